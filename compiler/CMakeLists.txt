@@ -1,0 +1,3 @@
+foreach(part analysis simplify fusion memory schedule target reference pipeline api)
+  add_subdirectory(${part})
+endforeach()

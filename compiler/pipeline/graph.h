@@ -1,0 +1,60 @@
+// A traced program in plain data. Each node becomes one op of the fuse dialect.
+#pragma once
+
+#include "fusec/dtype.h"
+#include "fusec/shape.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fusec::compiler {
+
+/// What each opcode keeps in Node::numbers is given beside it. Axes are never negative.
+enum class Opcode : uint8_t {
+  Argument,  ///< its position
+  Constant,  ///< the element's bits, zero-extended; the shape is ()
+  Iota,      ///< nothing; 0, 1, 2, ... along the one axis
+  Map,       ///< nothing; `kind` is a fuse::MapKind; operands broadcast, but are already cast
+  Cast,      ///< nothing
+  Reduce,    ///< the axes, ascending, kept if the rank says so; `kind` is a fuse::ReduceKind
+  Softmax,   ///< the axis
+  Broadcast, ///< nothing
+  Slice,     ///< the first index and the step, for each axis
+  Transpose, ///< the operand's axis, for each axis of the result
+  Reshape,   ///< nothing
+  Roll,      ///< the axis and the shift
+  Pad,       ///< the counts before and after, for each axis; operands: the array, a 0-d fill
+  Concat,    ///< the axis
+  Update,    ///< as Slice; operands: the array, and a value that has the slice's shape
+};
+
+struct Node {
+  Opcode opcode = Opcode::Argument;
+  uint8_t kind = 0;
+  DType dtype = DType::Float32;
+  Shape shape;
+  /// Positions of earlier nodes.
+  std::vector<int> operands;
+  std::vector<int64_t> numbers;
+  /// For var and std: the divisor is the count less this.
+  double correction = 0;
+  /// The user's statement. `file` lives as long as the process, or is null.
+  const char *file = nullptr;
+  int line = 0;
+};
+
+struct Output {
+  int node = 0;
+  /// The argument that it overwrites, which has the same shape and dtype.
+  std::optional<int> into;
+};
+
+/// The types of the arguments are those of the rt::Parameters that it is compiled for.
+struct Graph {
+  std::string name = "main";
+  std::vector<Node> nodes;
+  std::vector<Output> outputs;
+};
+
+} // namespace fusec::compiler

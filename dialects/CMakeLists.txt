@@ -1,0 +1,2 @@
+add_subdirectory(fuse)
+add_subdirectory(simt)

@@ -1,0 +1,1 @@
+add_library(fusec_runtime_headers INTERFACE)

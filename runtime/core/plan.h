@@ -1,0 +1,137 @@
+// The contents of a Program: all that the compiler hands to the runtime.
+#pragma once
+
+#include "fusec/dtype.h"
+#include "fusec/shape.h"
+#include "runtime/core/target.h"
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace fusec::rt {
+
+/// The widest access that a kernel makes, in bytes. Results must be aligned to it.
+inline constexpr int kVectorBytes = 16;
+/// Temporaries lie at multiples of this in the arena, which is aligned to it too.
+inline constexpr int kArenaAlignment = 256;
+
+/// An argument of a program, exactly as it was planned for.
+struct Parameter {
+  DType dtype = DType::Float32;
+  Shape shape;
+  /// One for each axis.
+  Strides strides;
+  /// A power of two up to kVectorBytes that divides the address of the first element.
+  int alignment = kVectorBytes;
+  /// Passed by value from the host: the element's bits, zero-extended to 64.
+  bool scalar = false;
+
+  bool operator==(const Parameter &) const = default;
+};
+
+struct Result {
+  DType dtype = DType::Float32;
+  Shape shape;
+  /// The argument that this result overwrites, which then overlaps no other argument. Without
+  /// one, the result goes to a row-major buffer of its own.
+  std::optional<int> into;
+};
+
+enum class Space : uint8_t { Argument, Result, Arena };
+
+/// A range of device memory. Its origin is the first element of an argument or a result, or the
+/// start of the arena.
+struct Buffer {
+  Space space = Space::Arena;
+  /// Which argument or result.
+  int index = 0;
+  /// Bytes from the origin to the lowest address; negative under a negative stride.
+  int64_t begin = 0;
+  int64_t bytes = 0;
+};
+
+/// An address, `offset` bytes from the origin of `buffer`. It may point outside the buffer; the
+/// accesses made through it may not.
+struct Pointer {
+  Buffer buffer;
+  int64_t offset = 0;
+  bool written = false;
+};
+/// A size, a stride or a constant: its bits, zero-extended.
+struct Immediate {
+  uint64_t bits = 0;
+};
+/// The value of one of the program's scalar arguments.
+struct ScalarArgument {
+  int index = 0;
+};
+/// Each fills one 8-byte slot, of which a narrower kernel parameter reads the low bytes.
+using KernelArgument = std::variant<Pointer, Immediate, ScalarArgument>;
+
+struct Kernel {
+  /// The entry's symbol.
+  std::string name;
+  /// A hash, in hex, of all that decided the code: equal keys mean equal kernels.
+  std::string key;
+  /// PTX for `cuda`; an object file for a device that runs on the host.
+  std::string code;
+};
+
+struct Launch {
+  /// An index into Plan::kernels.
+  int kernel = 0;
+  std::array<uint32_t, 3> grid{1, 1, 1};
+  std::array<uint32_t, 3> block{1, 1, 1};
+  /// Dynamic shared memory, the only kind that our kernels have.
+  uint32_t sharedBytes = 0;
+  std::vector<KernelArgument> arguments;
+};
+
+/// Work that the reference interpreter does on the host. `run` gets one slot for each argument,
+/// as a kernel would, with pointers leading to host memory. It cannot be saved.
+struct HostCall {
+  std::vector<KernelArgument> arguments;
+  std::function<void(std::span<const uint64_t> slots)> run;
+};
+
+/// What `explain` says of a step.
+struct StepNote {
+  /// The ops that it computes, such as "max, subtract, exp, sum, divide".
+  std::string computes;
+  std::string schedule;
+  /// Why it is not part of a later step.
+  std::string cut;
+  /// "file:line" of the user's statements.
+  std::vector<std::string> lines;
+  int64_t bytesRead = 0;
+  int64_t bytesWritten = 0;
+};
+
+/// Loops, library calls and exchanges are further alternatives of `work`; a loop holds Steps.
+struct Step {
+  std::variant<Launch, HostCall> work;
+  StepNote note;
+};
+
+struct Plan {
+  std::string name;
+  TargetKind kind = TargetKind::Cuda;
+  int arch = 0;
+  std::vector<Parameter> parameters;
+  std::vector<Result> results;
+  std::vector<std::shared_ptr<const Kernel>> kernels;
+  std::vector<Step> steps;
+  int64_t arenaBytes = 0;
+  /// The function in the fuse dialect with its shapes bound, if the compiler was asked to keep it.
+  /// With it, a saved Program can be checked against `reference`, or compiled for another device.
+  std::string source;
+};
+
+} // namespace fusec::rt

@@ -1,0 +1,43 @@
+// What the compiler knows of the machine it compiles for.
+#pragma once
+
+#include <cstdint>
+
+namespace fusec::rt {
+
+enum class TargetKind : uint8_t { Cuda, Sim, Reference };
+
+/// The defaults describe an H100.
+struct Target {
+  TargetKind kind = TargetKind::Cuda;
+  /// Compute capability, such as 90 for sm_90.
+  int arch = 90;
+  int multiprocessors = 132;
+  int threadsPerMultiprocessor = 2048;
+  int maxBlockThreads = 1024;
+  /// The most shared memory that one block can have.
+  int sharedBytes = 227 * 1024;
+  int64_t cacheBytes = 50 << 20;
+  /// Kernels whose indices all stay below this use 32-bit arithmetic.
+  int64_t narrowIndexLimit = int64_t{1} << 31;
+  double bytesPerSecond = 3.0e12;
+  /// Simple float32 instructions, summed over all threads.
+  double instructionsPerSecond = 3.0e13;
+  double launchSeconds = 3.0e-6;
+};
+
+/// A machine so small that arrays of a few thousand elements take the schedules and the 64-bit
+/// indices of huge ones.
+constexpr Target tinySimTarget() {
+  return {.kind = TargetKind::Sim,
+          .multiprocessors = 4,
+          .threadsPerMultiprocessor = 128,
+          .maxBlockThreads = 64,
+          .cacheBytes = 1024,
+          .narrowIndexLimit = 512,
+          .bytesPerSecond = 3.0e9,
+          .instructionsPerSecond = 3.0e10,
+          .launchSeconds = 1.0e-7};
+}
+
+} // namespace fusec::rt
