@@ -31,6 +31,7 @@ function(fusec_export_own_symbols target)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()
 
+include(third_party/ccache.cmake)
 include(third_party/runtime.cmake)
 add_subdirectory(runtime)
 
