@@ -1,0 +1,43 @@
+// Settings and counters of the whole process.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// X(type, member, default, environment variable, meaning)
+#define FUSEC_SETTINGS(X)                                                                          \
+  X(std::string, device, {}, "FUSEC_DEVICE", "the default device")                                 \
+  X(std::string, cache_dir, {}, "FUSEC_CACHE_DIR", "the folder of the kernel cache, or off")       \
+  X(std::string, dump, {}, "FUSEC_DUMP", "a folder to which the compiler writes each stage")       \
+  X(std::string, log, "warning", "FUSEC_LOG", "debug, info, warning, error or off")                \
+  X(bool, debug, false, "FUSEC_DEBUG", "allocate exact sizes, and wait after each launch")         \
+  X(bool, fallback, true, "FUSEC_FALLBACK", "interpret a fusion whose kernel fails to compile")
+
+namespace fusec {
+
+struct Settings {
+#define FUSEC_ROW(type, member, initial, ...) type member = initial;
+  FUSEC_SETTINGS(FUSEC_ROW)
+#undef FUSEC_ROW
+};
+
+/// The settings in force: at first, those of the environment. The reference stays valid, and what
+/// it shows never changes.
+const Settings &settings();
+
+/// Replaces the settings for every thread. To change one, start from a copy of settings().
+void configure(const Settings &wanted);
+
+/// Counts since the process started.
+struct Stats {
+  int64_t kernels_compiled = 0;
+  /// Kernels that were found in the cache on disk.
+  int64_t disk_hits = 0;
+  int64_t launches = 0;
+  /// Fusions that were left to `reference` because their kernel failed to compile.
+  int64_t fallbacks = 0;
+};
+
+Stats stats();
+
+} // namespace fusec

@@ -1,0 +1,39 @@
+// A plan made ready for one device.
+#pragma once
+
+#include "fusec/device.h"
+#include "runtime/core/plan.h"
+
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace fusec::rt {
+
+struct LoadedKernel;
+
+/// Loads the plan's kernels once, so that a run only takes an arena, fills slots and launches.
+/// Several threads may run it at once.
+class Executable {
+public:
+  /// Throws a usage error if the plan was compiled for another kind of device, or a newer GPU.
+  Executable(std::shared_ptr<const Plan> plan, Device device);
+
+  [[nodiscard]] const Plan &plan() const { return *plan_; }
+  [[nodiscard]] Device device() const { return device_; }
+
+  /// Enqueues the steps on `stream`, which is of this device. The layouts are taken on trust.
+  ///
+  /// `arguments` has, for each parameter, the address of its first element or a scalar's bits.
+  /// `results` has an address for each result, which is ignored if it overwrites an argument.
+  /// The caller tells each Allocation behind them that it is `used_on` the stream.
+  void run(std::span<const uint64_t> arguments, std::span<void *const> results,
+           const Stream &stream) const;
+
+private:
+  std::shared_ptr<const Plan> plan_;
+  Device device_;
+  std::vector<const LoadedKernel *> kernels_;
+};
+
+} // namespace fusec::rt
