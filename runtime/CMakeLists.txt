@@ -2,3 +2,37 @@
 add_library(fusec_runtime_headers INTERFACE)
 target_compile_definitions(fusec_runtime_headers INTERFACE FMT_HEADER_ONLY)
 target_include_directories(fusec_runtime_headers SYSTEM INTERFACE ${FUSEC_FMT_INCLUDE})
+
+add_library(fusec_runtime SHARED
+  cache/kernel_cache.cpp
+  core/diagnostics.cpp
+  core/hash.cpp
+  core/scalar.cpp
+  core/settings.cpp
+  core/shapes.cpp
+  cuda/assembler.cpp
+  cuda/cuda_backend.cpp
+  cuda/driver.cpp
+  device/device.cpp
+  device/memory.cpp
+  device/pool.cpp
+  host/fibers.cpp
+  host/host_backend.cpp
+  host/sim.cpp
+  io/files.cpp
+  io/npy.cpp
+  program/executable.cpp
+  program/program.cpp
+  program/program_file.cpp
+  program/validate.cpp)
+add_library(fusec::runtime ALIAS fusec_runtime)
+set_target_properties(fusec_runtime PROPERTIES EXPORT_NAME runtime)
+target_include_directories(fusec_runtime
+  INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(fusec_runtime SYSTEM PRIVATE
+  ${FUSEC_CUDA_ROOT}/include ${FUSEC_BOOST_INCLUDE} ${FUSEC_SPDLOG_INCLUDE} ${FUSEC_XXHASH_INCLUDE})
+target_compile_definitions(fusec_runtime PRIVATE SPDLOG_FMT_EXTERNAL=1)
+target_link_libraries(fusec_runtime
+  PUBLIC $<BUILD_INTERFACE:fusec_runtime_headers>
+  PRIVATE ${FUSEC_BOOST_CONTEXT} Threads::Threads ${CMAKE_DL_LIBS})
+fusec_export_own_symbols(fusec_runtime)

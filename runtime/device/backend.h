@@ -13,6 +13,9 @@ namespace fusec::rt {
 
 class Pool;
 
+/// A launch with up to this many arguments takes nothing from the heap.
+inline constexpr size_t kInlineSlots = 512;
+
 enum class CopyKind : uint8_t { ToDevice, ToHost, OnDevice };
 
 /// A kernel that is ready to launch. It lives as long as its backend.

@@ -16,7 +16,4 @@ std::string encodePlan(const Plan &plan);
 /// Throws a usage error that names the cause, unless `bytes` hold a valid plan.
 Plan decodePlan(std::string_view bytes);
 
-/// Throws a usage error unless every index, size and buffer of `plan` is in range.
-void validatePlan(const Plan &plan);
-
 } // namespace fusec::rt

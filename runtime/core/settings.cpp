@@ -1,0 +1,75 @@
+// Settings, read from the environment at first use, and the counters.
+#include "fusec/settings.h"
+
+#include "runtime/core/counters.h"
+#include "runtime/core/errors.h"
+#include "runtime/core/log.h"
+
+#include <atomic>
+#include <cstdlib>
+
+namespace fusec {
+namespace {
+
+void parse(std::string &setting, const char * /*variable*/, std::string_view text) {
+  setting = text;
+}
+
+void parse(bool &setting, const char *variable, std::string_view text) {
+  setting = text == "1" || text == "true" || text == "on";
+  if (!setting && text != "0" && text != "false" && text != "off")
+    rt::usageError("{} is '{}'. Set it to 0 or 1.", variable, text);
+}
+
+/// Readers take no lock and may keep their reference, so no version is ever freed.
+struct Version {
+  Settings settings;
+  const Version *earlier = nullptr;
+};
+
+Version *newVersion(const Settings &wanted) {
+  if (!rt::logLevelNamed(wanted.log))
+    rt::usageError("the log level (FUSEC_LOG) is '{}'. Use debug, info, warning, error or off.",
+                   wanted.log);
+  return new Version{wanted};
+}
+
+Settings fromEnvironment() {
+  Settings found;
+#define FUSEC_ROW(type, member, initial, variable, meaning)                                        \
+  if (const char *text = std::getenv(variable); text && *text)                                     \
+    parse(found.member, variable, text);
+  FUSEC_SETTINGS(FUSEC_ROW)
+#undef FUSEC_ROW
+  return found;
+}
+
+std::atomic<const Version *> &latest() {
+  static std::atomic<const Version *> version = newVersion(fromEnvironment());
+  return version;
+}
+
+} // namespace
+
+const Settings &settings() { return latest().load(std::memory_order_acquire)->settings; }
+
+void configure(const Settings &wanted) {
+  std::atomic<const Version *> &current = latest();
+  Version *version = newVersion(wanted);
+  version->earlier = current.exchange(version);
+}
+
+rt::Counters &rt::counters() {
+  static constinit Counters instance;
+  return instance;
+}
+
+Stats stats() {
+  const rt::Counters &counters = rt::counters();
+  return {.kernels_compiled = counters.kernelsCompiled,
+          .disk_hits = counters.diskHits,
+          .launches = counters.launches,
+          .fallbacks = counters.fallbacks};
+}
+
+} // namespace fusec

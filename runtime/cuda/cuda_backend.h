@@ -1,0 +1,23 @@
+// The `cuda` devices. Each function here starts CUDA.
+#pragma once
+
+#include "runtime/device/backend.h"
+
+#include <memory>
+#include <string>
+
+namespace fusec::rt {
+
+struct Driver;
+
+int cudaDeviceCount();
+/// Why the count is zero.
+const std::string &whyNoGpu();
+
+/// Throws a device error if there is no such card.
+Backend &cudaBackend(int ordinal);
+
+/// A backend on any table of functions, through which tests inject faults.
+std::unique_ptr<Backend> makeCudaBackend(const Driver &driver, int ordinal);
+
+} // namespace fusec::rt

@@ -1,0 +1,77 @@
+// The CUDA driver's functions. The driver is opened at run time, so that all else works without it.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+
+// X(member, function, the suffix of its symbol). Every driver since CUDA 11 has these versions; the
+// suffixes that cuda.h chooses would ask for a driver as new as itself.
+#define FUSEC_DRIVER_FUNCTIONS(X)                                                                  \
+  X(init, cuInit, "")                                                                              \
+  X(driverGetVersion, cuDriverGetVersion, "")                                                      \
+  X(getErrorName, cuGetErrorName, "")                                                              \
+  X(getErrorString, cuGetErrorString, "")                                                          \
+  X(deviceGet, cuDeviceGet, "")                                                                    \
+  X(deviceGetCount, cuDeviceGetCount, "")                                                          \
+  X(deviceGetName, cuDeviceGetName, "")                                                            \
+  X(deviceGetAttribute, cuDeviceGetAttribute, "")                                                  \
+  X(deviceTotalMem, cuDeviceTotalMem, "_v2")                                                       \
+  X(devicePrimaryCtxRetain, cuDevicePrimaryCtxRetain, "")                                          \
+  X(ctxGetCurrent, cuCtxGetCurrent, "")                                                            \
+  X(ctxPushCurrent, cuCtxPushCurrent, "_v2")                                                       \
+  X(ctxPopCurrent, cuCtxPopCurrent, "_v2")                                                         \
+  X(ctxSetCurrent, cuCtxSetCurrent, "")                                                            \
+  X(ctxSynchronize, cuCtxSynchronize, "")                                                          \
+  X(memAlloc, cuMemAlloc, "_v2")                                                                   \
+  X(memFree, cuMemFree, "_v2")                                                                     \
+  X(memcpyHtoDAsync, cuMemcpyHtoDAsync, "_v2")                                                     \
+  X(memcpyDtoHAsync, cuMemcpyDtoHAsync, "_v2")                                                     \
+  X(memcpyDtoDAsync, cuMemcpyDtoDAsync, "_v2")                                                     \
+  X(streamCreate, cuStreamCreate, "")                                                              \
+  X(streamDestroy, cuStreamDestroy, "_v2")                                                         \
+  X(streamSynchronize, cuStreamSynchronize, "")                                                    \
+  X(streamWaitEvent, cuStreamWaitEvent, "")                                                        \
+  X(eventCreate, cuEventCreate, "")                                                                \
+  X(eventDestroy, cuEventDestroy, "_v2")                                                           \
+  X(eventRecord, cuEventRecord, "")                                                                \
+  X(eventSynchronize, cuEventSynchronize, "")                                                      \
+  X(eventElapsedTime, cuEventElapsedTime, "")                                                      \
+  X(linkCreate, cuLinkCreate, "_v2")                                                               \
+  X(linkAddData, cuLinkAddData, "_v2")                                                             \
+  X(linkComplete, cuLinkComplete, "")                                                              \
+  X(linkDestroy, cuLinkDestroy, "")                                                                \
+  X(moduleLoadData, cuModuleLoadData, "")                                                          \
+  X(moduleGetFunction, cuModuleGetFunction, "")                                                    \
+  X(funcSetAttribute, cuFuncSetAttribute, "")                                                      \
+  X(launchKernel, cuLaunchKernel, "")
+
+namespace fusec::rt {
+
+struct Driver {
+#define FUSEC_ROW(member, function, suffix) decltype(&::function) member = nullptr;
+  FUSEC_DRIVER_FUNCTIONS(FUSEC_ROW)
+#undef FUSEC_ROW
+
+  /// Such as "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".
+  [[nodiscard]] std::string describe(CUresult result) const;
+  /// The newest CUDA version that it supports, such as "12.8".
+  [[nodiscard]] std::string version() const;
+};
+
+struct SystemDriver {
+  Driver functions;
+  int deviceCount = 0;
+  /// Why there are no devices.
+  std::string failure;
+};
+
+/// Opens and starts the machine's driver, the first time.
+const SystemDriver &systemDriver();
+
+/// From now on, a child of this process may not use the driver.
+void watchForFork();
+/// Whether this process is such a child. Its copy of the driver would hang or fail.
+bool isForkedChild() noexcept;
+
+} // namespace fusec::rt

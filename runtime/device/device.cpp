@@ -1,0 +1,153 @@
+// Devices by name, each thread's default device and current streams, and events.
+#include "fusec/device.h"
+
+#include "fusec/settings.h"
+#include "runtime/core/errors.h"
+#include "runtime/core/log.h"
+#include "runtime/cuda/cuda_backend.h"
+#include "runtime/device/backend.h"
+#include "runtime/device/pool.h"
+#include "runtime/host/host_backend.h"
+
+#include <charconv>
+#include <utility>
+
+namespace fusec {
+namespace {
+
+thread_local rt::Backend *scopedBackend = nullptr;
+thread_local const StreamScope *innermostStreamScope = nullptr;
+
+std::optional<int> gpuOrdinal(std::string_view name) {
+  if (name == "cuda")
+    return 0;
+  constexpr std::string_view kPrefix = "cuda:";
+  if (!name.starts_with(kPrefix))
+    return std::nullopt;
+  int ordinal = 0;
+  const char *last = name.data() + name.size();
+  const auto [end, error] = std::from_chars(name.data() + kPrefix.size(), last, ordinal);
+  if (error != std::errc() || end != last || ordinal < 0)
+    return std::nullopt;
+  return ordinal;
+}
+
+rt::Backend &backendNamed(std::string_view name) {
+  if (const std::optional<int> ordinal = gpuOrdinal(name))
+    return rt::cudaBackend(*ordinal);
+  std::string known = "cuda, cuda:N";
+  for (rt::Backend *backend : rt::hostBackends()) {
+    if (backend->name() == name)
+      return *backend;
+    known += ", " + backend->name();
+  }
+  rt::usageError("there is no device named '{}'. The devices are {}.", name, known);
+}
+
+Device bestDevice() {
+  static const Device device = [] {
+    if (gpu_count() > 0)
+      return Device("cuda");
+    rt::logWarning("no GPU ({}), so kernels run on the simulator, 'sim'", rt::whyNoGpu());
+    return Device("sim");
+  }();
+  return device;
+}
+
+} // namespace
+
+rt::Backend::Backend(std::string name, const Target &target)
+    : name_(std::move(name)), target_(target), pool_(std::make_unique<Pool>(*this)) {}
+
+rt::Backend::~Backend() = default;
+
+Device::Device(std::string_view name) : backend_(&backendNamed(name)) {}
+
+const std::string &Device::name() const { return backend_->name(); }
+
+DeviceInfo Device::info() const { return backend_->info(); }
+
+void Device::synchronize() const { backend_->waitForAll(); }
+
+int gpu_count() { return rt::cudaDeviceCount(); }
+
+std::vector<Device> devices() {
+  std::vector<Device> all;
+  all.reserve(gpu_count() + rt::hostBackends().size());
+  for (int ordinal = 0; ordinal < gpu_count(); ++ordinal)
+    all.emplace_back(rt::cudaBackend(ordinal));
+  for (rt::Backend *backend : rt::hostBackends())
+    all.emplace_back(*backend);
+  return all;
+}
+
+Device default_device() {
+  if (scopedBackend)
+    return Device(*scopedBackend);
+  // Settings never change in place, so the name is looked up once for each version of them.
+  thread_local const Settings *seen = nullptr;
+  thread_local rt::Backend *chosen = nullptr;
+  if (const Settings &now = settings(); seen != &now) {
+    chosen = &(now.device.empty() ? bestDevice() : Device(now.device)).backend();
+    seen = &now;
+  }
+  return Device(*chosen);
+}
+
+void set_default_device(Device device) {
+  Settings wanted = settings();
+  if (std::exchange(wanted.device, device.name()) != device.name())
+    configure(wanted);
+}
+
+void synchronize() { default_device().synchronize(); }
+
+DeviceScope::DeviceScope(Device device) : outer_(std::exchange(scopedBackend, &device.backend())) {}
+
+DeviceScope::~DeviceScope() { scopedBackend = outer_; }
+
+Stream::Stream(Device device) : Stream(device, nullptr) {
+  owner_ = device.backend().createStream();
+  handle_ = owner_.get();
+}
+
+Stream Stream::borrow(Device device, void *handle) {
+  return {device, handle ? device.backend().borrowStream(handle) : nullptr};
+}
+
+void Stream::synchronize() const { device_.backend().waitForStream(handle_); }
+
+void Stream::wait(const Event &event) const {
+  if (event.device_ == device_)
+    device_.backend().orderAfter(handle_, event.handle_.get());
+  else
+    event.synchronize();
+}
+
+Stream current_stream(Device device) {
+  for (const StreamScope *scope = innermostStreamScope; scope; scope = scope->outer_)
+    if (scope->stream_.device() == device)
+      return scope->stream_;
+  return Stream::borrow(device, nullptr);
+}
+
+StreamScope::StreamScope(Stream stream)
+    : stream_(std::move(stream)), outer_(std::exchange(innermostStreamScope, this)) {}
+
+StreamScope::~StreamScope() { innermostStreamScope = outer_; }
+
+Event::Event(const Stream &stream)
+    : device_(stream.device()), handle_(device_.backend().recordEvent(stream.handle())) {}
+
+void Event::synchronize() const { device_.backend().waitForEvent(handle_.get()); }
+
+double Event::seconds_since(const Event &start) const {
+  if (start.device_ != device_)
+    rt::usageError("seconds_since: the events are of {} and {}. Record both on one device.",
+                   start.device_.name(), device_.name());
+  start.synchronize();
+  synchronize();
+  return device_.backend().secondsBetween(start.handle_.get(), handle_.get());
+}
+
+} // namespace fusec

@@ -1,0 +1,67 @@
+// The free lists of one device.
+#pragma once
+
+#include "fusec/memory.h"
+
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+namespace fusec::rt {
+
+class Backend;
+
+/// Sizes are rounded up to one of eight classes in each power of two, and a freed block waits for
+/// the next request of its class.
+///
+/// A block may be freed while work on it is pending. If all that work is on one stream, only that
+/// stream reuses the block, which is safe since a stream runs in order. Any other reuse comes after
+/// a wait for the whole device. Freeing thus never touches a stream, which its owner may have
+/// destroyed by then.
+class Pool {
+public:
+  explicit Pool(Backend &backend) : backend_(backend) {}
+
+  /// Throws a device error if there is no memory, even after releasing all that is idle.
+  Allocation allocate(int64_t bytes, void *stream);
+  void free(Allocation &allocation) noexcept;
+
+  void trim();
+  void setLimit(std::optional<int64_t> bytes);
+  void setAllocator(std::shared_ptr<Allocator> allocator);
+  [[nodiscard]] MemoryUsage usage() const;
+
+private:
+  using Block = Allocation::Block;
+
+  /// Where work on an idle block may still be pending.
+  enum class Pending : uint8_t { Nowhere, OnItsStream, Anywhere };
+  struct Idle {
+    void *data;
+    void *stream;
+    Pending pending;
+  };
+
+  // These run with the mutex held.
+  void obtain(Block &block);
+  bool takeIdle(Block &block);
+  bool takeNew(Block &block);
+  void settle();
+  void releaseIdle();
+  [[nodiscard]] bool fits(int64_t capacity) const;
+  void supply(Block &block, std::unique_lock<std::mutex> &lock);
+  bool keep(const Block &block, bool crossed) noexcept;
+  [[noreturn]] void outOfMemory(int64_t bytes) const;
+
+  void dispose(const Block &block, bool crossed) noexcept;
+
+  Backend &backend_;
+  mutable std::mutex mutex_;
+  /// By capacity, the latest freed last.
+  std::unordered_map<int64_t, std::vector<Idle>> idle_;
+  MemoryUsage usage_;
+  std::optional<int64_t> limit_;
+  std::shared_ptr<Allocator> supplier_;
+};
+
+} // namespace fusec::rt

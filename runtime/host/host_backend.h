@@ -1,0 +1,12 @@
+// The devices that run on the host: `sim`, `sim-tiny` and `reference`.
+#pragma once
+
+#include "runtime/device/backend.h"
+
+#include <span>
+
+namespace fusec::rt {
+
+std::span<Backend *const> hostBackends();
+
+} // namespace fusec::rt

@@ -1,0 +1,116 @@
+// Running a plan's steps.
+#include "runtime/program/executable.h"
+
+#include "fusec/memory.h"
+#include "fusec/settings.h"
+#include "runtime/core/counters.h"
+#include "runtime/core/errors.h"
+#include "runtime/device/backend.h"
+#include "runtime/device/regions.h"
+#include "runtime/program/validate.h"
+
+#include <boost/container/small_vector.hpp>
+
+namespace fusec::rt {
+namespace {
+
+using Slots = boost::container::small_vector<uint64_t, kInlineSlots>;
+
+/// Where everything is, in one run.
+struct Frame {
+  const Plan &plan;
+  std::span<const uint64_t> arguments;
+  std::span<void *const> results;
+  void *arena;
+
+  uint64_t operator()(const Pointer &pointer) const {
+    return origin(pointer.buffer) + pointer.offset;
+  }
+  uint64_t operator()(Immediate immediate) const { return immediate.bits; }
+  uint64_t operator()(ScalarArgument scalar) const { return arguments[scalar.index]; }
+
+  [[nodiscard]] uint64_t origin(const Buffer &buffer) const {
+    if (buffer.space == Space::Arena)
+      return reinterpret_cast<uint64_t>(arena);
+    if (buffer.space == Space::Argument)
+      return arguments[buffer.index];
+    const std::optional<int> &into = plan.results[buffer.index].into;
+    return into ? arguments[*into] : reinterpret_cast<uint64_t>(results[buffer.index]);
+  }
+
+  std::span<uint64_t> fill(Slots &slots, std::span<const KernelArgument> wanted) const {
+    slots.clear();
+    for (const KernelArgument &argument : wanted)
+      slots.push_back(std::visit(*this, argument));
+    return {slots.data(), slots.size()};
+  }
+};
+
+/// Runs a HostCall for a device whose memory the host cannot reach. Buffers that overlap there
+/// overlap in the copy too. Written ones are copied both ways, as the call may write only a part.
+void runStaged(const HostCall &call, std::span<const uint64_t> slots, const Stream &stream) {
+  std::vector<uint64_t> hostSlots(slots.begin(), slots.end());
+  std::vector<std::vector<std::byte>> copies;
+  for (const Region &region : regionsOf(call.arguments, slots)) {
+    // The copy starts as far past a vector's boundary as the region does.
+    const uint64_t skew = region.range.begin % kVectorBytes;
+    std::byte *copy = copies.emplace_back(skew + region.range.bytes()).data() + skew;
+    copy_to_host(copy, reinterpret_cast<void *>(region.range.begin), region.range.bytes(), stream);
+    for (const size_t slot : region.slots)
+      hostSlots[slot] += reinterpret_cast<uint64_t>(copy) - region.range.begin;
+  }
+  call.run(hostSlots);
+  for (size_t slot = 0; slot < slots.size(); ++slot) {
+    const auto *pointer = std::get_if<Pointer>(&call.arguments[slot]);
+    if (pointer && pointer->written)
+      copy_to_device(reinterpret_cast<void *>(bufferRange(*pointer, slots[slot]).begin),
+                     reinterpret_cast<void *>(bufferRange(*pointer, hostSlots[slot]).begin),
+                     pointer->buffer.bytes, stream);
+  }
+}
+
+} // namespace
+
+Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
+    : plan_(std::move(plan)), device_(device) {
+  checkRunsOn(*plan_, device.name(), targetOf(device));
+  std::vector<uint32_t> sharedBytes(plan_->kernels.size());
+  for (const Step &step : plan_->steps)
+    if (const auto *launch = std::get_if<Launch>(&step.work))
+      sharedBytes[launch->kernel] = std::max(sharedBytes[launch->kernel], launch->sharedBytes);
+  for (size_t index = 0; index < sharedBytes.size(); ++index)
+    kernels_.push_back(&device.backend().load(*plan_->kernels[index], sharedBytes[index]));
+}
+
+void Executable::run(std::span<const uint64_t> arguments, std::span<void *const> results,
+                     const Stream &stream) const {
+  if (arguments.size() != plan_->parameters.size() || results.size() != plan_->results.size() ||
+      stream.device() != device_)
+    internalError("{} was run on {} with {} arguments and {} results, but is for {} with {} and {}",
+                  plan_->name, stream.device().name(), arguments.size(), results.size(),
+                  device_.name(), plan_->parameters.size(), plan_->results.size());
+  Backend &backend = device_.backend();
+  const bool waitAfterEach = settings().debug;
+  const Allocation arena(plan_->arenaBytes, stream);
+  const Frame frame{*plan_, arguments, results, arena.data()};
+  Slots slots;
+  for (const Step &step : plan_->steps) {
+    if (const auto *call = std::get_if<HostCall>(&step.work)) {
+      if (backend.isHost())
+        call->run(frame.fill(slots, call->arguments));
+      else
+        runStaged(*call, frame.fill(slots, call->arguments), stream);
+      continue;
+    }
+    const auto &launch = std::get<Launch>(step.work);
+    if (std::ranges::count(launch.grid, 0U) > 0)
+      continue;
+    backend.launch(*kernels_[launch.kernel], launch, frame.fill(slots, launch.arguments),
+                   stream.handle());
+    counters().launches.fetch_add(1, std::memory_order_relaxed);
+    if (waitAfterEach)
+      stream.synchronize();
+  }
+}
+
+} // namespace fusec::rt

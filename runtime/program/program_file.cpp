@@ -1,0 +1,199 @@
+// A plan as bytes. `fields` lists the members of each struct once, for reading and for writing.
+#include "runtime/program/program_file.h"
+
+#include "runtime/core/errors.h"
+#include "runtime/core/hash.h"
+#include "runtime/program/validate.h"
+
+#include <bit>
+#include <cstring>
+#include <tuple>
+
+namespace fusec::rt {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+/// The first byte is not text, and the line ends show if a transfer has changed them.
+constexpr std::string_view kMagic = "\x89"
+                                    "fusec\r\n";
+/// Goes up with any change to what `fields` lists.
+constexpr uint32_t kFormatVersion = 1;
+
+template <class T, class Struct>
+concept Is = std::is_same_v<std::remove_const_t<T>, Struct>;
+
+auto fields(Is<Parameter> auto &x) {
+  return std::tie(x.dtype, x.shape, x.strides, x.alignment, x.scalar);
+}
+auto fields(Is<Result> auto &x) { return std::tie(x.dtype, x.shape, x.into); }
+auto fields(Is<Buffer> auto &x) { return std::tie(x.space, x.index, x.begin, x.bytes); }
+auto fields(Is<Pointer> auto &x) { return std::tie(x.buffer, x.offset, x.written); }
+auto fields(Is<Immediate> auto &x) { return std::tie(x.bits); }
+auto fields(Is<ScalarArgument> auto &x) { return std::tie(x.index); }
+auto fields(Is<Kernel> auto &x) { return std::tie(x.name, x.key, x.code); }
+auto fields(Is<Launch> auto &x) {
+  return std::tie(x.kernel, x.grid[0], x.grid[1], x.grid[2], x.block[0], x.block[1], x.block[2],
+                  x.sharedBytes, x.arguments);
+}
+auto fields(Is<StepNote> auto &x) {
+  return std::tie(x.computes, x.schedule, x.cut, x.lines, x.bytesRead, x.bytesWritten);
+}
+auto fields(Is<Step> auto &x) { return std::tie(x.work, x.note); }
+auto fields(Is<Plan> auto &x) {
+  return std::tie(x.name, x.kind, x.arch, x.parameters, x.results, x.kernels, x.steps, x.arenaBytes,
+                  x.source);
+}
+
+/// How many values each one-byte choice has.
+constexpr size_t choices(bool /*tag*/) { return 2; }
+constexpr size_t choices(DType /*tag*/) { return std::size(detail::kDTypes); }
+constexpr size_t choices(Space /*tag*/) { return static_cast<size_t>(Space::Arena) + 1; }
+constexpr size_t choices(TargetKind /*tag*/) {
+  return static_cast<size_t>(TargetKind::Reference) + 1;
+}
+
+class Writer {
+public:
+  std::string bytes;
+
+  template <class T>
+  void write(const T &value) {
+    if constexpr (std::is_scalar_v<T>)
+      bytes.append(reinterpret_cast<const char *>(&value), sizeof value);
+    else
+      std::apply([this](const auto &...field) { (this->write(field), ...); }, fields(value));
+  }
+  void write(const std::string &text) {
+    write(uint64_t{text.size()});
+    bytes += text;
+  }
+  template <class T>
+  void write(const std::vector<T> &list) {
+    write(uint64_t{list.size()});
+    for (const T &item : list)
+      write(item);
+  }
+  template <class T>
+  void write(const std::optional<T> &value) {
+    write(value.has_value());
+    if (value)
+      write(*value);
+  }
+  template <class... Ts>
+  void write(const std::variant<Ts...> &value) {
+    write(static_cast<uint8_t>(value.index()));
+    std::visit([this](const auto &alternative) { this->write(alternative); }, value);
+  }
+  void write(const std::shared_ptr<const Kernel> &kernel) { write(*kernel); }
+  static void write(const HostCall & /*call*/) {
+    usageError("cannot save a program with steps that run on the interpreter. Compile it for cuda "
+               "or sim, with FUSEC_FALLBACK=0.");
+  }
+};
+
+class Reader {
+public:
+  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+
+  std::string_view take(uint64_t count) {
+    if (count > rest_.size())
+      usageError("the Program is truncated");
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
+
+  template <class T>
+  T next() {
+    T value{};
+    read(value);
+    return value;
+  }
+
+private:
+  uint8_t nextChoice(size_t count) {
+    const auto choice = next<uint8_t>();
+    if (choice >= count)
+      usageError("the Program is invalid: it has the code {} where there are only {}", choice,
+                 count);
+    return choice;
+  }
+
+  template <class T>
+  void read(T &value) {
+    if constexpr (std::is_enum_v<T> || std::is_same_v<T, bool>)
+      value = static_cast<T>(nextChoice(choices(value)));
+    else if constexpr (std::is_integral_v<T>)
+      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    else
+      std::apply([this](auto &...field) { (this->read(field), ...); }, fields(value));
+  }
+  void read(std::string &text) { text = take(next<uint64_t>()); }
+  /// The list grows only as its items are read, so a false count cannot exhaust memory.
+  template <class T>
+  void read(std::vector<T> &list) {
+    for (auto count = next<uint64_t>(); count > 0; --count)
+      read(list.emplace_back());
+  }
+  template <class T>
+  void read(std::optional<T> &value) {
+    if (next<bool>())
+      value = next<T>();
+  }
+  template <class... Ts>
+  void read(std::variant<Ts...> &value) {
+    const std::variant<Ts...> alternatives[] = {Ts{}...};
+    value = alternatives[nextChoice(sizeof...(Ts))];
+    std::visit([this](auto &alternative) { this->read(alternative); }, value);
+  }
+  void read(std::shared_ptr<const Kernel> &kernel) {
+    kernel = std::make_shared<const Kernel>(next<Kernel>());
+  }
+  static void read(HostCall & /*call*/) {
+    usageError("the Program is invalid: it has a step for the interpreter");
+  }
+
+  std::string_view rest_;
+};
+
+} // namespace
+
+bool looksLikeProgram(std::string_view bytes) { return bytes.starts_with(kMagic); }
+
+std::string encodePlan(const Plan &plan) {
+  Writer body;
+  body.write(plan);
+  Writer file{std::string(kMagic)};
+  file.write(kFormatVersion);
+  file.bytes += hashHex(body.bytes);
+  file.write(body.bytes);
+  return std::move(file.bytes);
+}
+
+Plan decodePlan(std::string_view bytes) {
+  if (!looksLikeProgram(bytes))
+    usageError("this is not a saved Program. Make one with `fusec compile`.");
+  Reader file(bytes.substr(kMagic.size()));
+  if (const auto version = file.next<uint32_t>(); version != kFormatVersion)
+    usageError(
+        "the Program has format version {}, but this fusec reads version {}. Compile it again.",
+        version, kFormatVersion);
+  const std::string_view checksum = file.take(kHashDigits);
+  Reader body(file.take(file.next<uint64_t>()));
+  if (hashHex(body.rest()) != checksum)
+    usageError("the Program is damaged: its checksum does not match. Compile it again.");
+  auto plan = body.next<Plan>();
+  if (!body.rest().empty() || !file.rest().empty())
+    usageError("the Program is invalid: there are bytes after its end");
+  try {
+    validatePlan(plan);
+  } catch (const Error &error) {
+    usageError("the Program is invalid: {}", error.what());
+  }
+  return plan;
+}
+
+} // namespace fusec::rt

@@ -1,0 +1,152 @@
+// Checks on a plan.
+#include "runtime/program/validate.h"
+
+#include "runtime/core/errors.h"
+#include "runtime/core/shapes.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+namespace fusec::rt {
+namespace {
+
+/// CUDA's limits, the same on every card.
+constexpr std::array<uint32_t, 3> kMaxGrid = {(1U << 31) - 1, 65535, 65535};
+constexpr std::array<uint32_t, 3> kMaxBlock = {1024, 1024, 64};
+
+template <class T>
+const T &elementAt(const std::vector<T> &list, int index, std::string_view what) {
+  if (index < 0 || index >= std::ssize(list))
+    usageError("it refers to {} {}, but has {}", what, index, list.size());
+  return list[index];
+}
+
+void validateGeometry(const Launch &launch, const Kernel &kernel) {
+  for (size_t axis = 0; axis < kMaxGrid.size(); ++axis)
+    if (launch.grid[axis] > kMaxGrid[axis] || launch.block[axis] > kMaxBlock[axis] ||
+        launch.block[axis] == 0)
+      usageError("kernel {} has {} blocks of {} threads along {}, which no GPU can launch",
+                 kernel.name, launch.grid[axis], launch.block[axis], "xyz"[axis]);
+}
+
+class Validator {
+public:
+  explicit Validator(const Plan &plan) : plan_(plan) {}
+
+  void run() {
+    if (plan_.arenaBytes < 0)
+      usageError("its temporaries have a negative size, {}", plan_.arenaBytes);
+    for (const Parameter &parameter : plan_.parameters)
+      validate(parameter);
+    for (const Result &result : plan_.results)
+      validate(result);
+    for (const Step &step : plan_.steps)
+      std::visit([&](const auto &work) { validate(work); }, step.work);
+  }
+
+private:
+  static AddressSpan spanOf(const Parameter &parameter) {
+    return addressSpan(parameter.dtype, parameter.shape, parameter.strides);
+  }
+
+  [[nodiscard]] const Parameter &parameterAt(int index, bool scalar) const {
+    const Parameter &parameter = elementAt(plan_.parameters, index, "argument");
+    if (parameter.scalar != scalar)
+      usageError("it uses argument {} as {}", index, scalar ? "a scalar" : "an array");
+    return parameter;
+  }
+
+  static void validate(const Parameter &parameter) {
+    spanOf(parameter);
+    if (!std::has_single_bit(static_cast<unsigned>(parameter.alignment)) ||
+        parameter.alignment < 0 || parameter.alignment > kVectorBytes)
+      usageError("an argument has an alignment of {}", parameter.alignment);
+    if (parameter.scalar && !parameter.shape.empty())
+      usageError("a scalar argument has shape {}", formatShape(parameter.shape));
+  }
+
+  void validate(const Result &result) {
+    elementCount(result.shape);
+    if (!result.into)
+      return;
+    const Parameter &parameter = parameterAt(*result.into, /*scalar=*/false);
+    if (parameter.dtype != result.dtype || parameter.shape != result.shape)
+      usageError("a result overwrites argument {}, which has another type", *result.into);
+    if (!overwritten_.insert(*result.into).second)
+      usageError("two results overwrite argument {}", *result.into);
+  }
+
+  void validate(const Launch &launch) const {
+    validateGeometry(launch, *elementAt(plan_.kernels, launch.kernel, "kernel"));
+    validate(launch.arguments);
+  }
+
+  void validate(const HostCall &call) const { validate(call.arguments); }
+
+  void validate(const std::vector<KernelArgument> &arguments) const {
+    for (const KernelArgument &argument : arguments) {
+      if (const auto *pointer = std::get_if<Pointer>(&argument))
+        validate(*pointer);
+      else if (const auto *scalar = std::get_if<ScalarArgument>(&argument))
+        validate(parameterAt(scalar->index, /*scalar=*/true));
+    }
+  }
+
+  void validate(const Pointer &pointer) const {
+    const Buffer &buffer = pointer.buffer;
+    if (pointer.written && buffer.space == Space::Argument && !overwritten_.contains(buffer.index))
+      usageError("a step writes argument {}, which no result overwrites", buffer.index);
+    const AddressSpan room = roomFor(buffer);
+    if (buffer.bytes != 0 && (buffer.bytes < 0 || buffer.begin < room.begin ||
+                              buffer.begin > room.end || buffer.bytes > room.end - buffer.begin))
+      usageError("a buffer of {} bytes at {} lies outside its memory, from {} to {}", buffer.bytes,
+                 buffer.begin, room.begin, room.end);
+  }
+
+  [[nodiscard]] AddressSpan roomFor(const Buffer &buffer) const {
+    if (buffer.space == Space::Arena)
+      return {0, plan_.arenaBytes};
+    if (buffer.space == Space::Argument)
+      return spanOf(parameterAt(buffer.index, /*scalar=*/false));
+    const Result &result = elementAt(plan_.results, buffer.index, "result");
+    return result.into ? spanOf(plan_.parameters[*result.into])
+                       : AddressSpan{0, byteCount(result.dtype, result.shape)};
+  }
+
+  const Plan &plan_;
+  std::set<int> overwritten_;
+};
+
+} // namespace
+
+void validatePlan(const Plan &plan) { Validator(plan).run(); }
+
+void checkRunsOn(const Plan &plan, std::string_view device, const Target &target) {
+  // PTX also runs on later cards.
+  if (plan.kind != target.kind || (plan.kind == TargetKind::Cuda && plan.arch > target.arch))
+    usageError("{} was compiled for {}, and cannot run on {}. Compile it for {}.", plan.name,
+               targetName(plan.kind, plan.arch), device, targetName(target.kind, target.arch));
+  for (const Step &step : plan.steps) {
+    const auto *launch = std::get_if<Launch>(&step.work);
+    if (!launch)
+      continue;
+    const Kernel &kernel = *elementAt(plan.kernels, launch->kernel, "kernel");
+    validateGeometry(*launch, kernel);
+    const int64_t threads = int64_t{launch->block[0]} * launch->block[1] * launch->block[2];
+    if (threads > target.maxBlockThreads || launch->sharedBytes > int64_t{target.sharedBytes})
+      usageError(
+          "kernel {} needs blocks of {} threads with {} bytes of shared memory, but {} allows "
+          "{} and {}. Compile {} for this device.",
+          kernel.name, threads, launch->sharedBytes, device, target.maxBlockThreads,
+          target.sharedBytes, plan.name);
+  }
+}
+
+std::string targetName(TargetKind kind, int arch) {
+  if (kind == TargetKind::Cuda)
+    return "sm_" + std::to_string(arch);
+  return kind == TargetKind::Sim ? "sim" : "reference";
+}
+
+} // namespace fusec::rt

@@ -1,0 +1,20 @@
+// Checks on a plan. Each throws a usage error that says what is wrong.
+#pragma once
+
+#include "runtime/core/plan.h"
+
+#include <string>
+#include <string_view>
+
+namespace fusec::rt {
+
+/// Every index, size and buffer is in range, and only what the plan says it writes is written.
+void validatePlan(const Plan &plan);
+
+/// The plan was compiled for this kind of device, and its launches are within the device's limits.
+void checkRunsOn(const Plan &plan, std::string_view device, const Target &target);
+
+/// "sm_90" or the like, "sim" or "reference".
+std::string targetName(TargetKind kind, int arch);
+
+} // namespace fusec::rt
