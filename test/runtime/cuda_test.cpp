@@ -1,0 +1,204 @@
+// The `cuda` device: on a fake driver everywhere, and on a real GPU where there is one.
+#include "fusec/memory.h"
+#include "fusec/program.h"
+#include "runtime/cuda/cuda_backend.h"
+#include "test/runtime/fake_driver.h"
+
+#include <numeric>
+#include <thread>
+
+namespace fusec::test {
+namespace {
+
+using FakeCuda = FakeCudaTest;
+
+/// Adds a scalar to each of 64 ints in place, by way of the far end of 64 KiB of shared memory.
+constexpr const char *kAddPtx = R"(.version 7.0
+.target sm_70
+.address_size 64
+.extern .shared .align 16 .b8 scratch[];
+.visible .entry add(.param .u32 amount, .param .u64 data) {
+  .reg .b32 %r<5>;
+  .reg .b64 %rd<4>;
+  ld.param.u32 %r0, [amount];
+  ld.param.u64 %rd0, [data];
+  mov.u32 %r1, %tid.x;
+  mul.wide.u32 %rd1, %r1, 4;
+  add.u64 %rd2, %rd0, %rd1;
+  mov.u64 %rd3, scratch;
+  add.u64 %rd3, %rd3, %rd1;
+  ld.u32 %r2, [%rd2];
+  st.volatile.shared.u32 [%rd3+65280], %r2;
+  ld.volatile.shared.u32 %r3, [%rd3+65280];
+  add.u32 %r4, %r3, %r0;
+  st.u32 [%rd2], %r4;
+  ret;
+}
+)";
+
+rt::Plan addPlan(const std::string &ptx = kAddPtx) {
+  const rt::Pointer data{{rt::Space::Argument, 0, 0, 256}, 0, true};
+  return {.name = "main",
+          .arch = 70,
+          .parameters = {{DType::Int32, {64}, {1}}, {.dtype = DType::Int32, .scalar = true}},
+          .results = {{DType::Int32, {64}, 0}},
+          .kernels = {std::make_shared<rt::Kernel>(rt::Kernel{"add", ptx, ptx})},
+          .steps = {{rt::Launch{0, {1, 1, 1}, {64, 1, 1}, 65536, {rt::ScalarArgument{1}, data}}}}};
+}
+
+/// Runs the plan on 0, 1, 2, ... and 7.
+std::vector<int> run(const rt::Plan &plan, const Stream &stream) {
+  std::vector<int> values(64);
+  std::iota(values.begin(), values.end(), 0);
+  const Allocation memory(256, stream);
+  copy_to_device(memory.data(), values.data(), 256, stream);
+  Program(std::make_shared<rt::Plan>(plan))
+      .run({Program::View{memory.data(), DType::Int32, {64}}, 7}, {}, stream);
+  copy_to_host(values.data(), memory.data(), 256, stream);
+  return values;
+}
+
+TEST_F(FakeCuda, TheTargetComesFromTheCard) {
+  EXPECT_EQ(backend->target().arch, 80);
+  EXPECT_NEAR(backend->target().bytesPerSecond, 0.9 * 1555e9, 1e9);
+  EXPECT_EQ(device.info().model + " " + device.info().driver, "A100 12.4");
+}
+
+TEST_F(FakeCuda, ALaunchHasItsStreamParametersAndSharedMemory) {
+  const Stream own(device);
+  const StreamScope scope(own);
+  const int64_t launches = stats().launches;
+  run(addPlan(), current_stream(device));
+  EXPECT_EQ(card().launchStream, own.handle());
+  EXPECT_EQ(card().launchParameter, 7U);
+  EXPECT_GE(card().sharedLimit, 65536);
+  EXPECT_EQ(stats().launches, launches + 1);
+  std::thread([&] { EXPECT_EQ(current_stream(device).handle(), nullptr); }).join();
+}
+
+TEST_F(FakeCuda, WorksOnANewThreadAndKeepsTheCallersContext) {
+  std::thread([&] { run(addPlan(), stream); }).join();
+  std::thread([&] {
+    auto *theirs = reinterpret_cast<CUcontext>(&device);
+    driver().ctxSetCurrent(theirs);
+    run(addPlan(), stream);
+    CUcontext current = nullptr;
+    driver().ctxGetCurrent(&current);
+    EXPECT_EQ(current, theirs);
+  }).join();
+}
+
+TEST_F(FakeCuda, CubinsAreCachedForEachDriver) {
+  const auto loadAfresh = [] { rt::makeCudaBackend(driver(), 0)->load(*addPlan().kernels[0], 0); };
+  loadAfresh();
+  loadAfresh();
+  EXPECT_EQ(card().assemblies, 1);
+  card().driverVersion = 13000;
+  loadAfresh();
+  EXPECT_EQ(card().assemblies, 2);
+}
+
+TEST_F(FakeCuda, AssemblyErrorsCarryTheLogAndTheVersions) {
+  const auto call = [&] { run(addPlan(), stream); };
+  card().assemblyResult = CUDA_ERROR_INVALID_PTX;
+  EXPECT_TRUE(fails(ErrorKind::Device, call, {"cuLinkAddData", "kernel add", "line 9: bad token"}));
+  card().assemblyResult = CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+  EXPECT_TRUE(fails(ErrorKind::Device, call, {"PTX 7.0", "CUDA 12.4", "Update"}));
+}
+
+TEST_F(FakeCuda, ALateFaultNamesTheLastKernelsAndSparesDestructors) {
+  set(&Settings::debug, true);
+  run(addPlan(), stream);
+  const Allocation freedAfterTheFault(8, stream);
+  card().waitResult = CUDA_ERROR_ILLEGAL_ADDRESS;
+  EXPECT_TRUE(fails(ErrorKind::Device, [&] { stream.synchronize(); },
+                    {"cuStreamSynchronize", "CUDA_ERROR_FAKE", "are add"}));
+}
+
+TEST_F(FakeCuda, RefusesCodeForANewerCardAndThePerThreadStream) {
+  rt::Plan plan = addPlan();
+  plan.arch = 90;
+  EXPECT_TRUE(fails(ErrorKind::Usage, [&] { run(plan, stream); }, {"sm_90", "sm_80"}));
+  EXPECT_EQ(Stream::borrow(device, CU_STREAM_LEGACY), stream);
+  EXPECT_TRUE(fails(ErrorKind::Usage, [&] { Stream::borrow(device, CU_STREAM_PER_THREAD); },
+                    {"per-thread"}));
+}
+
+TEST_F(FakeCuda, AForkedChildGetsAnError) {
+  EXPECT_TRUE(childSucceeds(startChild([&] {
+    rt::watchForFork();
+    return childSucceeds(startChild([&]() -> bool {
+      return fails(ErrorKind::Device, [&] { run(addPlan(), stream); }, {"forked", "spawn"});
+    }));
+  })));
+}
+
+/// Writes one element through one slot, and reads it through another that overlaps.
+rt::Plan stagedPlan() {
+  rt::Plan plan = addPlan();
+  plan.steps[0].work =
+      rt::HostCall{{rt::Pointer{{rt::Space::Argument, 0, 8, 16}, 12, true},
+                    rt::Pointer{{rt::Space::Argument, 0, 0, 256}, 0, false}, rt::ScalarArgument{1}},
+                   [](std::span<const uint64_t> slots) {
+                     auto *part = reinterpret_cast<int *>(slots[0]);
+                     const auto *whole = reinterpret_cast<const int *>(slots[1]);
+                     part[0] = whole[63] + static_cast<int>(slots[2]);
+                     part[1] = whole[3];
+                   }};
+  return plan;
+}
+
+TEST_F(FakeCuda, HostCallsAreStagedWithTheirOverlap) {
+  const std::vector<int> values = run(stagedPlan(), stream);
+  EXPECT_EQ(std::vector(&values[1], &values[7]), (std::vector{1, 2, 70, 70, 5, 6}));
+}
+
+class Gpu : public RuntimeTest {
+protected:
+  void SetUp() override {
+    if (gpu_count() == 0)
+      GTEST_SKIP() << rt::whyNoGpu();
+  }
+};
+
+TEST_F(Gpu, RunsPtxOnAnyThreadAndStream) {
+  const Device gpu("cuda");
+  EXPECT_EQ(run(addPlan(), current_stream(gpu))[63], 70);
+  std::thread([&] { EXPECT_EQ(run(addPlan(), Stream(gpu))[0], 7); }).join();
+  EXPECT_EQ(run(stagedPlan(), current_stream(gpu))[4], 70);
+  // A second backend has loaded nothing, so it takes the cubin from the disk.
+  const auto fresh = rt::makeCudaBackend(rt::systemDriver().functions, 0);
+  EXPECT_EQ(run(addPlan(), current_stream(Device(*fresh)))[1], 8);
+  trim_memory(Device(*fresh));
+}
+
+TEST_F(Gpu, EventsOrderAndTimeStreams) {
+  const Device gpu("cuda");
+  const Stream first(gpu);
+  const Stream second(gpu);
+  const std::vector<char> ones(64 << 20, 1);
+  const Allocation from(std::ssize(ones), first);
+  const Allocation to(std::ssize(ones), first);
+  copy_to_device(from.data(), ones.data(), from.bytes(), first);
+  const Event start(first);
+  copy_on_device(to.data(), from.data(), from.bytes(), first);
+  const Event copied(first);
+  second.wait(copied);
+  to.used_on(second);
+  char last = 0;
+  copy_to_host(&last, static_cast<char *>(to.data()) + to.bytes() - 1, 1, second);
+  EXPECT_EQ(last, 1);
+  EXPECT_GT(copied.seconds_since(start), 0);
+}
+
+TEST_F(Gpu, GoesOnAfterBadPtxAndOutOfMemory) {
+  const Stream stream = current_stream(Device("cuda"));
+  EXPECT_TRUE(fails(ErrorKind::Device, [&] { run(addPlan(kAddPtx + std::string("oops")), stream); },
+                    {"kernel add", "oops"}));
+  EXPECT_TRUE(fails(ErrorKind::Device, [&] { Allocation{int64_t{1} << 42, stream}; },
+                    {"out of memory", "4.0 TiB"}));
+  EXPECT_EQ(run(addPlan(), stream)[0], 7);
+}
+
+} // namespace
+} // namespace fusec::test

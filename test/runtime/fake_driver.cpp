@@ -1,0 +1,155 @@
+// The fake driver's functions.
+#include "test/runtime/fake_driver.h"
+
+#include "fusec/memory.h"
+#include "runtime/cuda/cuda_backend.h"
+
+#include <cstdlib>
+#include <cstring>
+
+namespace fusec::test {
+namespace {
+
+FakeCard state;
+char *assemblerLog;
+/// The calling thread's stack of contexts, with null at the bottom.
+thread_local std::vector<CUcontext> contexts = {nullptr};
+
+CUcontext primary() { return reinterpret_cast<CUcontext>(&state); }
+void *onHost(CUdeviceptr address) { return reinterpret_cast<void *>(address); }
+
+/// Each takes the effects of a call as its arguments, and succeeds.
+CUresult ok(auto &&...) { return CUDA_SUCCESS; }
+CUresult inContext(auto &&...) {
+  return ok(state.callsOutOfContext += contexts.back() != primary());
+}
+
+void fakeDevice(rt::Driver &driver) {
+  driver.driverGetVersion = [](int *version) { return ok(*version = state.driverVersion); };
+  driver.getErrorName = [](CUresult, const char **text) { return ok(*text = "CUDA_ERROR_FAKE"); };
+  driver.getErrorString = [](CUresult, const char **text) { return ok(*text = "a fault"); };
+  driver.deviceGet = [](CUdevice *device, int ordinal) { return ok(*device = ordinal); };
+  driver.deviceGetName = [](char *name, int size, CUdevice) {
+    return ok(strncpy(name, "A100", size));
+  };
+  driver.deviceTotalMem = [](size_t *bytes, CUdevice) {
+    return ok(*bytes = FakeCard::kMemoryBytes);
+  };
+  driver.deviceGetAttribute = [](int *value, CUdevice_attribute which, CUdevice) {
+    std::map<CUdevice_attribute, int> attributes = {
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 8},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 108},
+        {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 163 * 1024},
+        {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 1215000},
+        {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120}};
+    return ok(*value = attributes[which]);
+  };
+  driver.devicePrimaryCtxRetain = [](CUcontext *context, CUdevice) {
+    return ok(*context = primary());
+  };
+  driver.ctxGetCurrent = [](CUcontext *context) { return ok(*context = contexts.back()); };
+  driver.ctxSetCurrent = [](CUcontext context) { return ok(contexts.back() = context); };
+  driver.ctxPushCurrent = [](CUcontext context) { return ok(contexts.emplace_back(context)); };
+  driver.ctxPopCurrent = [](CUcontext *context) {
+    *context = contexts.back();
+    contexts.pop_back();
+    return ok();
+  };
+}
+
+void fakeMemory(rt::Driver &driver) {
+  driver.memAlloc = [](CUdeviceptr *address, size_t size) {
+    const auto bytes = static_cast<int64_t>(size);
+    void *data = nullptr;
+    if (state.allocated + bytes > FakeCard::kMemoryBytes || posix_memalign(&data, 256, size) != 0)
+      return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = reinterpret_cast<CUdeviceptr>(data);
+    return inContext(state.allocated += state.allocations[*address] = bytes, ++state.allocateCalls);
+  };
+  driver.memFree = [](CUdeviceptr address) {
+    std::free(onHost(address));
+    return inContext(state.allocated -= state.allocations.extract(address).mapped());
+  };
+  driver.memcpyHtoDAsync = [](CUdeviceptr to, const void *from, size_t bytes, CUstream) {
+    return inContext(std::memcpy(onHost(to), from, bytes));
+  };
+  driver.memcpyDtoHAsync = [](void *to, CUdeviceptr from, size_t bytes, CUstream) {
+    return inContext(std::memcpy(to, onHost(from), bytes));
+  };
+}
+
+void fakeStreams(rt::Driver &driver) {
+  driver.streamCreate = [](CUstream *stream, unsigned) {
+    return inContext(*stream = static_cast<CUstream>(std::malloc(1)), ++state.liveStreams);
+  };
+  driver.streamDestroy = [](CUstream stream) {
+    std::free(stream);
+    return inContext(--state.liveStreams);
+  };
+  driver.streamSynchronize = [](CUstream) {
+    inContext(++state.streamWaits);
+    return state.waitResult;
+  };
+  driver.ctxSynchronize = [] {
+    inContext(++state.deviceWaits);
+    return state.waitResult;
+  };
+}
+
+void fakeKernels(rt::Driver &driver) {
+  driver.linkCreate = [](unsigned, CUjit_option *, void **values, CUlinkState *) {
+    return inContext(assemblerLog = static_cast<char *>(values[0]));
+  };
+  driver.linkAddData = [](auto...) {
+    constexpr char kLog[] = "line 9: bad token";
+    inContext(std::memcpy(assemblerLog, kLog, sizeof kLog), ++state.assemblies);
+    return state.assemblyResult;
+  };
+  driver.linkComplete = [](CUlinkState, void **cubin, size_t *bytes) {
+    static char image[] = "cubin";
+    return inContext(*cubin = image, *bytes = sizeof image);
+  };
+  driver.linkDestroy = [](auto...) { return inContext(); };
+  driver.moduleLoadData = [](CUmodule *, const void *image) {
+    return std::strcmp(static_cast<const char *>(image), "cubin") == 0 ? inContext()
+                                                                       : CUDA_ERROR_INVALID_IMAGE;
+  };
+  driver.moduleGetFunction = [](auto...) { return inContext(); };
+  driver.funcSetAttribute = [](CUfunction, CUfunction_attribute, int bytes) {
+    return inContext(state.sharedLimit = bytes);
+  };
+  driver.launchKernel = [](CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                           unsigned, CUstream stream, void **parameters, void **) {
+    return inContext(state.launchStream = stream,
+                     state.launchParameter = *static_cast<uint64_t *>(parameters[0]));
+  };
+}
+
+} // namespace
+
+FakeCard &FakeCudaTest::card() { return state; }
+
+const rt::Driver &FakeCudaTest::driver() {
+  static const rt::Driver functions = [] {
+    rt::Driver table;
+    for (const auto fill : {fakeDevice, fakeMemory, fakeStreams, fakeKernels})
+      fill(table);
+    return table;
+  }();
+  return functions;
+}
+
+FakeCudaTest::FakeCudaTest()
+    : backend(rt::makeCudaBackend(driver(), 0)), device(*backend), stream(current_stream(device)) {}
+
+FakeCudaTest::~FakeCudaTest() {
+  state.waitResult = CUDA_SUCCESS;
+  trim_memory(device);
+  EXPECT_EQ(state.allocated, 0);
+  EXPECT_EQ(state.liveStreams, 0);
+  EXPECT_EQ(state.callsOutOfContext, 0);
+  state = {};
+}
+
+} // namespace fusec::test

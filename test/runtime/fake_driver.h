@@ -1,0 +1,52 @@
+// A CUDA driver whose memory is the heap and whose kernels do nothing. It notes what it is asked.
+#pragma once
+
+#include "fusec/device.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/device/backend.h"
+#include "test/runtime/support.h"
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace fusec::test {
+
+struct FakeCard {
+  static constexpr int64_t kMemoryBytes = 1 << 20;
+
+  /// The bytes of each live allocation.
+  std::map<CUdeviceptr, int64_t> allocations;
+  int64_t allocated = 0;
+  int allocateCalls = 0;
+  int deviceWaits = 0;
+  int streamWaits = 0;
+  int liveStreams = 0;
+  int assemblies = 0;
+  int driverVersion = 12040;
+  int sharedLimit = 0;
+  /// The stream and the first parameter of the last launch.
+  CUstream launchStream = nullptr;
+  uint64_t launchParameter = 0;
+  CUresult assemblyResult = CUDA_SUCCESS;
+  CUresult waitResult = CUDA_SUCCESS;
+  /// Calls that need the primary context, made without it.
+  int callsOutOfContext = 0;
+};
+
+/// A test with an A100 that has 1 MiB of memory.
+class FakeCudaTest : public RuntimeTest {
+protected:
+  FakeCudaTest();
+  ~FakeCudaTest() override;
+
+  static FakeCard &card();
+  static const rt::Driver &driver();
+
+  std::unique_ptr<rt::Backend> backend;
+  Device device;
+  Stream stream;
+};
+
+} // namespace fusec::test

@@ -1,0 +1,147 @@
+// Programs: their files, their description, and the checks on a run.
+#include "fusec/program.h"
+#include "runtime/core/hash.h"
+#include "runtime/core/plan.h"
+#include "test/runtime/support.h"
+
+namespace fusec::test {
+namespace {
+
+using Programs = RuntimeTest;
+using View = Program::View;
+using rt::Space;
+
+/// Takes four floats in reverse, and a scalar.
+rt::Plan savedPlan() {
+  const rt::Launch launch{0,
+                          {3, 2, 1},
+                          {64, 1, 1},
+                          2048,
+                          {rt::Pointer{{Space::Argument, 0, -12, 16}, -12, false},
+                           rt::Pointer{{Space::Arena, 0, 256, 16}, 256, true},
+                           rt::Pointer{{Space::Result, 0, 0, 16}, 0, true}, rt::ScalarArgument{1},
+                           rt::Immediate{4}}};
+  return {.name = "scale",
+          .arch = 90,
+          .parameters = {{DType::Float32, {4}, {-1}, 4}, {.scalar = true}},
+          .results = {{DType::Float32, {4}}},
+          .kernels = {std::make_shared<rt::Kernel>(rt::Kernel{"k0", "key", ".version 8.0"})},
+          .steps = {{launch, {"multiply", "loop", "a result", {"a.cpp:3"}, 16, 2048}}},
+          .arenaBytes = 512,
+          .source = "func.func"};
+}
+
+Program programOf(const rt::Plan &plan) { return Program(std::make_shared<rt::Plan>(plan)); }
+
+/// The same, worked on the host by way of the arena.
+Program runnable() {
+  rt::Plan plan = savedPlan();
+  plan.kind = rt::TargetKind::Reference;
+  plan.kernels.clear();
+  plan.steps[0].work = rt::HostCall{
+      std::get<rt::Launch>(plan.steps[0].work).arguments, [](std::span<const uint64_t> slots) {
+        const auto floats = [&](int slot) { return reinterpret_cast<float *>(slots[slot]); };
+        for (uint64_t index = 0; index < slots[4]; ++index) {
+          floats(1)[index] = floats(0)[3 - index];
+          floats(2)[index] =
+              floats(1)[index] * Scalar::from_bits(DType::Float32, slots[3]).as<float>();
+        }
+      }};
+  return programOf(plan);
+}
+
+TEST_F(Programs, SurviveAFileAndExplainThemselves) {
+  programOf(savedPlan()).save(path("p.fusec"));
+  const Program program = Program::load(path("p.fusec"));
+  EXPECT_EQ(program.to_bytes(), programOf(savedPlan()).to_bytes());
+  EXPECT_EQ(program.plan()->parameters, savedPlan().parameters);
+  EXPECT_EQ(program.plan()->source, "func.func");
+  EXPECT_EQ(program.kernels().at(0).ptx, ".version 8.0");
+  EXPECT_EQ(program.explain(),
+            "scale for sm_90: 1 kernel, 1 launch, 2.0 KiB moved, 512 B of temporaries\n"
+            "  1. k0: grid 3x2, block 64, 2.0 KiB shared\n"
+            "     computes  multiply\n"
+            "     from      a.cpp:3\n"
+            "     schedule  loop\n"
+            "     moves     16 B read, 2.0 KiB written\n"
+            "     cut       a result\n");
+}
+
+TEST_F(Programs, AnyTruncationOrChangedByteIsRefused) {
+  const std::string whole = programOf(savedPlan()).to_bytes();
+  const auto load = [](const std::string &bytes) { return [=] { Program::from_bytes(bytes); }; };
+  for (size_t at = 0; at < whole.size(); ++at) {
+    EXPECT_TRUE(
+        fails(ErrorKind::Usage, load(whole.substr(0, at)), {at < 8 ? "not a" : "truncated"}));
+    std::string changed = whole;
+    changed[at] ^= 2;
+    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 3" : "Program"}));
+  }
+  EXPECT_TRUE(fails(ErrorKind::Usage, load(whole + "x"), {"after its end"}));
+}
+
+TEST_F(Programs, ABadBodyWithAGoodChecksumLoadsWholeOrIsRefused) {
+  constexpr size_t kChecksumAt = 12;
+  constexpr size_t kBodyAt = 52;
+  const std::string whole = programOf(savedPlan()).to_bytes();
+  for (size_t at = kBodyAt; at < whole.size(); ++at) {
+    for (const char byte : {'\1', '\x7f', '\xff'}) {
+      std::string changed = whole;
+      changed[at] = byte;
+      changed.replace(kChecksumAt, rt::kHashDigits, rt::hashHex(changed.substr(kBodyAt)));
+      try {
+        const Program program = Program::from_bytes(changed);
+        EXPECT_EQ(program.to_bytes(), changed);
+        EXPECT_FALSE(program.explain().empty());
+      } catch (const Error &error) {
+        EXPECT_EQ(error.kind(), ErrorKind::Usage);
+      }
+    }
+  }
+}
+
+TEST_F(Programs, IndicesAndSizesAreValidated) {
+  const auto refused = [](void (*spoil)(rt::Plan &, rt::Launch &), std::string_view cause) {
+    rt::Plan plan = savedPlan();
+    spoil(plan, std::get<rt::Launch>(plan.steps[0].work));
+    return fails(ErrorKind::Usage, [&] { Program::from_bytes(programOf(plan).to_bytes()); },
+                 {cause});
+  };
+  EXPECT_TRUE(refused([](auto &, auto &launch) { launch.kernel = 1; }, "kernel 1, but has 1"));
+  EXPECT_TRUE(refused([](auto &, auto &launch) { launch.grid[1] = 65536; }, "along y"));
+  EXPECT_TRUE(refused([](auto &plan, auto &) { plan.arenaBytes = 271; }, "outside its memory"));
+  EXPECT_TRUE(refused([](auto &plan, auto &) { plan.parameters[0].strides = {1}; }, "outside"));
+  EXPECT_TRUE(refused([](auto &plan, auto &) { plan.results[0].into = 1; }, "as an array"));
+  EXPECT_TRUE(refused(
+      [](auto &, auto &launch) { std::get<rt::Pointer>(launch.arguments[0]).written = true; },
+      "writes argument 0"));
+  EXPECT_TRUE(fails(ErrorKind::Usage, [] { (void)runnable().to_bytes(); }, {"cannot save"}));
+}
+
+TEST_F(Programs, RunOnlyOnWhatTheyWerePlannedFor) {
+  const DeviceScope scope(Device("reference"));
+  alignas(16) float memory[12] = {1, 2, 3, 4};
+  const View in{memory + 3, DType::Float32, {4}, {-1}};
+  const View out{memory + 4, DType::Float32, {4}};
+  const Program program = runnable();
+  program.run({in, 0.5}, {out});
+  EXPECT_EQ(std::vector(memory + 4, memory + 9), (std::vector<float>{2, 1.5, 1, 0.5, 0}));
+
+  const auto refused = [&](const std::vector<Program::Argument> &arguments, const View &output,
+                           std::string_view cause) {
+    return fails(ErrorKind::Usage, [&] { program.run(arguments, {output}); }, {"scale", cause});
+  };
+  EXPECT_TRUE(refused({in}, out, "takes 2 arguments and 1 outputs, but got 1 and 1"));
+  EXPECT_TRUE(refused({in, in}, out, "argument 1 must be a Scalar"));
+  EXPECT_TRUE(refused({out, 1}, out, "argument 0 has strides (1,)"));
+  EXPECT_TRUE(refused({in, 1}, {memory + 4, DType::Float32, {5}}, "(5,), but the program was"));
+  EXPECT_TRUE(refused({in, 1}, {memory + 4, DType::Int32, {4}}, "output 0 is int32"));
+  EXPECT_TRUE(refused({in, 1}, {memory + 5, DType::Float32, {4}}, "aligned to 16"));
+  EXPECT_TRUE(refused({in, 1}, {nullptr, DType::Float32, {4}}, "is null"));
+  EXPECT_TRUE(refused({in, 1}, {memory, DType::Float32, {4}}, "overlaps argument 0"));
+  EXPECT_TRUE(fails(ErrorKind::Usage, [&] { programOf(savedPlan()).run({in, 1}, {out}); },
+                    {"compiled for sm_90, and cannot run on reference"}));
+}
+
+} // namespace
+} // namespace fusec::test

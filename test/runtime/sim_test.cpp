@@ -1,0 +1,243 @@
+// The simulator, on kernels written in C++ against its interface, some with planted faults.
+#include "fusec/memory.h"
+#include "runtime/host/host_abi.h"
+#include "runtime/program/executable.h"
+#include "test/runtime/support.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <thread>
+
+namespace fusec::test {
+namespace {
+
+using rt::kSharedSlot;
+using Slots = const uint64_t *;
+
+template <class Function>
+Function *symbol(std::string_view name) {
+  const auto symbols = rt::simSymbols();
+  return reinterpret_cast<Function *>(
+      std::ranges::find(symbols, name, &rt::HostSymbol::name)->address);
+}
+
+const auto id = symbol<int32_t(int32_t)>("fusec_sim_id");
+const auto shared = symbol<void *()>("fusec_sim_shared");
+const auto barrier = symbol<void()>("fusec_sim_barrier");
+const auto shuffle = symbol<int32_t(int32_t, int32_t)>("fusec_sim_shuffle");
+const auto announce = symbol<void(int32_t, void *, int32_t, int32_t)>("fusec_sim_access");
+
+int thread() { return id(rt::kThreadId); }
+int block() { return id(rt::kBlockId); }
+int global() { return block() * id(rt::kBlockSize) + thread(); }
+
+template <class T = int>
+T &at(Slots slots, int slot, int index, bool writes) {
+  void *base = slot == kSharedSlot ? shared() : reinterpret_cast<void *>(slots[slot]);
+  T *address = static_cast<T *>(base) + index;
+  announce(slot, address, sizeof(T), writes);
+  return *address;
+}
+int load(Slots slots, int slot, int index) { return at(slots, slot, index, false); }
+void store(Slots slots, int slot, int index, int value) { at(slots, slot, index, true) = value; }
+
+/// The "object file" of a test's kernel is its address.
+rt::HostEntry link(const rt::Kernel &kernel) {
+  return reinterpret_cast<rt::HostEntry>(std::stoull(kernel.code));
+}
+
+/// Slot 0 reads `in`, and slot 1 writes `out`. Each has an int for each thread.
+struct Grid {
+  std::array<uint32_t, 3> grid{2, 1, 1};
+  std::array<uint32_t, 3> block{64, 1, 1};
+  bool aliased = false;
+
+  std::vector<int> operator()(rt::HostEntry entry) const {
+    std::vector<int> in(size_t{grid[0]} * grid[1] * grid[2] * block[0] * block[1] * block[2]);
+    std::iota(in.begin(), in.end(), 0);
+    std::vector<int> out = in;
+    const auto bytes = static_cast<int64_t>(in.size() * sizeof(int));
+    const std::string address = std::to_string(reinterpret_cast<uint64_t>(entry));
+    rt::Plan plan{.kind = rt::TargetKind::Sim, .parameters = {{}}, .results = {{}}};
+    plan.kernels = {std::make_shared<rt::Kernel>(rt::Kernel{"planted", address, address})};
+    plan.steps = {{rt::Launch{0,
+                              grid,
+                              block,
+                              256,
+                              {rt::Pointer{{rt::Space::Argument, 0, 0, bytes}, 0, false},
+                               rt::Pointer{{rt::Space::Result, 0, 0, bytes}, 0, true}}}}};
+    rt::setHostLinker(link);
+    const Device sim("sim");
+    const uint64_t arguments[] = {reinterpret_cast<uint64_t>(aliased ? out.data() : in.data())};
+    void *const results[] = {out.data()};
+    rt::Executable(std::make_shared<rt::Plan>(plan), sim).run(arguments, results, Stream(sim));
+    return out;
+  }
+};
+
+testing::AssertionResult faults(rt::HostEntry entry,
+                                std::initializer_list<std::string_view> phrases,
+                                const Grid &grid = {}) {
+  return fails(ErrorKind::Device, [&] { grid(entry); }, phrases);
+}
+
+int warpSum(int value) {
+  for (int distance = 16; distance > 0; distance /= 2)
+    value += shuffle(value, thread() % 32 ^ distance);
+  return value;
+}
+
+void blockSum(Slots s) {
+  const int partial = warpSum(load(s, 0, global()) % 7);
+  if (thread() % 32 == 0)
+    store(s, kSharedSlot, thread() / 32, partial);
+  barrier();
+  const int lane = thread() % 32;
+  store(s, 1, global(), warpSum(lane < id(rt::kBlockSize) / 32 ? load(s, kSharedSlot, lane) : 0));
+}
+
+void expectBlockSums(uint32_t blocks, uint32_t threads) {
+  const std::vector<int> out = Grid{{blocks, 1, 1}, {threads, 1, 1}}(blockSum);
+  for (size_t first = 0; first < out.size(); first += threads) {
+    int sum = 0;
+    for (size_t index = first; index < first + threads; ++index)
+      sum += static_cast<int>(index % 7);
+    ASSERT_EQ(std::count(&out[first], &out[first] + threads, sum), threads);
+  }
+}
+
+TEST(Sim, EachThreadRunsOnceWithItsIds) {
+  const std::vector<int> out = Grid{{3, 4, 2}, {8, 4, 2}}([](Slots s) {
+    int index = 0;
+    for (int axis = 2; axis >= 0; --axis)
+      index = index * id(rt::kGridSize + axis) + id(rt::kBlockId + axis);
+    for (int axis = 2; axis >= 0; --axis)
+      index = index * id(rt::kBlockSize + axis) + id(rt::kThreadId + axis);
+    store(s, 1, index, load(s, 1, index) + 1);
+  });
+  for (int index = 0; index < std::ssize(out); ++index)
+    ASSERT_EQ(out[index], index + 1);
+}
+
+TEST(Sim, ThreadsAndBlocksRunOutOfOrder) {
+  static int next;
+  next = 0;
+  const auto out = Grid{{11, 1, 1}}([](Slots s) { store(s, 1, global(), next++); });
+  EXPECT_FALSE(std::is_sorted(out.begin(), out.begin() + 32));
+  std::vector<int> blocks;
+  for (size_t first = 0; first < out.size(); first += 64)
+    blocks.push_back(out[first]);
+  EXPECT_FALSE(std::ranges::is_sorted(blocks));
+}
+
+TEST(Sim, MapsFourMillionElements) {
+  const auto out = Grid{{1 << 14, 1, 1}, {256, 1, 1}}(
+      [](Slots s) { store(s, 1, global(), 2 * load(s, 0, global())); });
+  for (int index = 0; index < std::ssize(out); ++index)
+    ASSERT_EQ(out[index], 2 * index);
+}
+
+TEST(Sim, ReducesWithShufflesAndBarriers) {
+  expectBlockSums(3, 32);
+  expectBlockSums(5, 1024);
+  expectBlockSums(1 << 10, 256);
+}
+
+TEST(Sim, RunsOnSeveralThreadsAtOnce) {
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (int count = 0; count < 4; ++count)
+    threads.emplace_back(expectBlockSums, 100, 128);
+}
+
+TEST(Sim, UnwrittenMemoryIsPoisoned) {
+  const auto out = Grid{}([](Slots s) {
+    store(s, 1, global(), load(s, kSharedSlot, thread()));
+    store(s, kSharedSlot, thread(), 0);
+  });
+  EXPECT_EQ(std::ranges::count(out, -1), 128);
+  for (int use = 0; use < 2; ++use) {
+    const Allocation memory(4, Stream(Device("sim")));
+    EXPECT_TRUE(std::isnan(std::exchange(*static_cast<float *>(memory.data()), 0)));
+  }
+}
+
+TEST(Sim, ReportsStrayAccesses) {
+  EXPECT_TRUE(faults([](Slots s) { store(s, 1, global() + 1, 0); },
+                     {"kernel planted, block (1, 0, 0), thread (63, 0, 0)",
+                      "write of 4 bytes at offset 512", "slot 1 (512 bytes) is out of bounds"}));
+  EXPECT_TRUE(faults([](Slots s) { load(s, 0, global() - 1); }, {"offset -4", "out of bounds"}));
+  EXPECT_TRUE(faults([](Slots s) { load(s, kSharedSlot, 64); }, {"shared memory (256 bytes)"}));
+  EXPECT_TRUE(faults([](Slots s) { store(s, 0, global(), 0); }, {"read-only"}));
+  EXPECT_TRUE(faults([](Slots s) { announce(0, reinterpret_cast<int *>(s[0]) + 1, 16, 0); },
+                     {"16 bytes at offset 4", "misaligned"}));
+  expectBlockSums(2, 64);
+}
+
+TEST(Sim, ReportsRacesInSharedMemory) {
+  EXPECT_TRUE(faults(
+      [](Slots s) {
+        store(s, kSharedSlot, thread(), 1);
+        load(s, kSharedSlot, thread() ^ 1);
+      },
+      {"shared memory", "races with", "no barrier"}));
+  // All read, and the shuffle, which orders no memory, puts the write after every read.
+  EXPECT_TRUE(faults(
+      [](Slots s) {
+        load(s, kSharedSlot, 0);
+        if (shuffle(thread(), 0) == thread())
+          store(s, kSharedSlot, 0, 1);
+      },
+      {"a write", "races with a read"}, {.block = {32, 1, 1}}));
+}
+
+TEST(Sim, ReportsRacesInGlobalMemory) {
+  EXPECT_TRUE(faults([](Slots s) { store(s, 1, thread(), 0); }, {"write by another block"}));
+  const rt::HostEntry shift = [](Slots s) {
+    const int value = load(s, 0, (global() + 1) % 128);
+    barrier();
+    store(s, 1, global(), value);
+  };
+  EXPECT_EQ(Grid{}(shift)[5], 6);
+  EXPECT_TRUE(faults(shift, {"another block"}, {.aliased = true}));
+  // One byte of a vector.
+  EXPECT_TRUE(faults(
+      [](Slots s) {
+        if (global() == 0)
+          at<std::array<int, 4>>(s, 1, 0, true);
+        else if (global() == 1)
+          at<char>(s, 1, 15, false);
+      },
+      {"races with", "no barrier"}));
+}
+
+TEST(Sim, NeighbouringBytesAndOrderedAccessesAreNoRace) {
+  EXPECT_EQ(Grid{}([](Slots s) { at<char>(s, 1, global(), true) = 1; })[31], 0x01010101);
+  const auto out = Grid{.aliased = true}([](Slots s) {
+    const int value = load(s, 0, global() ^ 63);
+    barrier();
+    store(s, 1, global(), value);
+  });
+  EXPECT_EQ(out[64], 127);
+}
+
+TEST(Sim, ReportsDeadlocks) {
+  EXPECT_TRUE(faults(
+      [](Slots) {
+        if (thread() != 7)
+          barrier();
+      },
+      {"deadlock at a barrier", "63 threads wait", "1 have ended"}));
+  EXPECT_TRUE(faults(
+      [](Slots) {
+        if (thread() == 40)
+          shuffle(0, 0);
+        barrier();
+      },
+      {"thread (40, 0, 0): deadlock at a shuffle"}));
+  expectBlockSums(2, 64);
+}
+
+} // namespace
+} // namespace fusec::test
