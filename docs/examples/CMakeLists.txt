@@ -1,0 +1,2 @@
+add_executable(fusec_tour tour.cpp)
+target_link_libraries(fusec_tour PRIVATE fusec)

@@ -1,0 +1,207 @@
+// Loading a command's program, binding its `?` extents, and choosing what to compile it for.
+
+#include "tools/fusec/subject.h"
+
+#include "compiler/pipeline/pipeline.h"
+#include "fusec/settings.h"
+#include "runtime/core/errors.h"
+#include "runtime/core/shapes.h"
+#include "runtime/device/backend.h"
+#include "runtime/io/files.h"
+#include "runtime/program/program_file.h"
+#include "runtime/program/validate.h"
+#include "tools/fusec/numbers.h"
+
+#include <algorithm>
+
+namespace fusec::cli {
+namespace {
+
+using compiler::Declared;
+
+Shape parseShape(std::string_view text) {
+  Shape shape;
+  for (size_t begin = 0; begin <= text.size();) {
+    const size_t end = std::min(text.find('x', begin), text.size());
+    const auto extent = parseNumber<int64_t>(text.substr(begin, end - begin));
+    if (!extent || *extent < 0)
+      rt::usageError("--shape {}: a shape is extents joined by x, such as 4096x1000.", text);
+    shape.push_back(*extent);
+    begin = end + 1;
+  }
+  return shape;
+}
+
+/// As --shape takes it.
+std::string shapeText(const Shape &shape) {
+  std::string text;
+  for (const int64_t extent : shape)
+    text += (text.empty() ? "" : "x") + (extent < 0 ? "?" : std::to_string(extent));
+  return shape.empty() ? "()" : text;
+}
+
+bool isOpen(const Declared &argument) { return std::ranges::count(argument.shape, -1) > 0; }
+
+bool admits(const Declared &argument, const Shape &shape) {
+  return std::ranges::equal(argument.shape, shape, [](int64_t declared, int64_t given) {
+    return declared < 0 || declared == given;
+  });
+}
+
+std::string describe(const std::vector<Declared> &arguments) {
+  std::vector<std::string> types;
+  for (const Declared &argument : arguments)
+    types.push_back(fmt::format("{} {}", name(argument.dtype),
+                                argument.scalar ? "scalar" : shapeText(argument.shape)));
+  return fmt::format("({})", fmt::join(types, ", "));
+}
+
+void bindToFiles(std::vector<Declared> &arguments, const std::vector<rt::HostArray> &files,
+                 const Request &request, std::string_view advice) {
+  const size_t arrays = std::ranges::count(arguments, false, &Declared::scalar);
+  if (files.size() != arrays)
+    rt::usageError("{} takes {}, which needs {} input files, but got {}.", request.file,
+                   describe(arguments), arrays, files.size());
+  size_t next = 0;
+  for (Declared &argument : arguments) {
+    if (argument.scalar)
+      continue;
+    const Shape &shape = files[next].shape;
+    if (!admits(argument, shape))
+      rt::usageError("{} has shape {}, but {} takes {} there.{}", request.inputs[next],
+                     shapeText(shape), request.file, shapeText(argument.shape), advice);
+    argument.shape = shape;
+    ++next;
+  }
+}
+
+/// Gives each --shape to the next argument that has a `?`. One that repeats the shape of an
+/// argument without any is accepted too, so that the same options serve text and its saved Program.
+void bindToShapes(std::vector<Declared> &arguments, const Request &request,
+                  std::string_view advice) {
+  const std::string signature = describe(arguments);
+  size_t open = std::ranges::count_if(arguments, isOpen);
+  if (request.shapes.size() < open)
+    rt::usageError("{} takes {}. Give --shape for each argument that has a `?` ({} of them, not "
+                   "{}), or a .npy file for each array.",
+                   request.file, signature, open, request.shapes.size());
+  size_t next = 0;
+  for (Declared &argument : arguments) {
+    const size_t left = request.shapes.size() - next;
+    if (left == 0)
+      break;
+    const Shape shape = parseShape(request.shapes[next]);
+    if (isOpen(argument)) {
+      if (!admits(argument, shape))
+        break;
+      argument.shape = shape;
+      --open;
+      ++next;
+    } else if (left > open && argument.shape == shape) {
+      ++next;
+    }
+  }
+  if (next < request.shapes.size())
+    rt::usageError("--shape {} does not fit {}, which takes {}.{}", request.shapes[next],
+                   request.file, signature, advice);
+}
+
+rt::Target targetOfArch(std::string_view arch) {
+  const auto number = arch.starts_with("sm_") ? parseNumber<int>(arch.substr(3)) : std::nullopt;
+  if (!number || *number < 70)
+    rt::usageError("--arch {}: name sm_70 or a later one, such as sm_90.", arch);
+  rt::Target target{.arch = *number};
+  // A Program also runs on later GPUs, and this much is what every one of them has.
+  if (*number != 90)
+    target.sharedBytes = (*number < 80 ? 64 : 99) * 1024;
+  return target;
+}
+
+} // namespace
+
+Subject::Subject(const Request &request, const std::vector<rt::HostArray> &files)
+    : text_{rt::readFile(request.file), request.file, request.entry} {
+  std::vector<Declared> arguments;
+  std::string_view advice;
+  if (rt::looksLikeProgram(text_.contents)) {
+    saved_ = Program::load(request.file);
+    if (!request.entry.empty() && request.entry != saved_->name())
+      rt::usageError("--entry {}: {} holds only {}.", request.entry, request.file, saved_->name());
+    text_ = {saved_->plan()->source, request.file, {}};
+    parameters_ = saved_->plan()->parameters;
+    for (const rt::Parameter &parameter : parameters_)
+      arguments.push_back({parameter.dtype, parameter.shape, parameter.scalar});
+    advice = " A saved Program takes only the shapes that it was compiled for: compile its .mlir "
+             "again for these.";
+  } else {
+    arguments = compiler::signatureOf(text_).arguments;
+  }
+
+  if (!files.empty())
+    bindToFiles(arguments, files, request, advice);
+  bindToShapes(arguments, request, advice);
+  if (saved_)
+    return;
+  for (const Declared &argument : arguments) {
+    // Refuses a shape whose strides would overflow.
+    rt::elementCount(argument.shape);
+    parameters_.push_back({.dtype = argument.dtype,
+                           .shape = argument.shape,
+                           .strides = rt::rowMajorStrides(argument.shape),
+                           .scalar = argument.scalar});
+  }
+}
+
+compiler::Source Subject::source() const {
+  if (text_.contents.empty())
+    rt::usageError("{} was compiled for {} and saved without its source, so it cannot be compiled "
+                   "for anything else, nor checked.",
+                   text_.path, saved_->target());
+  return text_;
+}
+
+Program Subject::compileFor(const rt::Target &target) const {
+  const compiler::Options options{.target = target, .keepSource = true, .mayFallBack = false};
+  return Program(std::make_shared<rt::Plan>(compiler::compile(source(), parameters_, options)));
+}
+
+std::string Subject::emit(const rt::Target &target, std::string_view stage) const {
+  return compiler::emit(source(), parameters_, {.target = target, .mayFallBack = false}, stage);
+}
+
+bool Subject::needsRecompilingFor(Device device) const {
+  try {
+    if (saved_)
+      rt::checkRunsOn(*saved_->plan(), device.name(), rt::targetOf(device));
+    return false;
+  } catch (const Error &) {
+    return true;
+  }
+}
+
+Program Subject::runnableOn(Device device) const {
+  if (saved_ && !needsRecompilingFor(device))
+    return *saved_;
+  const compiler::Options options{.target = rt::targetOf(device)};
+  return Program(std::make_shared<rt::Plan>(compiler::compile(source(), parameters_, options)));
+}
+
+Device requestedDevice(const Request &request) {
+  return request.device.empty() ? default_device() : Device(request.device);
+}
+
+rt::Target requestedTarget(const Request &request, const Subject &subject) {
+  if (!request.arch.empty())
+    return targetOfArch(request.arch);
+  if (!request.device.empty())
+    return rt::targetOf(Device(request.device));
+  if (const auto &saved = subject.saved())
+    return saved->plan()->kind == rt::TargetKind::Cuda ? targetOfArch(saved->target())
+                                                       : rt::targetOf(Device(saved->target()));
+  const std::string &preferred = settings().device;
+  if ((preferred.empty() || preferred.starts_with("cuda")) && gpu_count() > 0)
+    return rt::targetOf(default_device());
+  return {};
+}
+
+} // namespace fusec::cli
