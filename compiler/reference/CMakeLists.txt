@@ -1,0 +1,2 @@
+fusec_mlir_library(fusec_reference elements.cpp interpreter.cpp semantics.cpp)
+target_link_libraries(fusec_reference PUBLIC fusec_fuse)

@@ -1,0 +1,123 @@
+// Turns a traced graph into the fuse dialect, an op for each node.
+#include "compiler/pipeline/import.h"
+
+#include "dialects/fuse/ops.h"
+
+namespace fusec::compiler {
+namespace {
+
+using namespace mlir;
+
+/// The bounds of the slice of `array` that has this shape, from a node's starts and steps.
+SmallVector<int64_t> boundsOf(const Node &node, Value array, ArrayRef<int64_t> shape) {
+  SmallVector<fuse::Range> ranges;
+  for (auto [axis, count] : llvm::enumerate(shape))
+    ranges.push_back({node.numbers[2 * axis], node.numbers[2 * axis + 1], count});
+  return fuse::boundsOf(ranges, fuse::shapeOf(array));
+}
+
+Value importPad(ImplicitLocOpBuilder &builder, Type type, const Node &node, ValueRange operands) {
+  std::array<SmallVector<int64_t>, 2> sides;
+  for (auto [position, width] : llvm::enumerate(node.numbers))
+    sides[position % 2].push_back(width);
+  return fuse::PadOp::create(builder, type, operands[0], operands[1], sides[0], sides[1]);
+}
+
+Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
+  RankedTensorType type = fuse::arrayType(builder.getContext(), node.dtype, node.shape);
+  ArrayRef<int64_t> numbers = node.numbers;
+  switch (node.opcode) {
+  case Opcode::Argument: {
+    Block *block = builder.getBlock();
+    return numbers[0] < block->getNumArguments() ? block->getArgument(numbers[0]) : Value();
+  }
+  case Opcode::Constant:
+    return fuse::ConstantOp::create(builder, node.dtype, static_cast<uint64_t>(numbers[0]));
+  case Opcode::Iota:
+    return fuse::IotaOp::create(builder, type, type.getElementType(), node.shape, ValueRange(),
+                                nullptr);
+  case Opcode::Map:
+    return fuse::MapOp::create(builder, type, static_cast<fuse::MapKind>(node.kind), operands);
+  case Opcode::Cast:
+    return fuse::CastOp::create(builder, type, operands[0], type.getElementType());
+  case Opcode::Reduce:
+    return fuse::ReduceOp::create(builder, type, static_cast<fuse::ReduceKind>(node.kind),
+                                  operands[0], builder.getDenseI64ArrayAttr(numbers),
+                                  node.shape.size() == fuse::shapeOf(operands[0]).size(),
+                                  node.correction == 0 ? FloatAttr()
+                                                       : builder.getF64FloatAttr(node.correction));
+  case Opcode::Softmax:
+    return fuse::SoftmaxOp::create(builder, type, operands[0], numbers[0]);
+  case Opcode::Broadcast:
+    return fuse::BroadcastOp::create(builder, type, operands[0], node.shape, ValueRange(), nullptr);
+  case Opcode::Slice:
+    return fuse::SliceOp::create(builder, type, operands[0],
+                                 ArrayRef<int64_t>(boundsOf(node, operands[0], node.shape)));
+  case Opcode::Transpose:
+    return fuse::TransposeOp::create(builder, type, operands[0], numbers);
+  case Opcode::Reshape:
+    return fuse::ReshapeOp::create(builder, type, operands[0], node.shape, ValueRange(), nullptr);
+  case Opcode::Roll:
+    return fuse::RollOp::create(builder, type, operands[0], numbers[0], numbers[1]);
+  case Opcode::Pad:
+    return importPad(builder, type, node, operands);
+  case Opcode::Concat:
+    return fuse::ConcatOp::create(builder, type, operands, numbers[0]);
+  case Opcode::Update:
+    return fuse::UpdateOp::create(
+        builder, type, operands[0], operands[1],
+        ArrayRef<int64_t>(boundsOf(node, operands[0], fuse::shapeOf(operands[1]))));
+  }
+  return {};
+}
+
+} // namespace
+
+OwningOpRef<ModuleOp> importGraph(MLIRContext &context, const Graph &graph,
+                                  ArrayRef<rt::Parameter> parameters) {
+  context.loadDialect<func::FuncDialect, fuse::FuseDialect>();
+  Location nowhere = UnknownLoc::get(&context);
+  ImplicitLocOpBuilder builder(nowhere, &context);
+  OwningOpRef<ModuleOp> module = ModuleOp::create(nowhere);
+  builder.setInsertionPointToEnd(module->getBody());
+  SmallVector<Type> placeholders(parameters.size(), builder.getNoneType());
+  auto function =
+      func::FuncOp::create(builder, graph.name, builder.getFunctionType(placeholders, {}));
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+  for (auto [position, parameter] : llvm::enumerate(parameters))
+    fuse::setParameter(function, position, parameter);
+
+  SmallVector<Value> values;
+  auto valueAt = [&](int node) {
+    return node >= 0 && node < std::ssize(values) ? values[node] : Value();
+  };
+  auto broken = [&] {
+    builder.emitError("the graph refers to a node or an argument that it does not have");
+    return nullptr;
+  };
+  for (const Node &node : graph.nodes) {
+    builder.setLoc(node.file ? FileLineColLoc::get(&context, node.file, node.line, 0) : nowhere);
+    SmallVector<Value> operands = llvm::map_to_vector(node.operands, valueAt);
+    if (llvm::is_contained(operands, Value()))
+      return broken();
+    values.push_back(importNode(builder, node, operands));
+  }
+
+  SmallVector<Value> results;
+  SmallVector<DictionaryAttr> attributes;
+  for (const Output &output : graph.outputs) {
+    if (!results.emplace_back(valueAt(output.node)))
+      return broken();
+    NamedAttrList list;
+    if (output.into)
+      list.set(fuse::kIntoAttr, builder.getI64IntegerAttr(*output.into));
+    attributes.push_back(list.getDictionary(&context));
+  }
+  func::ReturnOp::create(builder, nowhere, results);
+  function.setFunctionType(
+      builder.getFunctionType(function.front().getArgumentTypes(), ValueRange(results).getTypes()));
+  function.setAllResultAttrs(attributes);
+  return module;
+}
+
+} // namespace fusec::compiler

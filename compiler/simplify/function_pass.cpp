@@ -1,0 +1,40 @@
+// Checks that a function is a program. Text from a user may hold any func.func.
+#include "compiler/simplify/function_pass.h"
+
+namespace fusec::compiler {
+
+using namespace mlir;
+
+LogicalResult checkIsProgram(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return emitError(function.getLoc())
+           << "@" << function.getName() << " needs a body of one block.";
+  for (BlockArgument argument : function.getArguments()) {
+    auto error = [&] {
+      return emitError(argument.getLoc()) << "argument " << argument.getArgNumber() << ": ";
+    };
+    if (!fuse::isArrayType(argument.getType()))
+      return error() << argument.getType() << " is not " << fuse::kArrayTypeText << ".";
+    if (fuse::Checked<Shape> shape = fuse::checkShape(fuse::shapeOf(argument)); !shape)
+      return error() << shape.error();
+  }
+  for (Operation &op : function.front())
+    if (!isa<func::ReturnOp>(op) &&
+        (!isa_and_present<fuse::FuseDialect>(op.getDialect()) || isa<fuse::FusionOp>(op)))
+      return emitError(op.getLoc())
+             << op.getName() << " is not one of the fuse dialect's array ops.";
+  return success();
+}
+
+LogicalResult checkIsBound(func::FuncOp function) {
+  if (failed(checkIsProgram(function)))
+    return failure();
+  // Every other shape follows from those of the arguments.
+  for (BlockArgument argument : function.getArguments())
+    if (llvm::is_contained(fuse::shapeOf(argument), fuse::kUnknown))
+      return emitError(argument.getLoc()) << "argument " << argument.getArgNumber() << " is a "
+                                          << argument.getType() << ". Run fuse-infer-shapes first.";
+  return success();
+}
+
+} // namespace fusec::compiler

@@ -1,0 +1,156 @@
+// The tables of kinds, and the type rules.
+#include "dialects/fuse/kinds.h"
+
+namespace fusec::fuse {
+namespace {
+
+struct MapRow {
+  std::string_view name;
+  int arity;
+  TypeRule rule;
+  bool primitive = false;
+  int cost = 0;
+  int ulps = 0;
+};
+constexpr MapRow kMapRows[] = {
+#define FUSEC_PRIMITIVE(Enumerator, name, arity, rule, cost, ulps, ...)                            \
+  {#name, arity, TypeRule::rule, true, cost, ulps},
+#define FUSEC_COMPOSITE(Enumerator, name, arity, rule, ...) {#name, arity, TypeRule::rule},
+#include "fusec/pointwise.def"
+};
+
+struct ReduceRow {
+  std::string_view name;
+  TypeRule rule;
+  bool primitive;
+  bool needsElement;
+};
+constexpr ReduceRow kReduceRows[] = {
+#define FUSEC_ROW(Enumerator, name, rule, primitive, needsElement)                                 \
+  {#name, TypeRule::rule, primitive, needsElement},
+    FUSEC_REDUCTIONS(FUSEC_ROW)
+#undef FUSEC_ROW
+};
+
+const MapRow &rowOf(MapKind kind) { return kMapRows[static_cast<int>(kind)]; }
+const ReduceRow &rowOf(ReduceKind kind) { return kReduceRows[static_cast<int>(kind)]; }
+
+template <class Kind>
+std::optional<Kind> findNamed(std::span<const Kind> kinds, std::string_view text) {
+  for (Kind kind : kinds)
+    if (name(kind) == text)
+      return kind;
+  return std::nullopt;
+}
+
+std::optional<int> approximateCost(MapKind kind) {
+  switch (kind) {
+#define FUSEC_APPROXIMATION(Enumerator, cost, ...)                                                 \
+  case MapKind::Enumerator:                                                                        \
+    return cost;
+#include "fusec/pointwise.def"
+  default:
+    return std::nullopt;
+  }
+}
+
+/// Applies a rule to a dtype that it takes.
+DType castBy(TypeRule rule, DType dtype) {
+  switch (rule) {
+  case TypeRule::Counting:
+  case TypeRule::Integer:
+    return dtype == DType::Bool ? DType::Int8 : dtype;
+  case TypeRule::Float:
+    return is_float(dtype) ? dtype : promote(dtype, DType::Float16);
+  case TypeRule::Quotient:
+    return is_float(dtype) ? dtype : DType::Float64;
+  case TypeRule::Logical:
+    return DType::Bool;
+  case TypeRule::Total:
+    if (is_float(dtype))
+      return dtype;
+    return kind(dtype) == DTypeKind::Unsigned ? DType::UInt64 : DType::Int64;
+  default:
+    return dtype;
+  }
+}
+
+} // namespace
+
+std::string_view name(MapKind kind) { return rowOf(kind).name; }
+std::string_view name(ReduceKind kind) { return rowOf(kind).name; }
+std::optional<MapKind> mapKindNamed(std::string_view text) {
+  return findNamed<MapKind>(kMapKinds, text);
+}
+std::optional<ReduceKind> reduceKindNamed(std::string_view text) {
+  return findNamed<ReduceKind>(kReduceKinds, text);
+}
+
+int arity(MapKind kind) { return rowOf(kind).arity; }
+TypeRule typeRule(MapKind kind) { return rowOf(kind).rule; }
+bool isPrimitive(MapKind kind) { return rowOf(kind).primitive; }
+bool isPrimitive(ReduceKind kind) { return rowOf(kind).primitive; }
+bool needsElement(ReduceKind kind) { return rowOf(kind).needsElement; }
+bool hasApproximation(MapKind kind) { return approximateCost(kind).has_value(); }
+int allowedUlps(MapKind kind) { return rowOf(kind).ulps; }
+
+int instructionCost(MapKind kind, DType dtype, bool approximate) {
+  int cost = rowOf(kind).cost;
+  if (approximate)
+    cost = approximateCost(kind).value_or(cost);
+  // A 64-bit instruction takes two slots, and a 64-bit function also needs twice the terms.
+  if (itemsize(dtype) == 8)
+    return cost * (cost > 2 ? 4 : 2);
+  // A 16-bit float is widened, and its result rounded.
+  return computeType(dtype) == dtype ? cost : cost + 2;
+}
+
+bool holds(DType to, DType from) {
+  if (to == from || from == DType::Bool)
+    return true;
+  if (itemsize(to) <= itemsize(from))
+    return false;
+  return is_float(to) || kind(to) == kind(from) ||
+         (kind(to) == DTypeKind::Signed && kind(from) == DTypeKind::Unsigned);
+}
+
+DType promote(DType a, DType b) {
+  if (holds(a, b))
+    return a;
+  if (holds(b, a))
+    return b;
+  for (DType wider : {DType::Int16, DType::Int32, DType::Int64, DType::Float32})
+    if (holds(wider, a) && holds(wider, b))
+      return wider;
+  return DType::Float64;
+}
+
+DType computeType(DType dtype) {
+  return is_float(dtype) && itemsize(dtype) == 2 ? DType::Float32 : dtype;
+}
+
+Checked<DType> operandType(MapKind kind, DType promoted) {
+  TypeRule rule = typeRule(kind);
+  if (rule == TypeRule::Number && promoted == DType::Bool)
+    return Fault{"takes numbers, not bool. Cast to an integer, or use a logical function."};
+  if ((rule == TypeRule::Integer || rule == TypeRule::Bitwise) && is_float(promoted))
+    return Fault{"takes integers, not " + std::string(name(promoted)) + ". Cast to an integer."};
+  return castBy(rule, promoted);
+}
+
+DType resultType(MapKind kind, DType operand) {
+  return typeRule(kind) == TypeRule::Compare ? DType::Bool : operand;
+}
+
+DType accumulatorType(ReduceKind kind, DType input) {
+  TypeRule rule = rowOf(kind).rule;
+  bool rounds = rule == TypeRule::Total || rule == TypeRule::Quotient;
+  return castBy(rule, rounds ? computeType(input) : input);
+}
+
+DType resultType(ReduceKind kind, DType input) {
+  TypeRule rule = rowOf(kind).rule;
+  return rule == TypeRule::Position ? DType::Int64 : castBy(rule, input);
+}
+
+} // namespace fusec::fuse
