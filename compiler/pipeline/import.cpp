@@ -84,8 +84,7 @@ OwningOpRef<ModuleOp> importGraph(MLIRContext &context, const Graph &graph,
   auto function =
       func::FuncOp::create(builder, graph.name, builder.getFunctionType(placeholders, {}));
   builder.setInsertionPointToEnd(function.addEntryBlock());
-  for (auto [position, parameter] : llvm::enumerate(parameters))
-    fuse::setParameter(function, position, parameter);
+  fuse::setParameters(function, parameters);
 
   SmallVector<Value> values;
   auto valueAt = [&](int node) {

@@ -16,7 +16,7 @@ std::string describe(DType dtype, ArrayRef<int64_t> shape) {
   return std::string(name(dtype)) + " " + fuse::shapeText(shape);
 }
 
-LogicalResult bindArgument(func::FuncOp function, unsigned position, const rt::Parameter &given) {
+LogicalResult checkArgument(func::FuncOp function, unsigned position, const rt::Parameter &given) {
   BlockArgument argument = function.getArgument(position);
   auto error = [&] { return emitError(argument.getLoc()) << "argument " << position << ": "; };
   if (fuse::dtypeOf(argument) != given.dtype ||
@@ -25,7 +25,6 @@ LogicalResult bindArgument(func::FuncOp function, unsigned position, const rt::P
                    << ", but got " << describe(given.dtype, given.shape) << ".";
   if (fuse::Checked<Shape> shape = fuse::checkShape(given.shape); !shape)
     return error() << shape.error();
-  fuse::setParameter(function, position, given);
   return success();
 }
 
@@ -115,8 +114,9 @@ LogicalResult bindArguments(func::FuncOp function, ArrayRef<rt::Parameter> argum
            << "@" << function.getName() << " takes " << function.getNumArguments()
            << " argument(s), not " << arguments.size() << ".";
   for (auto [position, argument] : llvm::enumerate(arguments))
-    if (failed(bindArgument(function, position, argument)))
+    if (failed(checkArgument(function, position, argument)))
       return failure();
+  fuse::setParameters(function, arguments);
 
   Block &body = function.front();
   for (auto op : body.getOps<InferTypeOpInterface>())

@@ -94,24 +94,20 @@ rt::Parameter parameterOf(func::FuncOp function, unsigned argument) {
   return parameter;
 }
 
-void setParameter(func::FuncOp function, unsigned argument, const rt::Parameter &parameter) {
+void setParameters(func::FuncOp function, ArrayRef<rt::Parameter> parameters) {
   Builder builder(function.getContext());
-  Type type = elementType(builder.getContext(), parameter.dtype);
-  if (!parameter.scalar)
-    type = RankedTensorType::get(parameter.shape, type);
-  function.getArgument(argument).setType(type);
-
-  DictionaryAttr before = function.getArgAttrDict(argument);
-  NamedAttrList attributes(before);
-  attributes.erase(kStridesAttr);
-  attributes.erase(kAlignmentAttr);
-  if (parameter.strides != rt::rowMajorStrides(parameter.shape))
-    attributes.set(kStridesAttr, builder.getDenseI64ArrayAttr(parameter.strides));
-  if (parameter.alignment != rt::kVectorBytes)
-    attributes.set(kAlignmentAttr, builder.getI64IntegerAttr(parameter.alignment));
-  // Setting one argument's attributes copies those of all, so it is done only for a change.
-  if (!attributes.empty() || (before && !before.empty()))
-    function.setArgAttrs(argument, attributes.getAttrs());
+  SmallVector<DictionaryAttr> layouts;
+  for (auto [argument, parameter] : llvm::zip_equal(function.getArguments(), parameters)) {
+    Type element = elementType(builder.getContext(), parameter.dtype);
+    argument.setType(parameter.scalar ? element : RankedTensorType::get(parameter.shape, element));
+    NamedAttrList layout;
+    if (parameter.strides != rt::rowMajorStrides(parameter.shape))
+      layout.set(kStridesAttr, builder.getDenseI64ArrayAttr(parameter.strides));
+    if (parameter.alignment != rt::kVectorBytes)
+      layout.set(kAlignmentAttr, builder.getI64IntegerAttr(parameter.alignment));
+    layouts.push_back(layout.getDictionary(builder.getContext()));
+  }
+  function.setAllArgAttrs(layouts);
 }
 
 std::optional<int> intoOf(func::FuncOp function, unsigned result) {

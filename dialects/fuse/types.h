@@ -43,8 +43,8 @@ Bits bitsOf(mlir::Attribute element);
 
 /// An argument of a function whose shapes are bound.
 rt::Parameter parameterOf(mlir::func::FuncOp function, unsigned argument);
-/// Gives an argument this type and layout. The caller updates the function's own type.
-void setParameter(mlir::func::FuncOp function, unsigned argument, const rt::Parameter &parameter);
+/// Gives the arguments these types and layouts. The caller updates the function's own type.
+void setParameters(mlir::func::FuncOp function, llvm::ArrayRef<rt::Parameter> parameters);
 /// The argument that a result overwrites.
 std::optional<int> intoOf(mlir::func::FuncOp function, unsigned result);
 
