@@ -1,0 +1,113 @@
+// The members of Array, and its passage to and from memory that others can touch.
+#include "fusec/array.h"
+
+#include "compiler/api/call.h"
+#include "compiler/api/fetch.h"
+#include "compiler/api/flush.h"
+#include "compiler/api/tracer.h"
+#include "dialects/fuse/shape_rules.h"
+#include "fusec/interop.h"
+#include "runtime/core/shapes.h"
+
+#include <cstring>
+
+namespace fusec {
+
+Array &Array::operator=(Array other) & noexcept {
+  if (handle_ && handle_ != other.handle_)
+    ++handle_->storage->rebindings;
+  handle_.swap(other.handle_);
+  return *this;
+}
+
+const api::Handle &Array::handle() const {
+  if (!handle_)
+    api::fail("this Array holds nothing: it was never assigned, or was moved from.");
+  return *handle_;
+}
+
+DType Array::dtype() const { return handle().storage->dtype; }
+const Shape &Array::shape() const { return handle().view.layout.shape; }
+const Strides &Array::strides() const { return handle().view.layout.strides; }
+int Array::ndim() const { return static_cast<int>(shape().size()); }
+int64_t Array::size() const { return fuse::elementCount(shape()); }
+Device Array::device() const { return handle().storage->device; }
+bool Array::is_weak() const { return handle().storage->traits.weak && ndim() == 0; }
+
+bool Array::is_writable() const {
+  return !handle().storage->traits.readOnly && !handle().view.has(api::ViewStep::Kind::Broadcast);
+}
+
+int64_t Array::shape(int axis, Location here) const {
+  const api::Call call("shape", here);
+  return shape()[api::checked(fuse::normalizeAxis(axis, ndim()))];
+}
+
+Array Array::operator()(std::span<const Index> indices) const {
+  const api::Call call("index", indices.empty() ? Location() : indices.front().location);
+  return api::applyStep(*this, api::selectBy(shape(), indices));
+}
+
+Scalar Array::item(Location here) const {
+  const api::Call call("item", here);
+  if (size() != 1)
+    api::fail("shape {} has {} elements, not one. Index it, or reduce it with any() or all().",
+              fuse::shapeText(shape()), size());
+  uint64_t bits = 0;
+  to_host(&bits, dtype());
+  return Scalar::from_bits(dtype(), bits);
+}
+
+Array::operator bool() const {
+  const api::Call call("bool", Location());
+  return item<bool>();
+}
+
+void Array::to_host(void *to, DType dtype, Location here) const {
+  const api::Call call("to_host", here);
+  const DType own = this->dtype();
+  if (dtype == own)
+    return api::fetch(*this, handle().view.layout, to);
+  std::vector<std::byte> elements(rt::byteCount(own, shape()));
+  api::fetch(*this, handle().view.layout, elements.data());
+  for (int64_t i = 0, count = size(); i < count; ++i) {
+    const uint64_t bits = api::elementAt(elements.data(), own, i).astype(dtype).bits();
+    std::memcpy(static_cast<std::byte *>(to) + i * itemsize(dtype), &bits, itemsize(dtype));
+  }
+}
+
+void *Array::data(Location here) const {
+  const api::Call call("data", here);
+  api::requireConcrete(*this);
+  const auto &[storage, view] = handle();
+  const api::BlockPtr block = api::blocksOf({&storage, 1}).front();
+  api::flushReaders(*storage);
+  {
+    const std::lock_guard lock(api::graphMutex());
+    storage->share();
+  }
+  block->prepare(current_stream(device()), api::Access::Write);
+  return size() == 0 ? block->first() : block->first() + view.layout.offset * itemsize(dtype());
+}
+
+Array borrow(void *data, const Shape &shape, DType dtype, BorrowOptions options, Location here) {
+  const api::Call call("borrow", here);
+  api::checkShape(shape);
+  const api::Layout layout = {shape, options.strides.empty() ? rt::rowMajorStrides(shape)
+                                                             : std::move(options.strides)};
+  api::withPlace([&] { rt::addressSpan(dtype, shape, layout.strides); });
+  if (!data && fuse::elementCount(shape) > 0)
+    api::fail("the pointer for shape {} is null.", fuse::shapeText(shape));
+  if (rt::alignmentOf(data, itemsize(dtype)) < itemsize(dtype))
+    api::fail("the address {} is not a multiple of {}, the size of {}.", data, itemsize(dtype),
+              name(dtype));
+
+  const Stream stream = options.stream ? *options.stream : current_stream();
+  auto block = std::make_shared<api::Block>(data, dtype, shape, layout.strides, stream);
+  Array array = api::makeArray(dtype, shape, block, stream.device(),
+                               options.read_only || layout.mayOverlapItself());
+  block->releaseWith(std::move(options.release));
+  return array;
+}
+
+} // namespace fusec

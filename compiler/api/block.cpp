@@ -1,0 +1,74 @@
+// Owning, borrowing and ordering blocks of device memory.
+#include "compiler/api/block.h"
+
+#include "runtime/core/log.h"
+#include "runtime/core/shapes.h"
+
+#include <algorithm>
+
+namespace fusec::api {
+
+AddressRange AddressRange::of(const void *first, DType dtype, const Shape &shape,
+                              const Strides &strides) {
+  const rt::AddressSpan span = rt::addressSpan(dtype, shape, strides);
+  const auto origin = reinterpret_cast<uintptr_t>(first);
+  return {origin + span.begin, origin + span.end};
+}
+
+rt::Parameter parameterFor(const void *first, DType dtype, const Shape &shape,
+                           const Strides &strides) {
+  rt::Parameter parameter = {dtype, shape, rt::rowMajorStrides(shape)};
+  // Strides that lead nowhere stay row-major, so that they ask for no plan of their own.
+  if (rt::elementCount(shape) == 0)
+    return parameter;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    if (shape[axis] > 1)
+      parameter.strides[axis] = strides[axis];
+  parameter.alignment = rt::alignmentOf(first, rt::kVectorBytes);
+  return parameter;
+}
+
+Block::Block(DType dtype, const Shape &shape, const Stream &stream)
+    : allocation_(rt::byteCount(dtype, shape), stream),
+      first_(static_cast<std::byte *>(allocation_.data())), strides_(rt::rowMajorStrides(shape)),
+      range_(AddressRange::of(first_, dtype, shape, strides_)), writer_(stream) {}
+
+Block::Block(void *first, DType dtype, const Shape &shape, Strides strides, Stream stream)
+    : first_(static_cast<std::byte *>(first)), strides_(std::move(strides)),
+      range_(AddressRange::of(first_, dtype, shape, strides_)), shared_(true),
+      writer_(std::move(stream)) {}
+
+Block::~Block() {
+  if (!release_)
+    return;
+  try {
+    // The owner may reuse the memory on any stream, and may have destroyed those that we used.
+    writer_.device().synchronize();
+  } catch (const std::exception &error) {
+    rt::logWarning("while releasing borrowed memory: {}", error.what());
+  }
+  release_();
+}
+
+void Block::prepare(const Stream &stream, Access access) {
+  allocation_.used_on(stream);
+  const std::lock_guard lock(streamsMutex_);
+  const bool ordered =
+      stream == writer_ || std::find(readers_.begin(), readers_.end(), stream) != readers_.end();
+  // The owner of shared memory may write to it on any stream on which we have seen it.
+  const bool writes = access == Access::Write || shared_;
+  if (stream != writer_ && (writes || !ordered))
+    stream.wait(Event(writer_));
+  if (writes) {
+    for (const Stream &reader : readers_)
+      if (reader != stream)
+        stream.wait(Event(reader));
+    readers_.clear();
+    if (stream != writer_)
+      writer_ = stream;
+  } else if (!ordered) {
+    readers_.push_back(stream);
+  }
+}
+
+} // namespace fusec::api

@@ -1,0 +1,211 @@
+// When laziness stops: at shared memory, and where the pending graph has grown too large.
+#include "compiler/api/call.h"
+#include "compiler/api/flush.h"
+#include "compiler/api/tracer.h"
+#include "fusec/interop.h"
+#include "runtime/core/log.h"
+
+#include <algorithm>
+#include <exception>
+
+namespace fusec {
+namespace api {
+
+/// The shared storages that have been written in an ExclusiveScope. Holding them makes a write land
+/// even if its array is gone.
+struct DeferredWork {
+  std::vector<StoragePtr> written;
+};
+
+namespace {
+
+constexpr int kMaxPendingNodes = 2048;
+/// A chain of values is measured once in this many links, which keeps an operation's cost low.
+constexpr int kMeasureEvery = 64;
+constexpr int64_t kMaxOrphanBytes = 256 << 20;
+
+/// That of this thread's outermost ExclusiveScope.
+thread_local DeferredWork *deferred = nullptr;
+
+/// The bytes of orphans that the last attempt could not free, or fewer if some have gone since.
+std::atomic<int64_t> stubbornBytes = 0;
+
+/// Leaves out those that another thread is destroying.
+std::vector<StoragePtr> retain(const std::vector<Storage *> &storages) {
+  std::vector<StoragePtr> retained;
+  for (Storage *storage : storages)
+    if (StoragePtr alive = storage->weak_from_this().lock())
+      retained.push_back(std::move(alive));
+  return retained;
+}
+
+/// A value that is larger than all the memory behind it, such as the differences of all pairs, is a
+/// bad place to stop: a reduction probably follows. So the limit is twice as high there.
+bool hasTooManyNodes(const ValuePtr &value) {
+  if (value->unmeasured < kMeasureEvery)
+    return false;
+  Walk walk;
+  walk.add(value);
+  if (walk.size() <= kMaxPendingNodes) {
+    value->unmeasured = 0;
+    return false;
+  }
+  int64_t largest = 0;
+  for (int i = 0; i < walk.size(); ++i)
+    if (walk[i]->block)
+      largest = std::max(largest, walk[i]->bytes());
+  return value->bytes() <= largest || walk.size() > 2 * kMaxPendingNodes;
+}
+
+/// Flushes the values that keep dropped arrays alive, if their results take much less memory.
+void freeOrphans() {
+  const int64_t orphaned = orphanBytes();
+  if (orphaned < stubbornBytes)
+    stubbornBytes = orphaned;
+  if (orphaned - stubbornBytes < kMaxOrphanBytes)
+    return;
+
+  std::vector<StoragePtr> readers;
+  int64_t needed = 0;
+  {
+    const std::lock_guard lock(graphMutex());
+    std::vector<Storage *> found = pendingReaders([](const Value &leaf) { return leaf.orphan; });
+    // Work on shared memory belongs on the stream of the thread that deferred it.
+    std::erase_if(found, [&](const Storage *storage) {
+      return storage->value()->bytes() > orphaned || storage->value()->readsShared ||
+             storage->home();
+    });
+    for (const Storage *storage : found)
+      needed += storage->value()->bytes();
+    readers = retain(found);
+  }
+  if (2 * needed < orphaned)
+    flush(readers);
+  stubbornBytes = orphanBytes();
+}
+
+void flushDeferred() {
+  std::vector<StoragePtr> storages;
+  {
+    const std::lock_guard lock(graphMutex());
+    std::vector<Storage *> found;
+    for (Storage *storage : Storage::pending())
+      if (storage->writer() == std::this_thread::get_id() &&
+          (storage->home() || storage->value()->readsShared))
+        found.push_back(storage);
+    storages = retain(found);
+  }
+  flush(storages);
+}
+
+} // namespace
+
+void flushIfDue(const StoragePtr &storage) {
+  bool shared = false;
+  bool due = false;
+  {
+    const std::lock_guard lock(graphMutex());
+    shared = storage->home() != nullptr;
+    due = (!deferred && (shared || storage->value()->readsShared)) ||
+          hasTooManyNodes(storage->value());
+  }
+  if (deferred && shared) {
+    std::vector<StoragePtr> &written = deferred->written;
+    if (std::find(written.begin(), written.end(), storage) == written.end())
+      written.push_back(storage);
+  }
+  if (due)
+    flush({&storage, 1});
+  freeOrphans();
+}
+
+void landAliasedWrites(const Storage &storage) {
+  if (!deferred || deferred->written.empty())
+    return;
+  std::vector<StoragePtr> aliases;
+  {
+    const std::lock_guard lock(graphMutex());
+    if (!storage.home())
+      return;
+    for (const StoragePtr &other : deferred->written)
+      if (other.get() != &storage &&
+          other->home()->block->range().overlaps(storage.home()->block->range()))
+        aliases.push_back(other);
+  }
+  flush(aliases);
+}
+
+std::vector<BlockPtr> blocksOf(std::span<const StoragePtr> storages) {
+  for (const StoragePtr &storage : storages)
+    landAliasedWrites(*storage);
+  std::vector<BlockPtr> blocks(storages.size());
+  for (;; flush(storages)) {
+    const std::lock_guard lock(graphMutex());
+    if (std::all_of(storages.begin(), storages.end(),
+                    [](const StoragePtr &storage) { return storage->value()->block != nullptr; })) {
+      std::transform(storages.begin(), storages.end(), blocks.begin(),
+                     [](const StoragePtr &storage) { return storage->value()->block; });
+      return blocks;
+    }
+  }
+}
+
+void flushReaders(const Storage &storage) {
+  std::vector<StoragePtr> readers;
+  {
+    const std::lock_guard lock(graphMutex());
+    const ValuePtr &leaf = storage.value();
+    if (leaf.use_count() == 1 || !leaf->block)
+      return;
+    readers = retain(pendingReadersOf(*leaf));
+  }
+  flush(readers);
+}
+
+} // namespace api
+
+ExclusiveScope::ExclusiveScope(Location here)
+    : location_(here), exceptions_(std::uncaught_exceptions()) {
+  if (api::deferred)
+    return;
+  work_ = std::make_unique<api::DeferredWork>();
+  api::deferred = work_.get();
+}
+
+ExclusiveScope::~ExclusiveScope() noexcept(false) {
+  if (!work_)
+    return;
+  api::deferred = nullptr;
+  const api::Call call("ExclusiveScope", location_);
+  try {
+    api::flushDeferred();
+  } catch (const std::exception &error) {
+    if (std::uncaught_exceptions() == exceptions_)
+      throw;
+    rt::logWarning("work that an ExclusiveScope had deferred failed: {}", error.what());
+  }
+}
+
+void eval(const std::vector<Array> &arrays, Location here) {
+  const api::Call call("eval", here);
+  if (api::Tracer::current())
+    return;
+  std::vector<api::StoragePtr> storages;
+  for (const Array &array : arrays) {
+    api::requireConcrete(array);
+    storages.push_back(array.handle().storage);
+  }
+  api::flush(storages);
+}
+
+std::string explain(const std::vector<Array> &arrays, Location here) {
+  const api::Call call("explain", here);
+  std::vector<api::StoragePtr> storages;
+  for (const Array &array : arrays) {
+    api::requireConcrete(array);
+    storages.push_back(array.handle().storage);
+  }
+  return api::explainFlush(storages);
+}
+
+} // namespace fusec

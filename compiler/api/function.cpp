@@ -1,0 +1,154 @@
+// Function: choosing the trace for a call.
+#include "fusec/function.h"
+
+#include "compiler/api/call.h"
+#include "compiler/api/trace.h"
+#include "compiler/pipeline/pipeline.h"
+#include "fusec/interop.h"
+#include "runtime/device/backend.h"
+
+#include <charconv>
+
+namespace fusec {
+namespace {
+
+using api::Invocation;
+
+constexpr size_t kMaxTraces = 1024;
+constexpr int kOldestArch = 70;
+
+api::Key signatureOf(const Invocation &invocation) {
+  enum class Tag : uint8_t { Array, WeakArray, Scalar, Fixed, Out };
+  api::Key key;
+  key << &invocation.device.backend() << invocation.out.has_value();
+  for (const Argument &argument : invocation.arguments) {
+    if (const auto *array = std::get_if<Array>(&argument))
+      key << (array->is_weak() ? Tag::WeakArray : Tag::Array) << array->dtype() << array->shape();
+    else if (const auto *spec = std::get_if<Spec>(&argument))
+      key << Tag::Array << spec->dtype << spec->shape;
+    else if (const auto *fixed = std::get_if<Fixed>(&argument))
+      key << Tag::Fixed << fixed->value.dtype() << fixed->value.bits();
+    else
+      key << Tag::Scalar << api::defaultDType(std::get<Scalar>(argument));
+  }
+  for (const Array &array : invocation.out.value_or(std::span<const Array>()))
+    key << Tag::Out << array.dtype() << array.shape();
+  return key;
+}
+
+rt::Target targetNamed(std::string_view name) {
+  if (!name.starts_with("sm_"))
+    return rt::targetOf(Device(name));
+  rt::Target target;
+  const char *end = name.data() + name.size();
+  const auto parsed = std::from_chars(name.data() + 3, end, target.arch);
+  if (parsed.ec != std::errc() || parsed.ptr != end || target.arch < kOldestArch)
+    api::fail("'{}' is not an architecture that fusec compiles for. Name sm_{} or a later one.",
+              name, kOldestArch);
+  return target;
+}
+
+} // namespace
+
+struct Function::State {
+  /// A trace that holds now, and the arrays that it captures.
+  struct Selection {
+    std::shared_ptr<const api::Trace> trace;
+    std::vector<Array> captured;
+  };
+
+  Selection select(const Invocation &invocation) {
+    const api::Key signature = signatureOf(invocation);
+    Selection selection = {traces.find(signature)};
+    if (auto captured = selection.trace ? selection.trace->captured() : std::nullopt) {
+      selection.captured = std::move(*captured);
+    } else {
+      selection.trace = std::make_shared<api::Trace>(invocation, selection.captured);
+      traces.put(signature, selection.trace);
+    }
+    return selection;
+  }
+
+  std::vector<Array> run(const Body &body, std::span<const Argument> arguments,
+                         std::optional<std::span<const Array>> out) {
+    const api::Call call(name, location);
+    api::requireNoSpec(arguments);
+    const std::span<const Array> destinations = out.value_or(std::span<const Array>());
+    const Invocation invocation = {name, body, arguments, out,
+                                   api::deviceOf(arguments, destinations)};
+    if (api::Tracer::current())
+      return invocation.runDirectly();
+
+    const auto [trace, captured] = select(invocation);
+    std::vector<const Array *> inputs;
+    std::vector<Scalar> scalars;
+    inputs.reserve(arguments.size() + destinations.size() + captured.size());
+    for (const Argument &argument : arguments) {
+      if (const auto *array = std::get_if<Array>(&argument))
+        inputs.push_back(array);
+      else if (const auto *number = std::get_if<Scalar>(&argument))
+        scalars.push_back(*number);
+    }
+    for (std::span<const Array> list : {destinations, std::span<const Array>(captured)})
+      for (const Array &array : list)
+        inputs.push_back(&array);
+    if (std::optional<std::vector<Array>> results = trace->run(inputs, scalars))
+      return std::move(*results);
+
+    const ExclusiveScope scope;
+    std::vector<Array> results = invocation.runDirectly();
+    std::vector<Array> touched = results;
+    for (const Array *input : inputs)
+      touched.push_back(*input);
+    eval(touched);
+    return results;
+  }
+
+  std::string name;
+  Location location;
+  api::Cache<api::Trace> traces{kMaxTraces};
+};
+
+Function::Function(std::string name, Location here) : state_(std::make_shared<State>()) {
+  state_->name = std::move(name);
+  state_->location = here;
+}
+
+std::vector<Array> Function::call(const Body &body, std::span<const Argument> arguments) const {
+  return state_->run(body, arguments, std::nullopt);
+}
+
+void Function::call_into(const Body &body, std::span<const Argument> arguments,
+                         std::span<const Array> out) const {
+  state_->run(body, arguments, out);
+}
+
+std::string Function::explain(const Body &body, std::span<const Argument> arguments) const {
+  const api::Call call(state_->name, state_->location);
+  const auto [trace, captured] =
+      state_->select({state_->name, body, arguments, {}, api::deviceOf(arguments)});
+  std::vector<rt::Parameter> inputs;
+  for (const Argument &argument : arguments)
+    if (std::holds_alternative<Array>(argument) || std::holds_alternative<Spec>(argument))
+      inputs.push_back(api::expectedParameter(argument));
+  for (const Array &array : captured)
+    inputs.push_back(api::expectedParameter(array));
+  return trace->explain(std::move(inputs));
+}
+
+Program Function::compile(const Body &body, std::span<const Argument> arguments,
+                          std::string_view target) const {
+  const api::Call call(state_->name, state_->location);
+  const compiler::Options options = {
+      .target = targetNamed(target), .keepSource = true, .mayFallBack = false};
+  // Traced arrays need a device only to agree on it, and this one starts nothing.
+  const compiler::Graph graph =
+      api::traceStandalone({state_->name, body, arguments, {}, Device("reference")});
+  std::vector<rt::Parameter> parameters;
+  for (const Argument &argument : arguments)
+    if (!std::holds_alternative<Fixed>(argument))
+      parameters.push_back(api::expectedParameter(argument));
+  return Program(std::make_shared<rt::Plan>(compiler::compile(graph, parameters, options)));
+}
+
+} // namespace fusec

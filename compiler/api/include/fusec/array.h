@@ -1,0 +1,148 @@
+// The array handle, and getting its elements to the host.
+#pragma once
+
+#include "fusec/device.h"
+#include "fusec/dtype.h"
+#include "fusec/index.h"
+#include "fusec/scalar.h"
+#include "fusec/shape.h"
+
+#include <array>
+#include <iosfwd>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace fusec {
+namespace api {
+struct Handle;
+} // namespace api
+
+class Destination;
+
+/// A handle on an array, or on a view of one. As with a name in Python, copying or assigning an
+/// Array shares the elements, and `const` guards the handle but not them. Operations are deferred,
+/// and fused, until a value is needed.
+class Array {
+public:
+  /// Holds nothing: any use of it but assignment is an error.
+  Array() = default;
+  Array(const Array &) = default;
+  Array(Array &&) noexcept = default;
+  /// Rebinds the handle. To write elements, assign to `at(...)`.
+  Array &operator=(Array other) & noexcept;
+  ~Array() = default;
+
+  [[nodiscard]] DType dtype() const;
+  [[nodiscard]] const Shape &shape() const;
+  /// The length of an axis; a negative one counts from the end.
+  [[nodiscard]] int64_t shape(int axis, Location here = Location::current()) const;
+  /// In elements, as they are or will be in memory.
+  [[nodiscard]] const Strides &strides() const;
+  [[nodiscard]] int ndim() const;
+  [[nodiscard]] int64_t size() const;
+  [[nodiscard]] Device device() const;
+  /// False for a broadcast, and for memory that was borrowed as read-only.
+  [[nodiscard]] bool is_writable() const;
+  /// True of a number that was passed to a jit function, and of results of such numbers alone. Like
+  /// a number, it takes the dtype of the array that it meets.
+  [[nodiscard]] bool is_weak() const;
+
+  /// A view, which writes through: `x(1, range(0, -1, 2), all, newaxis, ellipsis)`.
+  template <std::convertible_to<Index>... Rest>
+  [[nodiscard]] Array operator()(const Index &first, const Rest &...rest) const {
+    return (*this)(std::array<Index, 1 + sizeof...(Rest)>{first, Index(rest)...});
+  }
+  [[nodiscard]] Array operator()(std::span<const Index> indices) const;
+
+  /// Elements to assign to: `x.at(range(1, {})) = y`. With no index, all of them.
+  template <std::convertible_to<Index>... Rest>
+  [[nodiscard]] Destination at(const Index &first, const Rest &...rest) const;
+  [[nodiscard]] Destination at() const;
+
+  /// The one element, in the array's own dtype. This, and the functions below, wait for the device.
+  [[nodiscard]] Scalar item(Location here = Location::current()) const;
+  /// The one element, converted as by Scalar::astype.
+  template <Element T>
+  [[nodiscard]] T item(Location here = Location::current()) const {
+    return item(here).as<T>();
+  }
+  explicit operator bool() const;
+
+  /// Writes `size()` elements of `dtype` to `to`, in row-major order.
+  void to_host(void *to, DType dtype, Location here = Location::current()) const;
+  /// The elements in row-major order, converted as by Scalar::astype.
+  template <Element T>
+  [[nodiscard]] std::vector<T> to_vector(Location here = Location::current()) const {
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>> elements(size());
+    to_host(elements.data(), dtype_of<T>, here);
+    if constexpr (std::is_same_v<T, bool>)
+      return {elements.begin(), elements.end()};
+    else
+      return elements;
+  }
+
+  /// The device address of the first element, ready for work on the current stream, and valid while
+  /// the array or a view of it lives. From now on the array is shared, as a borrowed one is.
+  [[nodiscard]] void *data(Location here = Location::current()) const;
+
+  /// For fusec's own libraries.
+  explicit Array(std::shared_ptr<const api::Handle> handle) : handle_(std::move(handle)) {}
+  [[nodiscard]] const api::Handle &handle() const;
+
+private:
+  std::shared_ptr<const api::Handle> handle_;
+};
+
+/// What a function takes in place of an Array: an array or a number, and the place of the call. A
+/// number is weak: only its kind (bool, integer or float) has a say in the result's dtype.
+class Operand {
+public:
+  Operand(Array array, Location here = Location::current())
+      : value_(std::move(array)), location_(here) {}
+  Operand(Scalar number, Location here = Location::current()) : value_(number), location_(here) {}
+  template <Element T>
+  Operand(T number, Location here = Location::current()) : Operand(Scalar(number), here) {}
+
+  /// One of these two is null.
+  [[nodiscard]] const Array *array() const { return std::get_if<Array>(&value_); }
+  [[nodiscard]] const Scalar *number() const { return std::get_if<Scalar>(&value_); }
+  [[nodiscard]] Location location() const { return location_; }
+
+private:
+  std::variant<Array, Scalar> value_;
+  Location location_;
+};
+
+/// Writes `value`, broadcast and cast, to the elements of `to`. `value` is read as it was before
+/// the write, even where the two overlap.
+void assign(const Array &to, const Operand &value);
+
+/// The left side of an assignment to elements.
+class Destination {
+public:
+  explicit Destination(Array view) : view_(std::move(view)) {}
+  Destination(const Destination &) = delete;
+  Destination &operator=(const Destination &) = delete;
+
+  void operator=(const Operand &value) const { assign(view_, value); }
+  /// The compound assignments take it as the view that it is.
+  operator const Array &() const { return view_; }
+
+private:
+  Array view_;
+};
+
+template <std::convertible_to<Index>... Rest>
+Destination Array::at(const Index &first, const Rest &...rest) const {
+  return Destination((*this)(first, rest...));
+}
+inline Destination Array::at() const { return Destination(*this); }
+
+/// The elements as NumPy prints them; a large array is summarised by its edges.
+std::string to_string(const Array &x, Location here = Location::current());
+std::ostream &operator<<(std::ostream &stream, const Array &x);
+
+} // namespace fusec

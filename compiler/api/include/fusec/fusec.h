@@ -1,0 +1,21 @@
+// All of fusec's C++ API.
+#pragma once
+
+#include "fusec/array.h"
+#include "fusec/creation.h"
+#include "fusec/device.h"
+#include "fusec/dtype.h"
+#include "fusec/elementwise.h"
+#include "fusec/error.h"
+#include "fusec/evaluation.h"
+#include "fusec/function.h"
+#include "fusec/index.h"
+#include "fusec/interop.h"
+#include "fusec/jit.h"
+#include "fusec/manipulation.h"
+#include "fusec/memory.h"
+#include "fusec/program.h"
+#include "fusec/reduction.h"
+#include "fusec/scalar.h"
+#include "fusec/settings.h"
+#include "fusec/shape.h"

@@ -1,0 +1,46 @@
+// The process's cache of plans, keyed by the structure of a graph.
+#include "compiler/api/plans.h"
+
+#include "compiler/pipeline/pipeline.h"
+#include "runtime/device/backend.h"
+
+namespace fusec::api {
+namespace {
+
+constexpr size_t kMaxPlans = 4096;
+
+} // namespace
+
+rt::Parameter scalarParameter(DType dtype) { return {.dtype = dtype, .scalar = true}; }
+
+Key &operator<<(Key &key, const rt::Parameter &parameter) {
+  return key << parameter.dtype << parameter.shape << parameter.strides << parameter.alignment
+             << parameter.scalar;
+}
+
+std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
+                                        std::span<const rt::Parameter> parameters, Device device) {
+  return std::make_shared<rt::Plan>(
+      compiler::compile(source, parameters, {.target = rt::targetOf(device)}));
+}
+
+ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,
+                            Device device) {
+  Key key;
+  key << &device.backend() << graph.name << graph.nodes.size() << graph.outputs.size();
+  for (const compiler::Node &node : graph.nodes)
+    key << node.opcode << node.kind << node.dtype << node.shape << node.operands << node.numbers
+        << node.correction;
+  for (const compiler::Output &output : graph.outputs)
+    key << output.node << output.into.value_or(-1);
+  for (const rt::Parameter &parameter : parameters)
+    key << parameter;
+
+  // Never destroyed, so that arrays can be evaluated at any point of the exit.
+  static auto &plans = *new Cache<rt::Executable>(kMaxPlans);
+  return plans.get(key, [&] {
+    return std::make_shared<rt::Executable>(planFor(graph, parameters, device), device);
+  });
+}
+
+} // namespace fusec::api

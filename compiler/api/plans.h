@@ -1,0 +1,24 @@
+// Getting plans from the compiler, and keeping them.
+#pragma once
+
+#include "compiler/api/cache.h"
+#include "compiler/pipeline/source.h"
+#include "fusec/program.h"
+#include "runtime/program/executable.h"
+
+namespace fusec::api {
+
+using ExecutablePtr = std::shared_ptr<const rt::Executable>;
+
+rt::Parameter scalarParameter(DType dtype);
+Key &operator<<(Key &key, const rt::Parameter &parameter);
+
+/// Asks the compiler, whatever is cached here. Its notes then name the lines of this very source.
+std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
+                                        std::span<const rt::Parameter> parameters, Device device);
+
+/// Graphs that differ only in their lines share one.
+ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,
+                            Device device);
+
+} // namespace fusec::api

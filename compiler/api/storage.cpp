@@ -1,0 +1,191 @@
+// Storages, and reading and writing them through arrays.
+#include "compiler/api/storage.h"
+
+#include "compiler/api/call.h"
+#include "compiler/api/flush.h"
+#include "compiler/api/tracer.h"
+#include "dialects/fuse/shape_rules.h"
+#include "fusec/creation.h"
+#include "runtime/core/shapes.h"
+
+namespace fusec::api {
+namespace {
+
+std::atomic<uint64_t> storageCount = 0;
+
+/// Never destroyed, since arrays in static variables outlive any other.
+std::list<Storage *> &pendingList() {
+  static auto &list = *new std::list<Storage *>;
+  return list;
+}
+
+/// The storage that stands for `storage` in the current trace, or outside any.
+Storage &visible(const StoragePtr &storage) {
+  Tracer *tracer = Tracer::current();
+  if (storage->traits.trace == (tracer ? tracer->id() : 0)) {
+    if (!tracer)
+      landAliasedWrites(*storage);
+    return *storage;
+  }
+  if (storage->traits.trace != 0)
+    failEscaped();
+  return tracer->capture(storage);
+}
+
+/// A value that some storage has held will be copied, into row-major memory.
+Strides stridesOf(const Value &initial) {
+  const std::lock_guard lock(graphMutex());
+  return initial.block && initial.lineage == 0 ? initial.block->strides()
+                                               : rt::rowMajorStrides(initial.shape());
+}
+
+} // namespace
+
+std::mutex &graphMutex() {
+  static auto &mutex = *new std::mutex;
+  return mutex;
+}
+
+Storage::Storage(ValuePtr initial, Device device, Traits traits)
+    : dtype(initial->dtype()), shape(initial->shape()), strides(stridesOf(*initial)),
+      device(device), traits(traits), lineage_(++storageCount) {
+  const std::lock_guard lock(graphMutex());
+  hold(std::move(initial));
+  if (value_->block && value_->block->isShared())
+    home_ = value_;
+}
+
+Storage::~Storage() {
+  const std::lock_guard lock(graphMutex());
+  listAsPending(false);
+  if (value_->owner == this) {
+    value_->owner = nullptr;
+    value_->markOrphan();
+  }
+}
+
+ValuePtr Storage::hold(ValuePtr next) {
+  const bool hostScalar = next->onHost || next->isNumber();
+  // Each storage needs a value of its own, for that value's memory will be the storage's.
+  if (hostScalar ? !traits.weak : next->lineage != 0 || (value_ && next->block))
+    next = makeAlias(std::move(next));
+  if (value_ && value_->owner == this) {
+    value_->owner = nullptr;
+    value_->markOrphan();
+  }
+  if (!hostScalar || !traits.weak) {
+    next->owner = this;
+    next->lineage = lineage_;
+    next->isWrite = value_ != nullptr;
+  }
+  writer_ = std::this_thread::get_id();
+  listAsPending(next->owner == this && !next->block && traits.trace == 0);
+  return std::exchange(value_, std::move(next));
+}
+
+void Storage::listAsPending(bool pending) {
+  if (pending && !entry_) {
+    entry_ = pendingList().insert(pendingList().end(), this);
+  } else if (!pending && entry_) {
+    pendingList().erase(*entry_);
+    entry_.reset();
+  }
+}
+
+ValuePtr Storage::read() const {
+  const std::lock_guard lock(graphMutex());
+  return value_;
+}
+
+void Storage::write(ValuePtr next) {
+  ValuePtr former;
+  const std::lock_guard lock(graphMutex());
+  former = hold(std::move(next));
+}
+
+void Storage::share() {
+  value_->block->share();
+  value_->readsShared = true;
+  home_ = value_;
+}
+
+ValuePtr Storage::settled() {
+  listAsPending(false);
+  return home_ ? std::exchange(home_, value_) : nullptr;
+}
+
+void Storage::wrapHostScalar() {
+  if (value_->owner != this)
+    hold(makeAlias(value_));
+}
+
+const std::list<Storage *> &Storage::pending() { return pendingList(); }
+
+Array wholeOf(StoragePtr storage) {
+  View view = {.layout = {storage->shape, storage->strides}};
+  return Array(std::make_shared<Handle>(Handle{std::move(storage), std::move(view)}));
+}
+
+Array makeArray(ValuePtr value, Device device, bool weak) {
+  const Tracer *tracer = Tracer::current();
+  auto storage = std::make_shared<Storage>(
+      std::move(value), device, Storage::Traits{.weak = weak, .trace = tracer ? tracer->id() : 0});
+  if (!tracer)
+    flushIfDue(storage);
+  return wholeOf(std::move(storage));
+}
+
+Array makeArray(DType dtype, const Shape &shape, BlockPtr block, Device device, bool readOnly) {
+  return wholeOf(std::make_shared<Storage>(makeResident(dtype, shape, std::move(block)), device,
+                                           Storage::Traits{.readOnly = readOnly}));
+}
+
+Array applyStep(const Array &x, const ViewStep &step) {
+  checkShape(step.shape);
+  const auto &[storage, view] = x.handle();
+  if (step.kind == ViewStep::Kind::Reshape && storage->traits.trace != 0)
+    storage->stridesMatter = true;
+  std::optional<View> next = view.then(step, storage->shape);
+  if (!next)
+    return makeArray(reshapeTo(read(x), step.shape), storage->device);
+  return Array(std::make_shared<Handle>(Handle{storage, std::move(*next)}));
+}
+
+ValuePtr read(const Array &x) {
+  return readThrough(visible(x.handle().storage).read(), x.handle().view);
+}
+
+void write(const Array &x, ValuePtr value) {
+  if (!x.is_writable())
+    fail("the array is read-only: it is a broadcast, or was borrowed so. Write to a copy().");
+  const Handle &handle = x.handle();
+  Storage &storage = visible(handle.storage);
+  if (x.size() == 0)
+    return;
+  // Two statements, so that no temporary holds the old value while the flush looks at its readers.
+  value = writeThrough(storage.read(), handle.view, std::move(value));
+  storage.write(std::move(value));
+  if (Tracer *tracer = Tracer::current())
+    tracer->noteWrite();
+  else
+    flushIfDue(handle.storage);
+}
+
+Array arrayOf(const Operand &operand) {
+  return operand.array() ? *operand.array() : full({}, operand);
+}
+
+ValuePtr readAs(const Operand &operand, DType dtype) {
+  if (const Array *array = operand.array())
+    return castTo(read(*array), dtype, array->is_weak() ? kCheckedCast : 0);
+  return makeNumber(convertNumber(*operand.number(), dtype));
+}
+
+void joinDevice(std::optional<Device> &device, const Array &x) {
+  if (device && *device != x.device())
+    fail("the arrays are on different devices, {} and {}. Move one with to_device().",
+         device->name(), x.device().name());
+  device = x.device();
+}
+
+} // namespace fusec::api

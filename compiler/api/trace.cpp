@@ -1,0 +1,278 @@
+// Recording a function's body, and replaying it on real arrays.
+#include "compiler/api/trace.h"
+
+#include "compiler/api/call.h"
+#include "dialects/fuse/shape_rules.h"
+#include "fusec/creation.h"
+#include "runtime/core/shapes.h"
+
+#include <algorithm>
+
+namespace fusec::api {
+namespace {
+
+constexpr size_t kMaxLayouts = 256;
+
+/// Runs the body on placeholders. The tracer stays current while this lives.
+class Recording {
+public:
+  Recording(const Invocation &invocation, bool liftsNumbers) : tracer(liftsNumbers) {
+    auto standIn = [&](const Argument &given) {
+      const rt::Parameter type = expectedParameter(given);
+      const auto *array = std::get_if<Array>(&given);
+      const bool weak = type.scalar || (array && array->is_weak());
+      parameters.push_back(
+          tracer.makeInput(type.dtype, type.shape, invocation.device, weak, type.scalar));
+      return wholeOf(parameters.back().storage);
+    };
+    std::vector<Argument> arguments;
+    for (const Argument &given : invocation.arguments)
+      arguments.push_back(std::holds_alternative<Fixed>(given) ? given : standIn(given));
+    std::vector<Array> out;
+    Invocation traced = {invocation.name, invocation.body, arguments, {}, invocation.device};
+    if (invocation.out) {
+      for (const Array &given : *invocation.out)
+        out.push_back(standIn(given));
+      traced.out = out;
+    }
+    results = traced.runDirectly();
+  }
+
+  Tracer tracer;
+  /// The arguments that are not Fixed, and then `out`.
+  std::vector<Tracer::Input> parameters;
+  std::vector<Array> results;
+};
+
+/// The graph's first arguments are the placeholders of `inputs`. Its outputs are `values`, and then
+/// the last value of each array among `inputs` that was written.
+Walk::Lowered lowerFunction(std::span<const Tracer::Input> inputs, std::vector<ValuePtr> values,
+                            Walk::HostScalars scalars) {
+  std::vector<compiler::Output> outputs(values.size());
+  Walk walk(scalars);
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    walk.add(inputs[i].placeholder);
+    if (inputs[i].isWritten() && !inputs[i].placeholder->onHost) {
+      values.push_back(inputs[i].storage->read());
+      outputs.push_back({.into = i});
+    }
+  }
+  for (const ValuePtr &value : values)
+    walk.add(value);
+  Walk::Lowered lowered = walk.lower();
+  for (size_t i = 0; i < values.size(); ++i)
+    outputs[i].node = lowered.nodes[values[i]->position];
+  lowered.graph.outputs = std::move(outputs);
+  return lowered;
+}
+
+std::vector<Scalar> runOnHost(const compiler::Graph &graph, std::span<const Scalar> arguments) {
+  std::vector<Scalar> values;
+  values.reserve(graph.nodes.size());
+  for (const compiler::Node &node : graph.nodes) {
+    if (node.opcode == Opcode::Argument) {
+      values.push_back(arguments[node.numbers[0]].astype(node.dtype));
+    } else if (node.opcode == Opcode::Constant) {
+      values.push_back(Scalar::from_bits(node.dtype, node.numbers[0]));
+    } else {
+      std::array<Scalar, fuse::kMaxArity> operands = {0, 0, 0};
+      for (size_t i = 0; i < node.operands.size(); ++i)
+        operands[i] = values[node.operands[i]];
+      values.push_back(computeOnHost(node, std::span(operands).first(node.operands.size())));
+    }
+  }
+  std::vector<Scalar> results;
+  results.reserve(graph.outputs.size());
+  for (const compiler::Output &output : graph.outputs)
+    results.push_back(values[output.node]);
+  return results;
+}
+
+void assignResults(std::span<const Array> out, std::vector<Array> results) {
+  if (results.size() != out.size())
+    fail("the function has {} results, but there are {} arrays to hold them.", results.size(),
+         out.size());
+  for (size_t i = 0; i < out.size(); ++i) {
+    if (results[i].shape() != out[i].shape() || results[i].dtype() != out[i].dtype())
+      fail("result {} is {} of shape {}, but the array for it is {} of shape {}.", i,
+           name(results[i].dtype()), fuse::shapeText(results[i].shape()), name(out[i].dtype()),
+           fuse::shapeText(out[i].shape()));
+    // A result may be a view of what another is about to overwrite.
+    results[i] = copy(results[i]);
+  }
+  for (size_t i = 0; i < out.size(); ++i)
+    assign(out[i], results[i]);
+}
+
+} // namespace
+
+std::vector<Array> Invocation::runDirectly() const {
+  const DeviceScope scope(device);
+  std::vector<Argument> given(arguments.begin(), arguments.end());
+  for (Argument &argument : given)
+    if (const auto *number = std::get_if<Scalar>(&argument))
+      argument = makeArray(makeNumber(number->astype(defaultDType(*number))), device, true);
+  std::vector<Array> results;
+  {
+    const Call::Suspension suspension;
+    results = body(given);
+  }
+  if (!out)
+    return results;
+  assignResults(*out, std::move(results));
+  return {};
+}
+
+Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
+    : device_(invocation.device), executables_(kMaxLayouts) {
+  // Each new Fixed value is traced again, and must find the plan of the last one.
+  const bool liftsNumbers =
+      std::any_of(invocation.arguments.begin(), invocation.arguments.end(),
+                  [](const Argument &argument) { return std::holds_alternative<Fixed>(argument); });
+  const Recording recording(invocation, liftsNumbers);
+  std::vector<ValuePtr> viewed;
+  for (const Array &result : recording.results)
+    viewed.push_back(read(result));
+
+  std::vector<Tracer::Input> inputs;
+  std::vector<Tracer::Input> scalars;
+  for (const Tracer::Input &parameter : recording.parameters)
+    (parameter.placeholder->onHost ? scalars : inputs).push_back(parameter);
+  // What the caller knows each input as, in the body.
+  std::vector<StoragePtr> names;
+  for (const Tracer::Input &input : inputs)
+    names.push_back(input.storage);
+  captured.clear();
+  for (const auto &[outside, input, literal] : recording.tracer.captures()) {
+    inputs.push_back(input);
+    names.push_back(outside);
+    captures_.push_back({outside, outside->rebindings, literal ? outside : nullptr});
+    captured.push_back(wholeOf(outside));
+  }
+  std::optional<Device> device;
+  for (const Tracer::Input &input : inputs) {
+    joinDevice(device, wholeOf(input.storage));
+    inputs_.push_back(
+        {input.isWritten(), input.storage->stridesMatter && recording.tracer.sawWrite()});
+  }
+
+  // Results that share elements go on sharing them. A lone one is computed as it is seen.
+  std::vector<ValuePtr> outputs;
+  std::vector<StoragePtr> sources;
+  for (size_t i = 0; i < recording.results.size(); ++i) {
+    joinDevice(device, recording.results[i]);
+    const Handle &handle = recording.results[i].handle();
+    auto indexIn = [&](const std::vector<StoragePtr> &list) {
+      return static_cast<int>(std::find(list.begin(), list.end(), handle.storage) - list.begin());
+    };
+    if (const int input = indexIn(names); input < std::ssize(names)) {
+      results_.push_back({true, input, handle.view.chain});
+      continue;
+    }
+    const bool lone =
+        std::count_if(recording.results.begin(), recording.results.end(), [&](const Array &other) {
+          return other.handle().storage == handle.storage;
+        }) == 1;
+    results_.push_back({false, indexIn(sources), lone ? View().chain : handle.view.chain});
+    if (results_.back().index == std::ssize(sources)) {
+      sources.push_back(handle.storage);
+      outputs.push_back(lone ? viewed[i] : handle.storage->read());
+    }
+  }
+  device_ = device.value_or(device_);
+
+  Walk::Lowered lowered = lowerFunction(inputs, std::move(outputs), Walk::HostScalars::AsLeaves);
+  graph_ = std::move(lowered.graph);
+  graph_.name = invocation.name;
+  lowered.arguments.erase(lowered.arguments.begin(),
+                          lowered.arguments.begin() + std::ssize(inputs));
+  hostGraph_ = lowerFunction(scalars, lowered.arguments, Walk::HostScalars::Entered).graph;
+}
+
+std::optional<std::vector<Array>> Trace::captured() const {
+  std::vector<Array> arrays;
+  for (const Capture &capture : captures_) {
+    StoragePtr storage = capture.storage.lock();
+    if (!storage || storage->rebindings != capture.rebindings)
+      return std::nullopt;
+    arrays.push_back(wholeOf(std::move(storage)));
+  }
+  return arrays;
+}
+
+bool Trace::holdsFor(std::span<const Placed> inputs) const {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Array &array = *inputs[i].array;
+    if (inputs_[i].needsRowMajor && !rt::isRowMajor(array.shape(), array.strides()))
+      return false;
+    if (!inputs_[i].written)
+      continue;
+    // The body itself then reports the write, with its line.
+    if (!array.is_writable())
+      return false;
+    for (size_t other = 0; other < inputs.size(); ++other)
+      if (other != i && inputs[i].overlaps(inputs[other]))
+        return false;
+  }
+  return true;
+}
+
+std::vector<rt::Parameter> Trace::withScalars(std::vector<rt::Parameter> inputs) const {
+  for (const compiler::Output &output : hostGraph_.outputs)
+    inputs.push_back(scalarParameter(hostGraph_.nodes[output.node].dtype));
+  return inputs;
+}
+
+std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> inputs,
+                                             std::span<const Scalar> scalars) const {
+  const std::vector<Placed> placed = place(inputs);
+  if (!holdsFor(placed))
+    return std::nullopt;
+  std::vector<Array> outputs;
+  if (!graph_.outputs.empty()) {
+    Key layouts;
+    for (const Placed &input : placed)
+      input.addLayoutTo(layouts);
+    const ExecutablePtr executable = executables_.get(layouts, [&] {
+      std::vector<rt::Parameter> parameters;
+      for (const Placed &input : placed)
+        parameters.push_back(input.parameter());
+      return executableFor(graph_, withScalars(std::move(parameters)), device_);
+    });
+    outputs = launch(*executable, placed, runOnHost(hostGraph_, scalars));
+  }
+
+  std::vector<Array> results;
+  results.reserve(results_.size());
+  for (const Result &result : results_) {
+    results.push_back(result.ofInput ? *inputs[result.index] : outputs[result.index]);
+    for (const ViewStep &step : result.chain) {
+      // Assigning would count as a rebinding, which puts the traces that captured it out of date.
+      Array next = applyStep(results.back(), step);
+      results.pop_back();
+      results.push_back(std::move(next));
+    }
+  }
+  return results;
+}
+
+std::string Trace::explain(std::vector<rt::Parameter> inputs) const {
+  return Program(planFor(graph_, withScalars(std::move(inputs)), device_)).explain();
+}
+
+compiler::Graph traceStandalone(const Invocation &invocation) {
+  const Recording recording(invocation, /*liftsNumbers=*/false);
+  std::vector<ValuePtr> outputs;
+  for (const Array &result : recording.results)
+    outputs.push_back(read(result));
+  if (const auto &captures = recording.tracer.captures(); !captures.empty())
+    fail("the function uses an array of shape {} that is not an argument, and a Program holds no "
+         "data. Pass it as an argument.",
+         fuse::shapeText(captures.front().outside->shape));
+  compiler::Graph graph =
+      lowerFunction(recording.parameters, std::move(outputs), Walk::HostScalars::Entered).graph;
+  graph.name = invocation.name;
+  return graph;
+}
+
+} // namespace fusec::api

@@ -1,0 +1,74 @@
+// What one run of a function's body on placeholders found: enough to call it without the body.
+#pragma once
+
+#include "compiler/api/launch.h"
+#include "compiler/api/tracer.h"
+
+namespace fusec::api {
+
+/// One call of a Function.
+struct Invocation {
+  const std::string &name;
+  const Function::Body &body;
+  std::span<const Argument> arguments;
+  /// Where the results go, if they are not returned.
+  std::optional<std::span<const Array>> out;
+  /// That of the arrays among the above, or else the default.
+  Device device;
+
+  /// Runs the body as plain array code: lazily, or as part of the current trace.
+  [[nodiscard]] std::vector<Array> runDirectly() const;
+};
+
+/// The inputs of a trace are the arrays among the arguments, then `out`, then those captured.
+class Trace {
+public:
+  /// Sets `captured` to the arrays that the body used from outside.
+  Trace(const Invocation &invocation, std::vector<Array> &captured);
+
+  /// Nothing if the body would now see others: one is gone, or an Array that held it was rebound.
+  [[nodiscard]] std::optional<std::vector<Array>> captured() const;
+
+  /// Nothing if the trace does not hold for this memory, and the body must run in its place.
+  [[nodiscard]] std::optional<std::vector<Array>> run(std::span<const Array *const> inputs,
+                                                      std::span<const Scalar> scalars) const;
+  [[nodiscard]] std::string explain(std::vector<rt::Parameter> inputs) const;
+
+private:
+  struct Input {
+    bool written = false;
+    /// Whether a reshape of it might be a view under some strides and a copy under others.
+    bool needsRowMajor = false;
+  };
+  struct Capture {
+    std::weak_ptr<Storage> storage;
+    uint64_t rebindings = 0;
+    /// Set if nothing else holds it.
+    StoragePtr literal;
+  };
+  /// A result is a view of an input or of an output.
+  struct Result {
+    bool ofInput = false;
+    int index = 0;
+    std::vector<ViewStep> chain;
+  };
+
+  [[nodiscard]] bool holdsFor(std::span<const Placed> inputs) const;
+  [[nodiscard]] std::vector<rt::Parameter> withScalars(std::vector<rt::Parameter> inputs) const;
+
+  Device device_;
+  std::vector<Input> inputs_;
+  std::vector<Capture> captures_;
+  std::vector<Result> results_;
+  /// Its arguments are the inputs, and then the outputs of `hostGraph_`.
+  compiler::Graph graph_;
+  /// Arithmetic on scalars. Its arguments are the Scalars of the call.
+  compiler::Graph hostGraph_;
+  /// By the layouts of the inputs.
+  mutable Cache<rt::Executable> executables_;
+};
+
+/// A graph that needs nothing from the host but the arguments that are not Fixed.
+compiler::Graph traceStandalone(const Invocation &invocation);
+
+} // namespace fusec::api

@@ -1,0 +1,52 @@
+// Placeholders for a traced function's arguments and for the arrays that it captures.
+#include "compiler/api/tracer.h"
+
+#include "compiler/api/call.h"
+
+namespace fusec::api {
+namespace {
+
+std::atomic<uint64_t> tracerCount = 0;
+thread_local Tracer *innermost = nullptr;
+
+} // namespace
+
+Tracer::Tracer(bool liftsNumbers)
+    : id_(++tracerCount), liftsNumbers_(liftsNumbers), outer_(std::exchange(innermost, this)) {}
+
+Tracer::~Tracer() { innermost = outer_; }
+
+Tracer *Tracer::current() { return innermost; }
+
+Tracer::Input Tracer::makeInput(DType dtype, const Shape &shape, Device device, bool weak,
+                                bool onHost) const {
+  ValuePtr placeholder = makeValue({.dtype = dtype, .shape = shape}, {}, onHost);
+  const Storage::Traits traits = {.weak = weak, .trace = id_};
+  return {std::make_shared<Storage>(placeholder, device, traits), placeholder};
+}
+
+Storage &Tracer::capture(const StoragePtr &outside, bool literal) {
+  for (const Capture &known : captures_)
+    if (known.outside == outside)
+      return *known.input.storage;
+  const Input input =
+      makeInput(outside->dtype, outside->shape, outside->device, outside->traits.weak, false);
+  captures_.push_back({outside, input, literal});
+  return *input.storage;
+}
+
+void failEscaped() {
+  fail("this array was made while jit traced a function, and has no elements outside that trace. "
+       "Return it from the function, or write it to an array with at().");
+}
+
+void requireConcrete(const Array &x) {
+  if (Tracer::current())
+    fail("an array's elements are not known while jit traces a function. Choose with where(), "
+         "return the array and read it after the call, or take a number as a parameter of a "
+         "number type.");
+  if (x.handle().storage->traits.trace != 0)
+    failEscaped();
+}
+
+} // namespace fusec::api

@@ -1,0 +1,58 @@
+// The state of a thread while it traces a function.
+#pragma once
+
+#include "compiler/api/storage.h"
+
+namespace fusec::api {
+
+/// While one lives, this thread's new arrays are traced: they are never evaluated, and belong to
+/// it.
+class Tracer {
+public:
+  /// A storage whose first value stands for what each call will bring.
+  struct Input {
+    StoragePtr storage;
+    ValuePtr placeholder;
+
+    [[nodiscard]] bool isWritten() const { return storage->read() != placeholder; }
+  };
+  /// A storage from outside that the function used.
+  struct Capture {
+    StoragePtr outside;
+    Input input;
+    /// Whether the function made it from host data, so that only the trace will hold it.
+    bool literal = false;
+  };
+
+  /// With `liftsNumbers`, the numbers that the function uses stay out of the compiler's sight.
+  explicit Tracer(bool liftsNumbers);
+  ~Tracer();
+  Tracer(const Tracer &) = delete;
+  Tracer &operator=(const Tracer &) = delete;
+
+  /// Null unless this thread is tracing.
+  static Tracer *current();
+
+  [[nodiscard]] uint64_t id() const { return id_; }
+  [[nodiscard]] bool liftsNumbers() const { return liftsNumbers_; }
+  [[nodiscard]] const std::vector<Capture> &captures() const { return captures_; }
+  [[nodiscard]] bool sawWrite() const { return sawWrite_; }
+
+  Input makeInput(DType dtype, const Shape &shape, Device device, bool weak, bool onHost) const;
+  /// The traced storage that stands for `outside`.
+  Storage &capture(const StoragePtr &outside, bool literal = false);
+  void noteWrite() { sawWrite_ = true; }
+
+private:
+  uint64_t id_;
+  bool liftsNumbers_;
+  bool sawWrite_ = false;
+  std::vector<Capture> captures_;
+  Tracer *outer_;
+};
+
+[[noreturn]] void failEscaped();
+/// Fails unless the elements of `x` can be had now.
+void requireConcrete(const Array &x);
+
+} // namespace fusec::api

@@ -1,0 +1,118 @@
+// The life of a value, and walks of the graph. Nothing here recurses, since chains can be long.
+#include "compiler/api/value.h"
+
+#include "runtime/core/shapes.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace fusec::api {
+namespace {
+
+std::atomic<int64_t> orphanTotal = 0;
+std::atomic<uint64_t> walkCount = 0;
+
+/// Set while this thread destroys a value: the operands that are yet to be let go.
+thread_local std::vector<ValuePtr> *unwinding = nullptr;
+
+} // namespace
+
+Value::Value(compiler::Node op, std::vector<ValuePtr> operands, bool onHost)
+    : op(std::move(op)), onHost(onHost), operands(std::move(operands)) {
+  bool shared = false;
+  int longest = 0;
+  for (const ValuePtr &operand : this->operands) {
+    shared |= operand->readsShared;
+    longest = std::max(longest, operand->unmeasured + 1);
+  }
+  readsShared.store(shared, std::memory_order_relaxed);
+  unmeasured.store(longest, std::memory_order_relaxed);
+}
+
+Value::~Value() {
+  if (orphan)
+    orphanTotal -= block->ownedBytes();
+  if (unwinding) {
+    std::move(operands.begin(), operands.end(), std::back_inserter(*unwinding));
+    return;
+  }
+  unwinding = &operands;
+  while (!operands.empty()) {
+    const ValuePtr last = std::move(operands.back());
+    operands.pop_back();
+  }
+  unwinding = nullptr;
+}
+
+int64_t Value::bytes() const { return rt::byteCount(dtype(), shape()); }
+
+std::vector<ValuePtr> Value::settleIn(BlockPtr memory) {
+  block = std::move(memory);
+  readsShared = block->isShared();
+  unmeasured = 0;
+  return std::exchange(operands, {});
+}
+
+void Value::markOrphan() {
+  if (block && !std::exchange(orphan, true))
+    orphanTotal += block->ownedBytes();
+}
+
+int64_t orphanBytes() { return orphanTotal; }
+
+Walk::Walk(HostScalars scalars) : id_(++walkCount), scalars_(scalars) {}
+
+bool Walk::isArgument(const Value &value) const {
+  return value.block || value.op.opcode == Opcode::Argument ||
+         (value.onHost && scalars_ == HostScalars::AsLeaves);
+}
+
+void Walk::add(const ValuePtr &root) {
+  struct Frame {
+    const ValuePtr *value;
+    size_t next;
+  };
+  std::vector<Frame> stack;
+  auto enter = [&](const ValuePtr &value) {
+    if (std::exchange(value->walk, id_) != id_)
+      stack.push_back({&value, 0});
+  };
+  enter(root);
+  while (!stack.empty()) {
+    Frame &top = stack.back();
+    Value &value = **top.value;
+    if (!isArgument(value) && top.next < value.operands.size()) {
+      enter(value.operands[top.next++]);
+    } else {
+      value.position = size();
+      order_.push_back(top.value);
+      stack.pop_back();
+    }
+  }
+}
+
+Walk::Lowered Walk::lower() const {
+  Lowered lowered;
+  std::vector<compiler::Node> &nodes = lowered.graph.nodes;
+  nodes.reserve(order_.size());
+  for (const ValuePtr *entry : order_) {
+    const Value &value = **entry;
+    if (isArgument(value)) {
+      nodes.push_back({.dtype = value.dtype(),
+                       .shape = value.shape(),
+                       .numbers = {std::ssize(lowered.arguments)}});
+      lowered.arguments.push_back(*entry);
+    } else if (value.op.opcode == Opcode::Cast && value.dtype() == value.operands[0]->dtype()) {
+      lowered.nodes.push_back(int{lowered.nodes[value.operands[0]->position]});
+      continue;
+    } else {
+      nodes.push_back(value.op);
+      for (const ValuePtr &operand : value.operands)
+        nodes.back().operands.push_back(lowered.nodes[operand->position]);
+    }
+    lowered.nodes.push_back(static_cast<int>(nodes.size()) - 1);
+  }
+  return lowered;
+}
+
+} // namespace fusec::api

@@ -1,0 +1,60 @@
+// How a handle sees its storage: as a strided layout, and as a chain of steps on the whole array.
+//
+// The layout serves whatever touches memory. The chain serves the compiler, which can fuse through
+// it, and which would lose sight of neighbouring slices if each were an array with strides.
+#pragma once
+
+#include "fusec/index.h"
+#include "fusec/shape.h"
+
+#include <span>
+
+namespace fusec::api {
+
+struct Layout {
+  Shape shape;
+  Strides strides;
+  /// Elements from the storage's first to the view's first.
+  int64_t offset = 0;
+
+  /// False only if no two elements share an address.
+  bool mayOverlapItself() const;
+  bool operator==(const Layout &) const = default;
+};
+
+struct ViewStep {
+  enum class Kind : uint8_t { Select, Reshape, Broadcast };
+  static constexpr int kNewAxis = -1;
+
+  Kind kind = Kind::Select;
+  Shape shape;
+  /// Select: for each axis of the source, the first index and the distance to the next.
+  std::vector<int64_t> starts, steps;
+  /// Select: for each axis of the result, the source's axis. A source's axis that is not named
+  /// here is read at its start only.
+  std::vector<int> axes;
+
+  bool operator==(const ViewStep &) const = default;
+};
+
+/// The step that selects everything.
+ViewStep selectAll(const Shape &source);
+/// The step that a subscript takes. A bad subscript fails the current call.
+ViewStep selectBy(const Shape &source, std::span<const Index> indices);
+/// The step whose axis `i` is the source's axis `order[i]`.
+ViewStep selectPermuted(const Shape &source, std::span<const int64_t> order);
+/// The step to `shape`, which has as many elements as `source`.
+ViewStep reshapeStep(const Shape &source, const Shape &shape);
+
+struct View {
+  Layout layout;
+  /// No two neighbours are of one kind, and none does nothing.
+  std::vector<ViewStep> chain;
+
+  /// This view and then `step`, where `whole` is the storage's shape. There is none after a reshape
+  /// that strides cannot express.
+  std::optional<View> then(const ViewStep &step, const Shape &whole) const;
+  bool has(ViewStep::Kind kind) const;
+};
+
+} // namespace fusec::api
