@@ -1,0 +1,2 @@
+fusec_mlir_library(fusec_analysis index.cpp layouts.cpp nest.cpp reads.cpp)
+target_link_libraries(fusec_analysis PUBLIC fusec_fuse)

@@ -1,0 +1,2 @@
+fusec_mlir_library(fusec_memory plan_memory.cpp)
+target_link_libraries(fusec_memory PUBLIC fusec_analysis)

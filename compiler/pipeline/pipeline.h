@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+// The tools call these through the shared library.
+#pragma GCC visibility push(default)
 namespace fusec::compiler {
 
 struct Options {
@@ -30,7 +32,11 @@ std::span<const std::string_view> stageNames();
 std::string emit(const Source &source, std::span<const rt::Parameter> arguments,
                  const Options &options, std::string_view stage);
 
+/// While this is set, compiling any kernel fails.
+void makeKernelsFailForTesting(bool fail);
+
 /// The version of LLVM that is built in.
 std::string_view llvmVersion();
 
 } // namespace fusec::compiler
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+// The tools call these through the shared library.
+#pragma GCC visibility push(default)
 namespace fusec::compiler {
 
 struct Text {
@@ -35,3 +37,4 @@ struct Signature {
 Signature signatureOf(const Text &text);
 
 } // namespace fusec::compiler
+#pragma GCC visibility pop

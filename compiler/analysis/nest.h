@@ -1,0 +1,92 @@
+// A fusion as one element's worth of scalar code. Views are gone: what is left are loads and stores
+// at indices of (row, column), and the arithmetic between them, each distinct value once.
+#pragma once
+
+#include "compiler/analysis/reads.h"
+#include "dialects/fuse/kinds.h"
+#include "runtime/core/plan.h"
+
+#include <vector>
+
+namespace fusec::compiler {
+
+/// Where an array lies.
+struct ArrayLayout {
+  rt::Buffer buffer;
+  Strides strides;
+  /// Bytes from the buffer's origin to the array's first element.
+  int64_t origin = 0;
+  /// Divides the address of the first element.
+  int alignment = rt::kVectorBytes;
+};
+
+enum class NodeKind : uint8_t {
+  Constant, ///< `number` holds the bits
+  Scalar,   ///< `number` is the position of the program's argument
+  Position, ///< the value of `index`
+  Test,     ///< whether all of `bounds` hold
+  Load,     ///< element `index` of array `number`, where all of `bounds` hold
+  Store,    ///< its operand, to element `index` of array `number`
+  Map,
+  Cast,
+  Reduce, ///< its operands, as a tuple, combined over the columns
+  Part,   ///< one member of a Reduce's tuple
+};
+
+/// All that a node is, apart from its sizes and addresses.
+struct Operation {
+  NodeKind kind = NodeKind::Constant;
+  DType dtype = DType::Bool;
+  llvm::SmallVector<int, 3> operands;
+  /// The MapKind, the ReduceKind, or which Part.
+  uint8_t variant = 0;
+  bool approximate = false;
+
+  fuse::MapKind mapKind() const { return static_cast<fuse::MapKind>(variant); }
+  fuse::ReduceKind reduceKind() const { return static_cast<fuse::ReduceKind>(variant); }
+  bool isAccess() const { return kind == NodeKind::Load || kind == NodeKind::Store; }
+};
+
+struct NestNode {
+  Operation op;
+  uint64_t number = 0;
+  Index index;
+  Bounds bounds;
+  /// For an access, the element that `index` is the offset of.
+  Indices at;
+
+  /// Whether the node's own indices use the variable, whatever its operands do.
+  bool mentions(int variable) const;
+};
+
+struct Nest {
+  /// The extent of each Variable.
+  std::array<int64_t, 3> extents{1, 1, 1};
+  /// The fusion's operands, then its results, then any scratch.
+  std::vector<ArrayLayout> arrays;
+  /// Operands come before their users.
+  std::vector<NestNode> nodes;
+
+  int64_t rows() const { return extents[kRow]; }
+  int64_t columns() const { return extents[kColumn]; }
+  Index variable(Variable which) const { return Index::variable(which, extents[which]); }
+
+  int add(NestNode node);
+  /// Replaces variable k by `values[k]` everywhere.
+  void substitute(llvm::ArrayRef<Index> values);
+  /// Drops the nodes that no store needs.
+  void prune();
+};
+
+/// A fusion's operands, and then its results.
+llvm::SmallVector<mlir::Value> arraysOf(fuse::FusionOp fusion);
+
+/// `arrays` has a layout for each of those. Fails, with a diagnostic, on a body that
+/// the fusion pass would not have made.
+mlir::FailureOr<Nest> buildNest(fuse::FusionOp fusion, std::vector<ArrayLayout> arrays);
+
+/// Whether a fusion may store a result in the memory of an operand of the same shape: no thread can
+/// then read an element that another writes.
+bool mayOverwrite(fuse::FusionOp fusion, unsigned result, mlir::Value operand);
+
+} // namespace fusec::compiler

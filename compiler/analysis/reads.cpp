@@ -1,0 +1,207 @@
+// The index map of each op of the fuse dialect.
+
+#include "compiler/analysis/reads.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace fusec::compiler {
+namespace {
+
+using llvm::ArrayRef;
+using mlir::Value;
+using Reads = llvm::SmallVector<Read, 2>;
+
+Read broadcastRead(Value operand, ArrayRef<Index> at) {
+  ArrayRef<int64_t> shape = fuse::shapeOf(operand);
+  Read read{operand};
+  for (auto [index, extent] : llvm::zip_equal(at.take_back(shape.size()), shape))
+    read.at.push_back(extent == 1 ? Index(0) : index);
+  return read;
+}
+
+/// The read of an operand whose elements stand at `ranges` of the result.
+Read placedRead(Value operand, ArrayRef<fuse::Range> ranges, ArrayRef<Index> at) {
+  Read read{operand};
+  for (auto [range, index] : llvm::zip_equal(ranges, at)) {
+    int64_t step = range.count == 1 ? 1 : range.step;
+    auto [position, between] = divide((index - range.start) * (step < 0 ? -1 : 1), std::abs(step));
+    read.when.push_back({position, range.count});
+    read.when.push_back({between, 1});
+    read.at.push_back(range.count == 1 ? Index(0) : position);
+  }
+  return read;
+}
+
+Reads padReads(fuse::PadOp op, ArrayRef<Index> at) {
+  llvm::SmallVector<fuse::Range> ranges;
+  for (auto [before, extent] : llvm::zip_equal(op.getBefore(), fuse::shapeOf(op.getInput())))
+    ranges.push_back({before, 1, extent});
+  return {placedRead(op.getInput(), ranges, at), Read{op.getFill()}};
+}
+
+Reads concatReads(fuse::ConcatOp op, ArrayRef<Index> at) {
+  auto axis = static_cast<size_t>(op.getAxis());
+  auto length = [&](Value part) { return fuse::shapeOf(part)[axis]; };
+  // Equal parts are all read at one position, so they share what they read in turn.
+  std::optional<QuotientAndRemainder> stacked;
+  if (llvm::all_equal(llvm::map_range(op.getInputs(), length)))
+    stacked = divideExactly(at[axis], length(op.getInputs().front()));
+
+  Reads reads;
+  int64_t start = 0;
+  for (auto [number, part] : llvm::enumerate(op.getInputs())) {
+    Read &read = reads.emplace_back(Read{part, Indices(at)});
+    if (stacked) {
+      read.at[axis] = stacked->remainder;
+      read.when.push_back({stacked->quotient - static_cast<int64_t>(number), 1});
+    } else {
+      read.at[axis] = length(part) == 1 ? Index(0) : at[axis] - start;
+      read.when.push_back({at[axis] - start, length(part)});
+    }
+    start += length(part);
+  }
+  return reads;
+}
+
+Reads allReads(mlir::Operation *op, ArrayRef<Index> at) {
+  ArrayRef<int64_t> shape = fuse::shapeOf(op->getResult(0));
+  return llvm::TypeSwitch<mlir::Operation *, Reads>(op)
+      .Case([&](fuse::ReshapeOp reshape) -> Reads {
+        Value input = reshape.getInput();
+        return {{input, unflatten(flatten(at, shape), fuse::shapeOf(input))}};
+      })
+      .Case([&](fuse::TransposeOp transpose) -> Reads {
+        Read read{transpose.getInput(), Indices(at.size())};
+        for (auto [axis, index] : llvm::zip_equal(transpose.getPermutation(), at))
+          read.at[axis] = index;
+        return {read};
+      })
+      .Case([&](fuse::SliceOp slice) -> Reads {
+        return {{slice.getInput(), sliceElement(slice.getRanges(), at)}};
+      })
+      .Case([&](fuse::RollOp roll) -> Reads {
+        Read read{roll.getInput(), Indices(at)};
+        Index &rolled = read.at[roll.getAxis()];
+        rolled = wrap(rolled - static_cast<int64_t>(roll.getShift()), shape[roll.getAxis()]);
+        return {read};
+      })
+      .Case([&](fuse::PadOp pad) { return padReads(pad, at); })
+      .Case([&](fuse::ConcatOp concat) { return concatReads(concat, at); })
+      .Case([&](fuse::UpdateOp update) -> Reads {
+        return {placedRead(update.getValue(), update.getRanges(), at),
+                {update.getDestination(), Indices(at)}};
+      })
+      .Case([&](fuse::ReduceOp reduce) {
+        Reads reads;
+        Index row = flatten(at, shape);
+        for (int64_t position : llvm::seq(reducedExtent(reduce)))
+          reads.push_back({reduce.getInput(), reducedElement(reduce, row, position)});
+        return reads;
+      })
+      .Default([&](mlir::Operation *pointwise) {
+        Reads reads;
+        for (Value operand : pointwise->getOperands())
+          reads.push_back(broadcastRead(operand, at));
+        return reads;
+      });
+}
+
+} // namespace
+
+bool isFusable(mlir::Operation *op) {
+  if (llvm::isa<fuse::ConstantOp, fuse::EmptyOp>(op))
+    return true;
+  auto hasElements = [](Value v) { return fuse::isArrayType(v.getType()) && fuse::sizeOf(v) > 0; };
+  if (!llvm::all_of(op->getOperands(), hasElements) || !llvm::all_of(op->getResults(), hasElements))
+    return false;
+  if (auto map = llvm::dyn_cast<fuse::MapOp>(op))
+    return fuse::isPrimitive(map.getKind());
+  if (auto reduce = llvm::dyn_cast<fuse::ReduceOp>(op))
+    return fuse::isPrimitive(reduce.getKind()) && reducedExtent(reduce) > 1 &&
+           llvm::equal(reduce.getAxes(), reduce.resolveAxes());
+  return picks(op) || llvm::isa<fuse::IotaOp, fuse::CastOp>(op);
+}
+
+bool isView(mlir::Operation *op) {
+  return llvm::isa<fuse::BroadcastOp, fuse::ReshapeOp, fuse::TransposeOp, fuse::SliceOp,
+                   fuse::RollOp>(op);
+}
+
+bool picks(mlir::Operation *op) {
+  return isView(op) || llvm::isa<fuse::PadOp, fuse::ConcatOp, fuse::UpdateOp>(op);
+}
+
+Reads readsOf(mlir::Operation *op, ArrayRef<Index> at) {
+  Reads reads = allReads(op, at);
+  if (!picks(op))
+    return reads;
+  Reads possible;
+  for (Read &read : reads) {
+    if (llvm::any_of(read.when, std::mem_fn(&Bound::neverHolds)))
+      continue;
+    llvm::erase_if(read.when, std::mem_fn(&Bound::alwaysHolds));
+    possible.push_back(std::move(read));
+    if (possible.back().when.empty())
+      break;
+  }
+  return possible;
+}
+
+bool findsPosition(fuse::ReduceKind kind) {
+  return kind == fuse::ReduceKind::Argmin || kind == fuse::ReduceKind::Argmax;
+}
+
+fuse::MapKind combinerOf(fuse::ReduceKind kind) {
+  switch (kind) {
+  case fuse::ReduceKind::Prod:
+    return fuse::MapKind::Multiply;
+  case fuse::ReduceKind::Min:
+  case fuse::ReduceKind::Argmin:
+    return fuse::MapKind::Minimum;
+  case fuse::ReduceKind::Max:
+  case fuse::ReduceKind::Argmax:
+    return fuse::MapKind::Maximum;
+  default:
+    return fuse::MapKind::Add;
+  }
+}
+
+int64_t reducedExtent(fuse::ReduceOp op) {
+  return fuse::sizeOf(op.getInput()) / fuse::sizeOf(op.getResult());
+}
+
+Indices reducedElement(fuse::ReduceOp op, const Index &row, const Index &position) {
+  ArrayRef<int64_t> shape = fuse::shapeOf(op.getInput());
+  llvm::SmallVector<int64_t> kept(shape), reduced(shape.size(), 1);
+  for (int64_t axis : op.getAxes())
+    std::swap(kept[axis], reduced[axis]);
+  Indices at = unflatten(row, kept), along = unflatten(position, reduced);
+  for (int64_t axis : op.getAxes())
+    at[axis] = along[axis];
+  return at;
+}
+
+Indices sliceElement(ArrayRef<fuse::Range> ranges, ArrayRef<Index> at) {
+  Indices element;
+  for (auto [range, index] : llvm::zip_equal(ranges, at))
+    element.push_back(index * (range.count == 1 ? 0 : range.step) + range.start);
+  return element;
+}
+
+fuse::UpdateOp inPlaceUpdateOf(Value value) {
+  auto update = value.getDefiningOp<fuse::UpdateOp>();
+  return update && update.getInPlace() ? update : nullptr;
+}
+
+mlir::OpOperand *destinationOf(fuse::FusionOp fusion, Value yielded) {
+  fuse::UpdateOp update = inPlaceUpdateOf(yielded);
+  auto argument = update ? llvm::dyn_cast<mlir::BlockArgument>(update.getDestination()) : nullptr;
+  return argument ? &fusion->getOpOperand(argument.getArgNumber()) : nullptr;
+}
+
+Value computedPart(Value result) {
+  fuse::UpdateOp update = inPlaceUpdateOf(result);
+  return update ? update.getValue() : result;
+}
+
+} // namespace fusec::compiler

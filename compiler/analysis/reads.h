@@ -1,0 +1,57 @@
+// Which elements of its operands an op reads for one element of its result. This is the one place
+// that knows what the views mean: fusion follows it to decide, and the nest to compute.
+#pragma once
+
+#include "compiler/analysis/index.h"
+#include "dialects/fuse/ops.h"
+
+namespace fusec::compiler {
+
+/// The variables of a fusion's iteration space. Rows are independent, and reductions run over the
+/// columns. A schedule that shares the columns out among blocks adds the third.
+enum Variable : uint8_t { kRow, kColumn, kSplit };
+
+/// Marks a reduction inside a fusion that is written out element by element, rather than run over
+/// the fusion's columns.
+inline constexpr llvm::StringLiteral kUnrolledAttr = "fuse.unrolled";
+
+struct Read {
+  mlir::Value operand;
+  /// It may lie outside the operand where the conditions do not hold.
+  Indices at;
+  /// For an op that picks one of its reads: it takes the first whose conditions all hold.
+  Bounds when;
+};
+
+/// Whether the op is a primitive on static shapes, as the functions below need.
+bool isFusable(mlir::Operation *op);
+/// Whether the op's element is one of the elements that it reads, unchanged.
+bool picks(mlir::Operation *op);
+/// Whether it picks from a single operand, always.
+bool isView(mlir::Operation *op);
+
+/// The reads for the element `at` of the op's result, less those that can never be picked. A
+/// reduction is taken as unrolled.
+llvm::SmallVector<Read, 2> readsOf(mlir::Operation *op, llvm::ArrayRef<Index> at);
+
+/// Whether the reduction gives the position of its extreme, rather than a value.
+bool findsPosition(fuse::ReduceKind kind);
+/// The op that combines two values, for a reduction that gives one.
+fuse::MapKind combinerOf(fuse::ReduceKind kind);
+/// How many elements a reduction combines into each of its results.
+int64_t reducedExtent(fuse::ReduceOp op);
+/// The element of a reduction's input that is number `position` of those behind result `row`.
+Indices reducedElement(fuse::ReduceOp op, const Index &row, const Index &position);
+
+/// The element of an array that is element `at` of a slice of it.
+Indices sliceElement(llvm::ArrayRef<fuse::Range> ranges, llvm::ArrayRef<Index> at);
+
+/// The value whose elements a fusion computes in order to store `result`: the new part, if that is
+/// an update in place, and otherwise all of it.
+mlir::Value computedPart(mlir::Value result);
+/// The update in place that defines `value`, or null.
+fuse::UpdateOp inPlaceUpdateOf(mlir::Value value);
+/// The operand of a fusion whose memory the value `yielded` takes over, or null.
+mlir::OpOperand *destinationOf(fuse::FusionOp fusion, mlir::Value yielded);
+
+} // namespace fusec::compiler

@@ -1,0 +1,98 @@
+// Weighs computing a value again against a trip through memory.
+
+#include "compiler/fusion/estimates.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace fusec::compiler {
+namespace {
+
+using mlir::Value;
+
+constexpr size_t kMaxSources = 8;
+/// Copies of code cost compile time, whatever the size of the arrays.
+constexpr double kMaxCopiedInstructions = 400;
+
+double bytesOf(Value value) {
+  return static_cast<double>(fuse::sizeOf(value)) * itemsize(fuse::dtypeOf(value));
+}
+
+double ownInstructions(mlir::Operation *op) {
+  if (auto map = llvm::dyn_cast<fuse::MapOp>(op))
+    return fuse::instructionCost(map.getKind(), map.getOperandDType(), map.getApproximate());
+  if (isView(op) || op->getNumOperands() == 0)
+    return 0;
+  return picks(op) ? 2.0 * op->getNumOperands() : 1;
+}
+
+/// How many times a group computes an element for this demand.
+double evaluations(const Demand &demand) {
+  bool inColumns = llvm::any_of(demand.at, [](const Index &i) { return i.dependsOn(kColumn); });
+  auto points = static_cast<double>(inColumns ? demand.group->points() : demand.group->rows);
+  double distinct = 1;
+  for (const Index &index : demand.at)
+    index.forEachVariableDigit([&](const Digit &d) { distinct *= static_cast<double>(d.extent); });
+  // The points along a short axis that it does not depend on are one thread's, and share the value.
+  return points <= distinct * kHeldExtent ? std::min(points, distinct) : points;
+}
+
+} // namespace
+
+Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, const CostModel &cost)
+    : cost(cost) {
+  for (mlir::Operation &op : body.without_terminator()) {
+    Estimate estimate{ownInstructions(&op)};
+    for (Value operand : op.getOperands()) {
+      auto found = estimates.find(operand);
+      if (found == estimates.end() || stored.contains(operand)) {
+        estimate.instructions += kAccessInstructions;
+        if (estimate.sources.size() < kMaxSources)
+          estimate.sources.insert(operand);
+        continue;
+      }
+      // Each use bears its share, so that a value that is used twice is not counted twice.
+      estimate.instructions += found->second.instructions / operand.getNumUses();
+      for (Value source : found->second.sources)
+        if (estimate.sources.size() < kMaxSources)
+          estimate.sources.insert(source);
+    }
+    if (auto reduction = llvm::dyn_cast<fuse::ReduceOp>(op)) {
+      if (reducedExtent(reduction) > kMaxUnrolledExtent)
+        continue;
+      estimate.instructions *= static_cast<double>(reducedExtent(reduction));
+    }
+    estimates[op.getResult(0)] = std::move(estimate);
+  }
+}
+
+std::optional<std::string> Estimates::reasonToStore(Value value, llvm::ArrayRef<Demand> demands,
+                                                    bool needsLaunch) const {
+  const Estimate &estimate = estimates.at(value);
+  auto size = static_cast<double>(fuse::sizeOf(value));
+  llvm::SmallPtrSet<Group *, 4> groups;
+  double computed = 0, sourceBytes = 0;
+  for (const Demand &demand : demands) {
+    groups.insert(demand.group);
+    computed += evaluations(demand);
+  }
+  if (computed <= size)
+    return std::nullopt;
+  for (Value source : estimate.sources)
+    sourceBytes += std::min(bytesOf(source), size * sizeof(double) * kMaxUnrolledExtent);
+
+  auto kernels = static_cast<double>(groups.size());
+  double again = cost.compute((computed - size) * estimate.instructions) +
+                 cost.move((kernels - 1) * sourceBytes);
+  double through = needsLaunch ? cost.launch() + cost.move((kernels + 1) * bytesOf(value))
+                               : cost.move(kernels * bytesOf(value));
+  double copies = std::min(static_cast<double>(demands.size()), computed / size);
+  if (again <= through && (copies - 1) * estimate.instructions <= kMaxCopiedInstructions)
+    return std::nullopt;
+  if (groups.size() > 1)
+    return llvm::formatv("{0} kernels need it, and loading it is cheaper than computing it again",
+                         groups.size());
+  return llvm::formatv("each element is needed {0:F0} times, at about {1:F0} instructions",
+                       std::ceil(computed / size), estimate.instructions);
+}
+
+} // namespace fusec::compiler

@@ -1,0 +1,15 @@
+// Fusion: turns a simplified function into one that holds only fuse.fusion ops.
+#pragma once
+
+#include "runtime/core/target.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace fusec::compiler {
+
+/// `fuse-place-updates`: picks the slice updates that write only their slice.
+std::unique_ptr<mlir::Pass> createPlaceUpdatesPass(const rt::Target &target = {});
+/// `fuse-form-fusions`: groups the ops into kernels.
+std::unique_ptr<mlir::Pass> createFormFusionsPass(const rt::Target &target = {});
+
+} // namespace fusec::compiler

@@ -1,0 +1,107 @@
+// Decides how each slice update is carried out. By default it is a choice at every element,
+//
+//   update(x, v)[i]  =  i in slice ? v[i - start] : x[i]
+//
+// which fuses with everything but goes over all of x. One marked `in_place` writes only its slice,
+// into x's memory, and ends a kernel. A concatenation of many parts becomes such updates too, since
+// as a choice it would compute every part at every element.
+
+#include "compiler/analysis/cost_model.h"
+#include "compiler/analysis/reads.h"
+#include "compiler/fusion/passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace fusec::compiler {
+namespace {
+
+using mlir::Value;
+
+/// The most alternatives that an element chooses among.
+constexpr size_t kMaxChoices = 8;
+
+void splitConcat(fuse::ConcatOp concat) {
+  mlir::OpBuilder builder(concat);
+  mlir::Location location = concat.getLoc();
+  auto axis = static_cast<size_t>(concat.getAxis());
+  llvm::SmallVector<fuse::Range> ranges;
+  for (int64_t extent : fuse::shapeOf(concat))
+    ranges.push_back({0, 1, extent});
+
+  Value whole = fuse::EmptyOp::create(builder, location, concat.getType());
+  for (mlir::ValueRange rest = concat.getInputs(); !rest.empty();) {
+    mlir::ValueRange parts = rest.take_front(kMaxChoices);
+    rest = rest.drop_front(parts.size());
+    Value piece =
+        parts.size() == 1 ? parts.front() : fuse::ConcatOp::create(builder, location, parts, axis);
+    ranges[axis].count = fuse::shapeOf(piece)[axis];
+    auto update = fuse::UpdateOp::create(builder, location, whole, piece, ranges);
+    update.setInPlace(true);
+    whole = update;
+    ranges[axis].start += ranges[axis].count;
+  }
+  concat.replaceAllUsesWith(whole);
+  concat.erase();
+}
+
+class PlaceUpdates
+    : public mlir::PassWrapper<PlaceUpdates, mlir::OperationPass<mlir::func::FuncOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PlaceUpdates)
+
+  explicit PlaceUpdates(const rt::Target &target) : cost(target) {}
+
+  llvm::StringRef getArgument() const override { return "fuse-place-updates"; }
+  llvm::StringRef getDescription() const override {
+    return "Mark the slice updates that write only their slice";
+  }
+
+  void runOnOperation() override {
+    mlir::func::FuncOp function = getOperation();
+    for (auto concat : llvm::make_early_inc_range(function.getOps<fuse::ConcatOp>()))
+      if (concat.getInputs().size() > kMaxChoices)
+        splitConcat(concat);
+
+    llvm::DenseSet<Value> writable;
+    for (unsigned result : llvm::seq(function.getNumResults()))
+      if (std::optional<int> into = fuse::intoOf(function, result))
+        writable.insert(function.getArgument(*into));
+
+    llvm::DenseMap<Value, size_t> choices;
+    for (auto update : function.getOps<fuse::UpdateOp>()) {
+      Value destination = update.getDestination();
+      size_t depth = choices.lookup(destination) + 1;
+      bool inMemory = writable.contains(destination) || inPlaceUpdateOf(destination);
+      if (isSmallAndLast(update) && (inMemory || depth > 2 * kMaxChoices || savesAPass(update)))
+        update.setInPlace(true);
+      choices[update] = update.getInPlace() ? 0 : depth;
+    }
+  }
+
+private:
+  static bool isSmallAndLast(fuse::UpdateOp update) {
+    Value destination = update.getDestination();
+    return 2 * fuse::sizeOf(update.getValue()) <= fuse::sizeOf(destination) &&
+           llvm::none_of(destination.getUsers(),
+                         [&](mlir::Operation *user) { return update->isBeforeInBlock(user); });
+  }
+
+  /// A computed array that others read too, as when a border is copied from its neighbours, is
+  /// stored in any case. Choosing would take another pass over it.
+  bool savesAPass(fuse::UpdateOp update) const {
+    Value destination = update.getDestination();
+    double bytes = 2.0 * fuse::sizeOf(destination) * itemsize(fuse::dtypeOf(destination));
+    return destination.getDefiningOp() && !destination.hasOneUse() &&
+           cost.move(bytes) > 2 * cost.launch();
+  }
+
+  CostModel cost;
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createPlaceUpdatesPass(const rt::Target &target) {
+  return std::make_unique<PlaceUpdates>(target);
+}
+
+} // namespace fusec::compiler

@@ -1,0 +1,87 @@
+// Keys and compiles kernels.
+
+#include "compiler/pipeline/kernels.h"
+
+#include "compiler/pipeline/build_id.h"
+#include "compiler/pipeline/pipeline.h"
+#include "compiler/pipeline/stages.h"
+#include "compiler/target/target.h"
+#include "runtime/cache/kernel_cache.h"
+#include "runtime/core/counters.h"
+#include "runtime/core/errors.h"
+#include "runtime/core/hash.h"
+#include "runtime/core/log.h"
+
+#include "llvm/Support/Threading.h"
+
+#include <chrono>
+#include <thread>
+
+namespace fusec::compiler {
+namespace {
+
+std::atomic<bool> sabotaged = false;
+
+/// All that decides a kernel's code, beside its form.
+std::string toolchainOf(const rt::Target &target) {
+  return buildId() + (target.kind == rt::TargetKind::Cuda
+                          ? "sm_" + std::to_string(ptxArchFor(target.arch).value_or(0))
+                          : "sim " + hostProcessor());
+}
+
+} // namespace
+
+void makeKernelsFailForTesting(bool fail) { sabotaged = fail; }
+
+int KernelSet::add(Form form) {
+  constexpr size_t kKeyDigitsInName = 12;
+  std::string key = rt::hashHex(toolchainOf(target) + fingerprint(form));
+  auto [position, isNew] = positions.try_emplace(key, all.size());
+  if (isNew) {
+    std::string name = nameOf(form) + "_" + key.substr(0, kKeyDigitsInName);
+    all.push_back({std::move(form), std::move(key), std::move(name)});
+  }
+  return position->second;
+}
+
+void KernelSet::compile() {
+  std::vector<Entry *> missing;
+  for (Entry &entry : all) {
+    entry.kernel = sabotaged ? nullptr : rt::findKernel(entry.key);
+    if (!entry.kernel)
+      missing.push_back(&entry);
+  }
+  if (missing.empty())
+    return;
+
+  std::atomic<size_t> next = 0;
+  auto work = [&] {
+    for (size_t k = next++; k < missing.size(); k = next++)
+      compile(*missing[k]);
+  };
+  // The threads end with this call, rather than wait in a pool, so that the process may fork.
+  std::vector<std::jthread> helpers(
+      std::min<size_t>(missing.size(), llvm::hardware_concurrency().compute_thread_count()) - 1);
+  for (std::jthread &helper : helpers)
+    helper = std::jthread(work);
+  work();
+}
+
+void KernelSet::compile(Entry &entry) const {
+  auto start = std::chrono::steady_clock::now();
+  try {
+    if (sabotaged)
+      rt::internalError("a test asked for this failure");
+    entry.kernel = std::make_shared<const rt::Kernel>(
+        rt::Kernel{entry.name, entry.key, lowerKernel(entry.form, entry.name, target, Stage::Ptx)});
+  } catch (const std::exception &error) {
+    entry.failure = error.what();
+    return;
+  }
+  ++rt::counters().kernelsCompiled;
+  rt::storeKernel(entry.kernel);
+  std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  rt::logDebug("compiled {} in {:.1f} ms", entry.name, time.count());
+}
+
+} // namespace fusec::compiler

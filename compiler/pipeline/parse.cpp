@@ -1,0 +1,96 @@
+// Parses text, and refuses what is good MLIR but no program of ours.
+
+#include "compiler/pipeline/parse.h"
+
+#include "dialects/fuse/ops.h"
+#include "runtime/core/errors.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace fusec::compiler {
+namespace {
+
+using mlir::func::FuncOp;
+
+/// MLIR's parser recurses, so text nested deeply enough would overflow the stack.
+void checkNesting(llvm::StringRef contents, const std::string &path) {
+  constexpr int kMaxNesting = 200;
+  int depth = 0, number = 0;
+  for (llvm::StringRef line : llvm::split(contents, '\n')) {
+    ++number;
+    char previous = 0;
+    for (char c : line.split("//").first) {
+      bool closes = llvm::StringRef(")]}>").contains(c) && !(c == '>' && previous == '-');
+      depth = std::max(0, depth + llvm::StringRef("([{<").contains(c) - closes);
+      if (depth > kMaxNesting)
+        rt::usageError("{}:{}: brackets are nested more than {} deep.", path, number, kMaxNesting);
+      previous = c;
+    }
+  }
+}
+
+FuncOp findEntry(mlir::ModuleOp module, const Text &text) {
+  auto functions = llvm::to_vector(module.getOps<FuncOp>());
+  if (functions.empty())
+    rt::usageError("{}: there is no func.func to compile.", text.path);
+  if (text.entry.empty() && functions.size() == 1)
+    return functions.front();
+  if (auto entry = module.lookupSymbol<FuncOp>(text.entry.empty() ? "main" : text.entry))
+    return entry;
+  std::string names =
+      llvm::join(llvm::map_range(functions, [](FuncOp f) { return f.getName(); }), ", ");
+  if (text.entry.empty())
+    rt::usageError("{}: there are several functions ({}). Name the entry.", text.path, names);
+  rt::usageError("{}: there is no function '{}'. It has: {}.", text.path, text.entry, names);
+}
+
+mlir::LogicalResult checkEntry(FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitOpError("must have a body of one block");
+  for (mlir::Type type :
+       llvm::concat<const mlir::Type>(function.getArgumentTypes(), function.getResultTypes()))
+    if (!fuse::isArrayType(type))
+      return function.emitOpError("takes or gives ")
+             << type << ", which is not a ranked tensor or a scalar of one of fusec's dtypes";
+  for (mlir::Operation &op : function.front())
+    if (llvm::isa<fuse::FusionOp>(op) ||
+        (!llvm::isa<fuse::FuseDialect>(op.getDialect()) && !llvm::isa<mlir::func::ReturnOp>(op)))
+      return op.emitOpError("is not one of the array ops that a program is written in");
+  return mlir::success();
+}
+
+} // namespace
+
+mlir::OwningOpRef<mlir::ModuleOp> parse(Workspace &workspace, const Text &text) {
+  llvm::StringRef contents = text.contents;
+  if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff"))
+    rt::usageError("{}: the text is UTF-16. Save it as UTF-8.", text.path);
+  contents.consume_front("\xef\xbb\xbf");
+  checkNesting(contents, text.path);
+  workspace.sources().AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(contents, text.path),
+                                         {});
+  auto module = mlir::parseSourceFile<mlir::ModuleOp>(workspace.sources(), &workspace.context());
+  workspace.check(mlir::success(!!module), ErrorKind::Usage);
+
+  FuncOp entry = findEntry(*module, text);
+  workspace.check(checkEntry(entry), ErrorKind::Usage);
+  mlir::OwningOpRef<mlir::ModuleOp> alone = mlir::ModuleOp::create(module->getLoc());
+  entry->moveBefore(alone->getBody(), alone->end());
+  return alone;
+}
+
+Signature signatureOf(const Text &text) {
+  Workspace workspace;
+  mlir::OwningOpRef<mlir::ModuleOp> module = parse(workspace, text);
+  auto function = llvm::cast<FuncOp>(module->front());
+  Signature signature{function.getName().str()};
+  for (mlir::Value argument : function.getArguments()) {
+    Shape shape = fuse::shapeOf(argument).vec();
+    llvm::replace(shape, mlir::ShapedType::kDynamic, int64_t{-1});
+    signature.arguments.push_back({fuse::dtypeOf(argument), shape, fuse::isScalar(argument)});
+  }
+  return signature;
+}
+
+} // namespace fusec::compiler

@@ -1,0 +1,176 @@
+// From a source to a plan, or to the text of any stage.
+
+#include "compiler/pipeline/pipeline.h"
+
+#include "compiler/analysis/layouts.h"
+#include "compiler/pipeline/kernels.h"
+#include "compiler/pipeline/stages.h"
+#include "compiler/pipeline/steps.h"
+#include "compiler/schedule/schedule.h"
+#include "compiler/target/target.h"
+#include "fusec/settings.h"
+#include "runtime/core/counters.h"
+#include "runtime/core/errors.h"
+#include "runtime/core/log.h"
+#include "runtime/io/files.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Process.h"
+
+namespace fusec::compiler {
+namespace {
+
+using Arguments = std::span<const rt::Parameter>;
+
+constexpr std::array<std::string_view, 9> kStageNames{
+    "input", "inferred", "simplified", "fused", "planned", "scheduled", "nvvm", "llvm", "ptx"};
+static_assert(kStageNames.size() == static_cast<size_t>(Stage::Ptx) + 1);
+
+// A saved program may be loaded before anything is compiled.
+[[maybe_unused]] const bool kLinkerInstalled = (installHostLinker(), true);
+
+void checkTarget(const rt::Target &target) {
+  if (target.kind == rt::TargetKind::Cuda && !ptxArchFor(target.arch))
+    rt::usageError("sm_{} is too old: fusec needs sm_70 or later.", target.arch);
+}
+
+/// The launches of one fusion. Their `kernel` is a position in a KernelSet.
+struct Scheduled {
+  fuse::FusionOp fusion;
+  std::vector<rt::Step> steps;
+};
+
+std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelSet &kernels,
+                                   int64_t &arenaBytes) {
+  unit.advanceTo(Stage::Planned);
+  std::vector<Scheduled> all;
+  for (auto fusion : unit.function().getOps<fuse::FusionOp>()) {
+    mlir::FailureOr<Schedule> schedule = scheduleFusion(fusion, target);
+    unit.workspace.check(schedule);
+    arenaBytes = std::max(arenaBytes, schedule->arenaBytes);
+    std::vector<rt::Step> &steps = all.emplace_back(Scheduled{fusion}).steps;
+    for (KernelCall &call : schedule->calls) {
+      call.launch.kernel = kernels.add(std::move(call.form));
+      annotate(call.note, fusion);
+      if (&call != &schedule->calls.back())
+        call.note.cut =
+            "its rows are few, so blocks share them, and the next kernel joins the shares";
+      steps.push_back({std::move(call.launch), std::move(call.note)});
+    }
+  }
+  return all;
+}
+
+void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
+  KernelSet kernels(options.target);
+  std::vector<Scheduled> all = scheduleAll(unit, options.target, kernels, plan.arenaBytes);
+  kernels.compile();
+
+  auto entryOf = [&](rt::Step &step) -> auto & {
+    return kernels.entries()[std::get<rt::Launch>(step.work).kernel];
+  };
+  llvm::DenseMap<const rt::Kernel *, int> positions;
+  for (auto &[fusion, steps] : all) {
+    auto broken = llvm::find_if(steps, [&](rt::Step &step) { return !entryOf(step).kernel; });
+    if (broken != steps.end()) {
+      const KernelSet::Entry &entry = entryOf(*broken);
+      if (!options.mayFallBack || !settings().fallback)
+        throw Error(ErrorKind::Internal, "compiling kernel " + entry.name + ": " + entry.failure);
+      rt::logWarning("kernel {} did not compile, so its fusion runs on the reference interpreter, "
+                     "which is slow: {}",
+                     entry.name, entry.failure);
+      ++rt::counters().fallbacks;
+      plan.steps.push_back(interpretFusion(unit.workspace, fusion));
+      continue;
+    }
+    for (rt::Step &step : steps) {
+      const std::shared_ptr<const rt::Kernel> &kernel = entryOf(step).kernel;
+      auto [position, isNew] = positions.try_emplace(kernel.get(), plan.kernels.size());
+      if (isNew)
+        plan.kernels.push_back(kernel);
+      std::get<rt::Launch>(step.work).kernel = position->second;
+      plan.steps.push_back(std::move(step));
+    }
+  }
+}
+
+std::string textAfter(Unit &unit, Stage stage, rt::Target target) {
+  if (stage <= Stage::Planned) {
+    unit.advanceTo(stage);
+    return unit.print();
+  }
+  KernelSet kernels(target);
+  int64_t arenaBytes = 0;
+  scheduleAll(unit, target, kernels, arenaBytes);
+  // Only PTX is text, so the last stage is always the GPU's.
+  if (stage == Stage::Ptx || target.kind == rt::TargetKind::Reference)
+    target.kind = rt::TargetKind::Cuda;
+  std::string text;
+  for (const KernelSet::Entry &entry : kernels.entries())
+    text += lowerKernel(entry.form, entry.name, target, stage);
+  return text;
+}
+
+/// Takes the program through the stages anew, so that no hit in a cache leaves one out.
+void dump(const Source &source, Arguments arguments, const rt::Target &target,
+          const std::string &folder) {
+  static std::atomic<int> count = 0;
+  std::string stem = fmt::format("{}/{}-{}", folder, llvm::sys::Process::getProcessId(), count++);
+  if (std::error_code error = llvm::sys::fs::create_directories(folder))
+    rt::usageError("FUSEC_DUMP: cannot create {}: {}.", folder, error.message());
+  Unit unit(source, {arguments.data(), arguments.size()}, target);
+  for (auto [number, name] : llvm::enumerate(kStageNames)) {
+    auto stage = static_cast<Stage>(number);
+    const char *suffix = stage == Stage::Ptx ? "ptx" : stage == Stage::Llvm ? "ll" : "mlir";
+    rt::writeFile(fmt::format("{}.{}-{}.{}", stem, number, name, suffix),
+                  textAfter(unit, stage, target));
+  }
+}
+
+} // namespace
+
+rt::Plan compile(const Source &source, Arguments arguments, const Options &options) {
+  const rt::Target &target = options.target;
+  checkTarget(target);
+  if (!settings().dump.empty())
+    dump(source, arguments, target, settings().dump);
+
+  Unit unit(source, {arguments.data(), arguments.size()}, target);
+  unit.advanceTo(Stage::Inferred);
+  mlir::func::FuncOp function = unit.function();
+  rt::Plan plan{.name = function.getName().str(),
+                .kind = target.kind,
+                .arch = target.arch,
+                .parameters = {arguments.begin(), arguments.end()}};
+  for (auto [number, type] : llvm::enumerate(function.getResultTypes()))
+    plan.results.push_back(
+        {fuse::dtypeOf(type), fuse::shapeOf(type).vec(), fuse::intoOf(function, number)});
+  if (options.keepSource)
+    plan.source = unit.print();
+
+  unit.advanceTo(Stage::Simplified);
+  if (target.kind == rt::TargetKind::Reference)
+    plan.steps.push_back(interpretFunction(unit.workspace, function));
+  else
+    addKernelSteps(plan, unit, options);
+  return plan;
+}
+
+std::span<const std::string_view> stageNames() { return kStageNames; }
+
+std::string emit(const Source &source, Arguments arguments, const Options &options,
+                 std::string_view stage) {
+  checkTarget(options.target);
+  const auto *found = llvm::find(kStageNames, stage);
+  if (found == kStageNames.end())
+    rt::usageError("there is no stage '{}'. The stages are: {}.", stage,
+                   fmt::join(kStageNames, ", "));
+  Unit unit(source, {arguments.data(), arguments.size()}, options.target);
+  return textAfter(unit, static_cast<Stage>(found - kStageNames.begin()), options.target);
+}
+
+std::string_view llvmVersion() { return LLVM_VERSION_STRING; }
+
+} // namespace fusec::compiler

@@ -1,0 +1,95 @@
+// Runs the passes of each stage.
+
+#include "compiler/pipeline/stages.h"
+
+#include "compiler/fusion/passes.h"
+#include "compiler/memory/passes.h"
+#include "compiler/pipeline/import.h"
+#include "compiler/pipeline/parse.h"
+#include "compiler/schedule/schedule.h"
+#include "compiler/simplify/passes.h"
+#include "compiler/target/target.h"
+#include "runtime/core/errors.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace fusec::compiler {
+namespace {
+
+std::string printed(mlir::Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream, mlir::OpPrintingFlags().useLocalScope());
+  return text + "\n";
+}
+
+} // namespace
+
+Unit::Unit(const Source &source, llvm::ArrayRef<rt::Parameter> arguments, const rt::Target &target)
+    : arguments(arguments), target(target), isTraced(std::holds_alternative<Graph>(source)) {
+  if (!isTraced) {
+    module = parse(workspace, std::get<Text>(source));
+    return;
+  }
+  module = importGraph(workspace.context(), std::get<Graph>(source), arguments);
+  workspace.check(module ? mlir::verify(*module) : mlir::failure());
+}
+
+void Unit::advanceTo(Stage stage) {
+  while (reached < stage) {
+    reached = static_cast<Stage>(static_cast<int>(reached) + 1);
+    workspace.check(enter(reached),
+                    reached == Stage::Inferred ? ErrorKind::Usage : ErrorKind::Internal);
+  }
+}
+
+mlir::LogicalResult Unit::enter(Stage stage) {
+  if (stage == Stage::Inferred)
+    return isTraced ? mlir::success() : bindArguments(function(), arguments);
+  auto passes = mlir::PassManager::on<mlir::func::FuncOp>(&workspace.context());
+  if (stage == Stage::Simplified) {
+    addSimplifyPasses(passes);
+  } else if (stage == Stage::Fused) {
+    passes.addPass(createPlaceUpdatesPass(target));
+    passes.addPass(createFormFusionsPass(target));
+  } else {
+    passes.addPass(createPlanMemoryPass());
+  }
+  passes.enableVerifier(false);
+  return failed(passes.run(function())) ? mlir::failure() : mlir::verify(function());
+}
+
+std::string Unit::print() { return printed(function()); }
+
+std::string lowerKernel(const Form &form, llvm::StringRef name, const rt::Target &target,
+                        Stage stage) {
+  Workspace workspace;
+  mlir::MLIRContext &context = workspace.context();
+  context.loadAllAvailableDialects();
+  mlir::OwningOpRef<mlir::ModuleOp> holder =
+      mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
+  auto builder = mlir::OpBuilder::atBlockEnd(holder->getBody());
+  mlir::Operation *module = emitKernel(builder, form, name);
+
+  bool onGpu = target.kind == rt::TargetKind::Cuda;
+  mlir::PassManager passes(module->getName());
+  passes.addPass(mlir::createCSEPass());
+  if (stage > Stage::Scheduled) {
+    passes.addPass(createExpandReducePass());
+    passes.addPass(onGpu ? createLowerToNvvmPass() : createLowerToSimPass());
+  }
+  workspace.check(passes.run(module));
+  if (stage <= Stage::Nvvm)
+    return printed(module);
+
+  CodeForm wanted = stage == Stage::Llvm ? CodeForm::LlvmIr : CodeForm::Final;
+  mlir::FailureOr<std::string> code =
+      onGpu ? generatePtx(module, ptxArchFor(target.arch).value_or(0), wanted)
+            : generateHostObject(module, wanted);
+  workspace.check(code);
+  return std::move(*code);
+}
+
+} // namespace fusec::compiler

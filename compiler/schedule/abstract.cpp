@@ -1,0 +1,256 @@
+// Takes the sizes out of a tiled nest. A number is compiled in only where the code gains by it:
+// zero and unit steps, distances within a vector, and the constants that change what an op costs.
+
+#include "compiler/schedule/form.h"
+#include "dialects/simt/ops.h"
+
+#include "llvm/ADT/APInt.h"
+
+#include <map>
+
+namespace fusec::compiler {
+namespace {
+
+/// CUDA allows 4 KB. What does not fit is compiled in; the rest is kept for pointers and scalars.
+constexpr int kNumberBytes = 3072;
+
+bool fitsNarrow(const Space &space, const rt::Target &target) {
+  // Half the limit leaves room to add two such values, or a tile's overhang.
+  int64_t limit = target.narrowIndexLimit / 2;
+  std::function<bool(const Index &)> fits = [&](const Index &index) {
+    return std::max({-index.min(), index.max(), std::abs(index.constant())}) < limit &&
+           llvm::all_of(
+               index.terms(), [&](auto &t) { return !t.digit.source || fits(*t.digit.source); });
+  };
+  const Nest &nest = space.nest;
+  return std::max(nest.rows(), nest.columns()) < limit &&
+         llvm::all_of(
+             nest.nodes,
+             [&](const NestNode &node) {
+               return fits(node.index) &&
+                      (!node.op.isAccess() ||
+                       nest.arrays[node.number].buffer.bytes / itemsize(node.op.dtype) < limit) &&
+                      llvm::all_of(node.bounds,
+                                   [&](auto &b) { return fits(b.value) && b.limit < limit; });
+             });
+}
+
+class Abstraction {
+public:
+  Abstraction(const Space &space, const Sweeps &sweeps, const Tiling &tiling,
+              const rt::Target &target)
+      : space(space), nest(space.nest), tiling(tiling) {
+    form.wide = !fitsNarrow(space, target);
+    form.footprint = tiling.footprint(space);
+    form.rowsAdjacent = tiling.rowsAdjacent;
+    form.resident = tiling.resident;
+    form.registers = tiling.registers;
+    form.sweeps = sweeps;
+    if (nest.extents[kSplit] > 1)
+      form.splitDim = space.spread(kSplit).front();
+  }
+
+  KernelCall run() && {
+    form.rows = axis(kRow);
+    form.columns = axis(kColumn);
+    int64_t adjacent = tiling.along(tiling.rowsAdjacent ? kRow : kColumn).threads;
+    form.adjacentBits = threadCount(llvm::Log2_64_Ceil(adjacent));
+
+    Streams streams = findStreams(space, form.footprint);
+    for (const Stream &source : streams.streams)
+      form.streams.push_back(stream(source));
+    for (auto [id, source] : llvm::enumerate(nest.nodes)) {
+      form.nodes.push_back(node(id, source));
+      form.nodes.back().tap = streams.taps[id];
+    }
+
+    call.launch.grid = {uint32_t(tiling.rowBlocks(space)), uint32_t(nest.extents[kSplit]), 1};
+    call.launch.block[0] = uint32_t(tiling.blockThreads());
+    call.launch.sharedBytes = uint32_t(tiling.blockThreads() * scratchBytes());
+    call.note.schedule = describe(tiling, space);
+    call.note.bytesRead = bytesMoved(NodeKind::Load);
+    call.note.bytesWritten = bytesMoved(NodeKind::Store);
+    return std::move(call);
+  }
+
+private:
+  int parameter(ParameterType type, rt::KernelArgument argument) {
+    form.parameters.push_back(type);
+    call.launch.arguments.push_back(argument);
+    return static_cast<int>(form.parameters.size()) - 1;
+  }
+
+  Number passed(int64_t value, bool wide) {
+    // A narrow parameter before a wide one is padded, so count all as wide in a wide kernel.
+    if ((numberBytes += wide || form.wide ? 8 : 4) > kNumberBytes)
+      return {.value = value};
+    return {parameter(wide ? ParameterType::Int64 : ParameterType::Int32,
+                      rt::Immediate{static_cast<uint64_t>(value)})};
+  }
+
+  Number passed(int64_t value) { return passed(value, form.wide); }
+  Number passedUnlessZero(int64_t value) { return value == 0 ? Number{} : passed(value); }
+
+  /// A loop has one shape of block, so that its unrolled addresses are constants apart.
+  Number threadCount(int64_t value) {
+    return space.spread(kColumn).empty() ? Number{.value = value} : passed(value, false);
+  }
+
+  Divisor divisor(int64_t value) {
+    if (value == 1)
+      return {{.value = 1}};
+    unsigned shift = llvm::Log2_64_Ceil(value), bits = form.wide ? 64 : 32;
+    llvm::APInt multiplier =
+        llvm::APIntOps::RoundingUDiv(llvm::APInt::getOneBitSet(128, bits - 1 + shift),
+                                     llvm::APInt(128, value), llvm::APInt::Rounding::UP);
+    return {passed(value), passed(static_cast<int64_t>(multiplier.getZExtValue())), passed(shift)};
+  }
+
+  AxisForm axis(Variable which) {
+    const AxisTiling &tiled = tiling.along(which);
+    AxisForm result{.dims = space.spread(which), .vector = tiled.vector, .unroll = tiled.unroll};
+    for (int dim : llvm::drop_begin(result.dims, !result.dims.empty()))
+      result.extents.push_back(divisor(space.dims[dim].extent / form.footprint[dim]));
+    for (auto [number, dim] : llvm::enumerate(space.dims))
+      if (dim.axis == which && dim.held)
+        result.held.push_back(static_cast<int>(number));
+    result.vectors =
+        result.dims.empty() ? Number{.value = 1} : passed(tiling.vectors(space, which));
+    result.threads = threadCount(tiled.threads);
+    return result;
+  }
+
+  int digit(const Digit &of) {
+    auto known = digits.find(Index(of));
+    if (known != digits.end())
+      return known->second;
+    Index source =
+        of.source ? *of.source : Index::variable(of.variable, space.dims[of.variable].extent);
+    int64_t turns = source.max() / of.stride / of.extent;
+    DigitForm result{affine(source), divisor(of.stride)};
+    result.wrap = turns == 0 ? Wrap::Never : turns == 1 ? Wrap::Once : Wrap::Often;
+    if (turns > 0)
+      result.extent = turns == 1 ? Divisor{passed(of.extent)} : divisor(of.extent);
+    form.digits.push_back(result);
+    return digits[Index(of)] = static_cast<int>(form.digits.size()) - 1;
+  }
+
+  /// Equal sums are one, so that arrays with the same strides share their address arithmetic.
+  int sum(const Index &index, DimSet compiledIn = 0) {
+    std::pair key(index - index.constant(), compiledIn);
+    auto known = sums.find(key);
+    if (known != sums.end())
+      return known->second;
+    Sum result{.dims = dimsOf(index)};
+    for (const auto &[part, coefficient] : index.terms()) {
+      bool isDim = part.isOfVariable() && part.extent == space.dims[part.variable].extent;
+      bool fixed = std::abs(coefficient) == 1 || (isDim && compiledIn & dimBit(part.variable));
+      result.terms.push_back({isDim ? part.variable : -1, isDim ? -1 : digit(part),
+                              fixed ? Number{.value = coefficient} : passed(coefficient)});
+    }
+    form.sums.push_back(std::move(result));
+    return sums[key] = static_cast<int>(form.sums.size()) - 1;
+  }
+
+  Affine affine(const Index &index) { return {sum(index), passedUnlessZero(index.constant())}; }
+
+  Guard guard(const Bound &bound) {
+    auto known = guards.find(bound);
+    if (known != guards.end())
+      return known->second;
+    // A test of held dims alone is decided when compiling.
+    bool decided = !(dimsOf(bound.value) & (space.spreadSet() | space.spreadSet(kSplit)));
+    return guards[bound] =
+               decided ? Guard{{sum(bound.value, ~DimSet{0}), {.value = bound.value.constant()}},
+                               {.value = bound.limit}}
+                       : Guard{affine(bound.value), passed(bound.limit)};
+  }
+
+  StreamForm stream(const Stream &source) {
+    const ArrayLayout &layout = nest.arrays[source.array];
+    int64_t first = source.base.constant();
+    rt::Pointer pointer{layout.buffer, layout.origin + first * itemsize(source.dtype),
+                        source.written};
+    StreamForm result{parameter(ParameterType::Pointer, pointer), sum(source.base, source.local),
+                      source.local};
+    for (const Bound &bound : source.guards)
+      result.guards.push_back(guard(bound));
+    if (source.checksSpan) {
+      auto [begin, end] = elementSpan(layout, source.dtype);
+      result.span = {{result.sum, passed(first - begin)}, passed(end - begin)};
+    }
+    result.width = source.width;
+    result.written = source.written;
+    return result;
+  }
+
+  bool isWorthCompilingIn(size_t id, const NestNode &constant) const {
+    DType dtype = constant.op.dtype;
+    if (constant.number == 0 || constant.number == fuse::fromInteger(1, dtype))
+      return true;
+    // An integer op with a known right operand, such as a division, is far cheaper.
+    return !is_float(dtype) && llvm::any_of(nest.nodes, [&](const NestNode &user) {
+      return user.op.kind == NodeKind::Map && user.op.operands.back() == static_cast<int>(id) &&
+             fuse::instructionCost(user.op.mapKind(), dtype) > 2 * kAccessInstructions;
+    });
+  }
+
+  NodeForm node(size_t id, const NestNode &source) {
+    NodeForm result{source.op, space.dependence[id]};
+    bool wide = itemsize(source.op.dtype) > 4;
+    auto bits = static_cast<int64_t>(source.number);
+    if (source.op.kind == NodeKind::Constant)
+      result.bits = isWorthCompilingIn(id, source) ? Number{.value = bits} : passed(bits, wide);
+    if (source.op.kind == NodeKind::Scalar)
+      result.bits = {parameter(wide ? ParameterType::Int64 : ParameterType::Int32,
+                               rt::ScalarArgument{static_cast<int>(bits)})};
+    if (source.op.kind == NodeKind::Position)
+      result.index = affine(source.index);
+    if (source.op.kind == NodeKind::Test)
+      for (const Bound &bound : source.bounds)
+        result.guards.push_back(guard(bound));
+    return result;
+  }
+
+  /// Counts each array's elements once, since the cache serves the repeats.
+  int64_t bytesMoved(NodeKind kind) const {
+    std::vector<int64_t> bytes(nest.arrays.size());
+    for (auto [id, node] : llvm::enumerate(nest.nodes))
+      if (node.op.kind == kind)
+        bytes[node.number] =
+            std::min(bytes[node.number] + space.bytesOf(id), nest.arrays[node.number].buffer.bytes);
+    return llvm::sum_of(bytes);
+  }
+
+  /// What each thread needs to combine its accumulators with those of other warps.
+  int64_t scratchBytes() const {
+    int64_t span = tiling.rowsAdjacent ? tiling.blockThreads() : tiling.columns.threads;
+    if (tiling.columns.threads == 1 || span <= simt::kWarpThreads)
+      return 0;
+    int64_t rows = int64_t{tiling.rows.vector} * tiling.rows.unroll * space.heldPoints(), bytes = 0;
+    for (const NestNode &node : nest.nodes)
+      if (node.op.kind == NodeKind::Reduce)
+        for (int operand : node.op.operands)
+          bytes += rows * simt::ReduceOp::scratchBytes(itemsize(nest.nodes[operand].op.dtype));
+    return std::min<int64_t>(bytes, kScratchBytes);
+  }
+
+  const Space &space;
+  const Nest &nest;
+  const Tiling &tiling;
+  KernelCall call;
+  Form &form = call.form;
+  int numberBytes = 0;
+  std::map<std::pair<Index, DimSet>, int> sums;
+  std::map<Index, int> digits;
+  std::map<Bound, Guard> guards;
+};
+
+} // namespace
+
+KernelCall abstract(const Space &space, const Sweeps &sweeps, const Tiling &tiling,
+                    const rt::Target &target) {
+  return Abstraction(space, sweeps, tiling, target).run();
+}
+
+} // namespace fusec::compiler

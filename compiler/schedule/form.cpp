@@ -1,0 +1,87 @@
+// A form's identity and its name.
+
+#include "compiler/schedule/form.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace fusec::compiler {
+namespace {
+
+class Fingerprint {
+public:
+  template <class... Ts>
+  void addAll(const Ts &...values) {
+    (add(values), ...);
+  }
+
+  std::string bytes;
+
+private:
+  template <class T>
+    requires std::is_scalar_v<T>
+  void add(T value) {
+    bytes.append(reinterpret_cast<const char *>(&value), sizeof value);
+  }
+
+  template <class T>
+  void add(const std::optional<T> &value) {
+    add(value.has_value());
+    if (value)
+      add(*value);
+  }
+
+  template <class Range>
+    requires requires(Range range) { range.begin(); }
+  void add(const Range &range) {
+    add(range.size());
+    for (const auto &element : range)
+      add(element);
+  }
+
+// A structured binding must name every member, so one that is added and forgotten here does not
+// compile.
+#define FUSEC_MEMBERS(Type, ...)                                                                   \
+  void add(const Type &value) {                                                                    \
+    const auto &[__VA_ARGS__] = value;                                                             \
+    addAll(__VA_ARGS__);                                                                           \
+  }
+  FUSEC_MEMBERS(Number, a, b)
+  FUSEC_MEMBERS(Divisor, a, b, c)
+  FUSEC_MEMBERS(SumTerm, a, b, c)
+  FUSEC_MEMBERS(Sum, a, b)
+  FUSEC_MEMBERS(Affine, a, b)
+  FUSEC_MEMBERS(DigitForm, a, b, c, d)
+  FUSEC_MEMBERS(Guard, a, b)
+  FUSEC_MEMBERS(StreamForm, a, b, c, d, e, f, g)
+  FUSEC_MEMBERS(Operation, a, b, c, d, e)
+  FUSEC_MEMBERS(Tap, a, b)
+  FUSEC_MEMBERS(NodeForm, a, b, c, d, e, f)
+  FUSEC_MEMBERS(AxisForm, a, b, c, d, e, f, g)
+  FUSEC_MEMBERS(Sweep, a, b)
+  FUSEC_MEMBERS(Sweeps, a, b)
+  FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
+#undef FUSEC_MEMBERS
+};
+
+} // namespace
+
+std::string fingerprint(const Form &form) {
+  Fingerprint print;
+  print.addAll(form);
+  return std::move(print.bytes);
+}
+
+std::string nameOf(const Form &form) {
+  constexpr size_t kMaxWords = 6;
+  llvm::SetVector<llvm::StringRef> words;
+  for (const NodeForm &node : form.nodes) {
+    if (node.op.kind == NodeKind::Map)
+      words.insert(fuse::name(node.op.mapKind()));
+    if (node.op.kind == NodeKind::Reduce)
+      words.insert(fuse::name(node.op.reduceKind()));
+  }
+  return words.empty() ? "copy" : llvm::join(words.getArrayRef().take_front(kMaxWords), "_");
+}
+
+} // namespace fusec::compiler

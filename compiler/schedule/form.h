@@ -1,0 +1,130 @@
+// A kernel with its sizes taken out. A Form is all that code generation sees, so its hash is a
+// sound key for the code, and is known before any code is made.
+#pragma once
+
+#include "compiler/schedule/tiling.h"
+
+namespace fusec::compiler {
+
+enum class ParameterType : uint8_t { Pointer, Int32, Int64 };
+
+/// A parameter of the kernel, or else a value that is compiled in.
+struct Number {
+  int parameter = -1;
+  int64_t value = 0;
+
+  bool is(int64_t constant) const { return parameter < 0 && value == constant; }
+};
+
+/// n / divisor  =  high half of (2n * multiplier)  >>  shift,  for any n that is not negative.
+struct Divisor {
+  Number divisor, multiplier, shift;
+};
+
+/// A multiple of a dim's coordinate or, if `dim` is negative, of one of Form::digits.
+struct SumTerm {
+  int dim = -1, digit = -1;
+  Number coefficient;
+};
+
+struct Sum {
+  llvm::SmallVector<SumTerm> terms;
+  DimSet dims = 0;
+};
+
+/// One of Form::sums, plus a constant.
+struct Affine {
+  int sum = 0;
+  Number constant;
+};
+
+/// How far a digit's quotient can exceed its extent.
+enum class Wrap : uint8_t { Never, Once, Often };
+
+struct DigitForm {
+  Affine source;
+  Divisor stride, extent;
+  Wrap wrap = Wrap::Never;
+};
+
+/// 0 <= value < limit.
+struct Guard {
+  Affine value;
+  Number limit;
+};
+
+struct StreamForm {
+  int pointer = 0;
+  /// The offset from the pointer, in elements.
+  int sum = 0;
+  DimSet local = 0;
+  llvm::SmallVector<Guard> guards;
+  /// Holds for the offsets that lie in the buffer. Its sum is the stream's.
+  std::optional<Guard> span;
+  int width = 1;
+  bool written = false;
+};
+
+struct NodeForm {
+  Operation op;
+  DimSet dims = 0;
+  /// Of a Constant or a Scalar.
+  Number bits;
+  Tap tap;
+  /// Of a Position.
+  Affine index;
+  /// Of a Test.
+  llvm::SmallVector<Guard, 0> guards;
+};
+
+struct AxisForm {
+  /// The spread dims, outermost first, and the extent of each but the first, counted in vectors.
+  llvm::SmallVector<int> dims;
+  llvm::SmallVector<Divisor> extents;
+  llvm::SmallVector<int> held;
+  Number vectors;
+  /// As in AxisTiling.
+  Number threads;
+  int vector = 1, unroll = 1;
+};
+
+struct Form {
+  std::vector<ParameterType> parameters;
+  /// Whether indices have 64 bits.
+  bool wide = false;
+  Footprint footprint;
+  AxisForm rows, columns;
+  /// The dim that the block's second coordinate runs along, if the columns are split.
+  int splitDim = -1;
+  /// As in Tiling.
+  bool rowsAdjacent = true, resident = true;
+  int registers = 64;
+  /// The logarithm, rounded up, of the threads along the adjacent axis.
+  Number adjacentBits;
+
+  std::vector<Sum> sums;
+  std::vector<DigitForm> digits;
+  std::vector<StreamForm> streams;
+  std::vector<NodeForm> nodes;
+  Sweeps sweeps;
+
+  const AxisForm &along(Variable axis) const { return axis == kRow ? rows : columns; }
+};
+
+struct KernelCall {
+  Form form;
+  /// Its `kernel` is not set.
+  rt::Launch launch;
+  /// The schedule and the bytes moved.
+  rt::StepNote note;
+};
+
+KernelCall abstract(const Space &space, const Sweeps &sweeps, const Tiling &tiling,
+                    const rt::Target &target);
+
+/// Bytes that are equal only for equal forms.
+std::string fingerprint(const Form &form);
+/// A symbol that says what the kernel computes, such as "max_exp_sum_divide".
+std::string nameOf(const Form &form);
+
+} // namespace fusec::compiler

@@ -1,0 +1,161 @@
+// The one file of the schedules that names ops of the upstream dialects.
+
+#include "compiler/schedule/kernel_builder.h"
+
+#include "compiler/schedule/schedule.h"
+#include "dialects/simt/ops.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace fusec::compiler {
+
+namespace arith = mlir::arith;
+namespace gpu = mlir::gpu;
+namespace scf = mlir::scf;
+using mlir::Type;
+using mlir::Value;
+using mlir::ValueRange;
+
+constexpr auto kNoOverflow = arith::IntegerOverflowFlags::nsw;
+
+void insertKernelDialects(mlir::DialectRegistry &registry) {
+  registry.insert<arith::ArithDialect, gpu::GPUDialect, mlir::math::MathDialect, scf::SCFDialect,
+                  mlir::vector::VectorDialect, simt::SimtDialect>();
+}
+
+Value KernelBuilder::integer(Type type, int64_t value) {
+  llvm::APInt bits(type.getIntOrFloatBitWidth(), value, /*isSigned=*/true, /*implicitTrunc=*/true);
+  return arith::ConstantOp::create(*this, getIntegerAttr(type, bits));
+}
+
+Value KernelBuilder::resize(Value value, Type type) {
+  if (value.getType() == type)
+    return value;
+  return value.getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth()
+             ? createOrFold<arith::ExtSIOp>(type, value)
+             : createOrFold<arith::TruncIOp>(type, value);
+}
+
+Value KernelBuilder::fromBits(Value bits, Type type) {
+  Value low = resize(bits, getIntegerType(type.getIntOrFloatBitWidth()));
+  return type.isInteger() ? low : createOrFold<arith::BitcastOp>(type, low);
+}
+
+Value KernelBuilder::toBits(Value value, Type type) {
+  if (!value.getType().isInteger())
+    value = arith::BitcastOp::create(*this, getIntegerType(value.getType().getIntOrFloatBitWidth()),
+                                     value);
+  return value.getType() == type ? value : createOrFold<arith::ExtUIOp>(type, value);
+}
+
+Value KernelBuilder::add(Value a, Value b) {
+  return createOrFold<arith::AddIOp>(a, b, kNoOverflow);
+}
+Value KernelBuilder::subtract(Value a, Value b) { return createOrFold<arith::SubIOp>(a, b); }
+Value KernelBuilder::multiply(Value a, Value b) {
+  return createOrFold<arith::MulIOp>(a, b, kNoOverflow);
+}
+Value KernelBuilder::shiftLeft(Value a, Value bits) { return createOrFold<arith::ShLIOp>(a, bits); }
+Value KernelBuilder::shiftRight(Value a, Value bits) {
+  return createOrFold<arith::ShRUIOp>(a, bits);
+}
+Value KernelBuilder::bitAnd(Value a, Value b) { return createOrFold<arith::AndIOp>(a, b); }
+Value KernelBuilder::multiplyHigh(Value a, Value b) {
+  return arith::MulUIExtendedOp::create(*this, a, b).getHigh();
+}
+
+Value KernelBuilder::min(Value a, Value b) { return createOrFold<arith::MinUIOp>(a, b); }
+Value KernelBuilder::max(Value a, Value b) { return createOrFold<arith::MaxUIOp>(a, b); }
+Value KernelBuilder::less(Value a, Value b) {
+  return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, a, b);
+}
+Value KernelBuilder::equal(Value a, Value b) {
+  return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, a, b);
+}
+
+Value KernelBuilder::both(Value first, Value second) {
+  if (!first || !second)
+    return first ? first : second;
+  return select(first, second, like(first, 0));
+}
+
+Value KernelBuilder::select(Value condition, Value a, Value b) {
+  return condition ? createOrFold<arith::SelectOp>(condition, a, b) : a;
+}
+
+namespace {
+template <class Op>
+Value queryId(KernelBuilder &builder, int axis) {
+  Value id = Op::create(builder, static_cast<gpu::Dimension>(axis));
+  return arith::IndexCastOp::create(builder, builder.getI32Type(), id);
+}
+} // namespace
+
+Value KernelBuilder::threadId() { return queryId<gpu::ThreadIdOp>(*this, 0); }
+Value KernelBuilder::blockThreads() { return queryId<gpu::BlockDimOp>(*this, 0); }
+Value KernelBuilder::blockId(int axis) { return queryId<gpu::BlockIdOp>(*this, axis); }
+Value KernelBuilder::gridBlocks(int axis) { return queryId<gpu::GridDimOp>(*this, axis); }
+void KernelBuilder::barrier() { gpu::BarrierOp::create(*this); }
+
+Value KernelBuilder::exchange(Value value, Value bits) {
+  auto shuffle = [&](Value word) {
+    return gpu::ShuffleOp::create(*this, word, bits, like(bits, simt::kWarpThreads),
+                                  gpu::ShuffleMode::XOR)
+        .getShuffleResult();
+  };
+  Type type = value.getType(), word = getI32Type(), pair = getI64Type();
+  if (type.getIntOrFloatBitWidth() <= 32)
+    return fromBits(shuffle(toBits(value, word)), type);
+  Value whole = toBits(value, pair), half = integer(pair, 32);
+  Value low = toBits(shuffle(resize(whole, word)), pair);
+  Value high = toBits(shuffle(resize(shiftRight(whole, half), word)), pair);
+  return fromBits(arith::OrIOp::create(*this, low, shiftLeft(high, half)), type);
+}
+
+Value KernelBuilder::lane(Value vector, int position) {
+  if (!llvm::isa<mlir::VectorType>(vector.getType()))
+    return vector;
+  return mlir::vector::ExtractOp::create(*this, vector, position);
+}
+
+Value KernelBuilder::pack(ValueRange lanes) {
+  if (lanes.size() == 1)
+    return lanes.front();
+  auto type = mlir::VectorType::get(static_cast<int64_t>(lanes.size()), lanes.front().getType());
+  return mlir::vector::FromElementsOp::create(*this, type, lanes);
+}
+
+Values KernelBuilder::loop(Value begin, Value end, Value step, ValueRange carried,
+                           llvm::function_ref<Values(Value, ValueRange)> body) {
+  auto fill = [&](mlir::OpBuilder & /*this builder*/, mlir::Location, Value at, ValueRange values) {
+    scf::YieldOp::create(*this, body(at, values));
+  };
+  return scf::ForOp::create(*this, begin, end, step, carried, fill).getResults();
+}
+
+Values KernelBuilder::when(Value condition, ValueRange otherwise,
+                           llvm::function_ref<Values()> body) {
+  if (!condition)
+    return body();
+  auto taken = [&](mlir::OpBuilder &, mlir::Location) { scf::YieldOp::create(*this, body()); };
+  auto skipped = [&](mlir::OpBuilder &, mlir::Location) { scf::YieldOp::create(*this, otherwise); };
+  return scf::IfOp::create(*this, condition, taken, skipped).getResults();
+}
+
+mlir::Operation *KernelBuilder::beginKernel(llvm::StringRef name, mlir::TypeRange parameters,
+                                            int registers) {
+  auto module = gpu::GPUModuleOp::create(*this, name);
+  setInsertionPointToStart(module.getBody());
+  auto kernel = gpu::GPUFuncOp::create(*this, name, getFunctionType(parameters, {}));
+  kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
+  kernel->setAttr(simt::kRegistersAttr, getI32IntegerAttr(registers));
+  setInsertionPointToStart(&kernel.front());
+  setInsertionPoint(gpu::ReturnOp::create(*this));
+  return module;
+}
+
+} // namespace fusec::compiler

@@ -1,0 +1,68 @@
+// A builder with short names for the integer arithmetic and control flow that kernels are made of.
+// It folds as it goes, so that a compiled-in zero or one costs nothing.
+#pragma once
+
+#include "mlir/IR/Builders.h"
+
+namespace fusec::compiler {
+
+using Values = llvm::SmallVector<mlir::Value>;
+
+class KernelBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+  using Value = mlir::Value;
+
+  /// The low bits of `value`.
+  Value integer(mlir::Type type, int64_t value);
+  Value like(Value model, int64_t value) { return integer(model.getType(), value); }
+  /// Sign-extends or truncates.
+  Value resize(Value value, mlir::Type type);
+  /// An integer's low bits as another type, and a value's bits zero-extended.
+  Value fromBits(Value bits, mlir::Type type);
+  Value toBits(Value value, mlir::Type type);
+
+  /// These three may overflow only in lanes that are masked off.
+  Value add(Value a, Value b);
+  Value subtract(Value a, Value b);
+  Value multiply(Value a, Value b);
+  Value add(Value a, int64_t b) { return add(a, like(a, b)); }
+  Value multiply(Value a, int64_t b) { return multiply(a, like(a, b)); }
+  Value shiftLeft(Value a, Value bits);
+  Value shiftRight(Value a, Value bits);
+  Value bitAnd(Value a, Value b);
+  Value multiplyHigh(Value a, Value b);
+
+  /// These three take their operands as unsigned.
+  Value min(Value a, Value b);
+  Value max(Value a, Value b);
+  Value less(Value a, Value b);
+  Value equal(Value a, Value b);
+  /// A null condition is true. `second` is not looked at where `first` is false.
+  Value both(Value first, Value second);
+  Value select(Value condition, Value a, Value b);
+
+  /// As i32.
+  Value threadId();
+  Value blockThreads();
+  Value blockId(int axis);
+  Value gridBlocks(int axis);
+  void barrier();
+  /// The value of the lane whose number differs from this one's in `bits`.
+  Value exchange(Value value, Value bits);
+
+  Value lane(Value vector, int position);
+  /// One value stays a scalar.
+  Value pack(mlir::ValueRange lanes);
+
+  /// Runs `body` for begin, begin + step, ... below end, passing values from each turn to the next.
+  Values loop(Value begin, Value end, Value step, mlir::ValueRange carried,
+              llvm::function_ref<Values(Value, mlir::ValueRange)> body);
+  /// What `body` gives where the condition holds, and `otherwise` elsewhere.
+  Values when(Value condition, mlir::ValueRange otherwise, llvm::function_ref<Values()> body);
+
+  /// Creates a gpu.module with an empty kernel, both called `name`, and moves into the kernel.
+  mlir::Operation *beginKernel(llvm::StringRef name, mlir::TypeRange parameters, int registers);
+};
+
+} // namespace fusec::compiler

@@ -1,0 +1,231 @@
+// Emits the values, addresses and accesses of single points.
+
+#include "compiler/schedule/point_emitter.h"
+
+#include "dialects/fuse/emit_pointwise.h"
+#include "dialects/simt/ops.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace fusec::compiler {
+
+using mlir::Type;
+using mlir::Value;
+
+PointEmitter::PointEmitter(KernelBuilder &builder, const Form &form)
+    : builder(builder), form(form), parameters(builder.getBlock()->getArguments()),
+      index(builder.getIntegerType(form.wide ? 64 : 32)) {
+  for (int dim : form.rows.dims)
+    rowDims |= dimBit(dim);
+  for (int dim : form.columns.dims)
+    columnDims |= dimBit(dim);
+  int next = 0;
+  for (int points : form.footprint)
+    bytes.push_back(points > 1 ? next++ : -1);
+}
+
+Value PointEmitter::number(const Number &number, Type type) {
+  return number.parameter < 0 ? builder.integer(type, number.value)
+                              : builder.resize(parameters[number.parameter], type);
+}
+
+std::pair<Value, Value> PointEmitter::divide(Value dividend, const Divisor &divisor) {
+  if (divisor.divisor.is(1))
+    return {dividend, builder.like(dividend, 0)};
+  Value twice = builder.shiftLeft(dividend, builder.like(dividend, 1));
+  Value quotient = builder.shiftRight(builder.multiplyHigh(twice, number(divisor.multiplier)),
+                                      number(divisor.shift));
+  return {quotient,
+          builder.subtract(dividend, builder.multiply(quotient, number(divisor.divisor)))};
+}
+
+llvm::SmallVector<uint64_t> PointEmitter::offsetsAlong(Variable axis) const {
+  llvm::SmallVector<uint64_t> all{0};
+  for (int dim : llvm::concat<const int>(form.along(axis).dims, form.along(axis).held)) {
+    if (bytes[dim] < 0)
+      continue;
+    for (uint64_t outer : std::exchange(all, {}))
+      for (uint64_t offset : llvm::seq<uint64_t>(form.footprint[dim]))
+        all.push_back(outer | offset << 8 * bytes[dim]);
+  }
+  return all;
+}
+
+uint64_t PointEmitter::offsetMask(DimSet dims) const {
+  uint64_t mask = 0;
+  for (auto [dim, byte] : llvm::enumerate(bytes))
+    if (byte >= 0 && dims & dimBit(dim))
+      mask |= uint64_t{0xff} << 8 * byte;
+  return mask;
+}
+
+int PointEmitter::offsetOf(const Point &point, int dim) const {
+  return bytes[dim] < 0 ? 0 : static_cast<uint8_t>(point.offsets >> 8 * bytes[dim]);
+}
+
+PointEmitter::Key PointEmitter::keyOf(Kind kind, int which, int part, DimSet dims,
+                                      const Point &point) const {
+  return {kind,
+          which,
+          part,
+          dims & rowDims ? point.row->id : 0,
+          dims & columnDims ? point.column->id : 0,
+          point.offsets & offsetMask(dims)};
+}
+
+Value PointEmitter::remember(const Key &key, llvm::function_ref<Value()> make) {
+  if (Value value = known.lookup(key))
+    return value;
+  Value made = make();
+  return known[key] = made;
+}
+
+Value PointEmitter::value(int node, const Point &point) {
+  return remember(keyOf(Kind::Node, node, 0, form.nodes[node].dims, point),
+                  [&] { return compute(node, point); });
+}
+
+void PointEmitter::finish(int reduction, const Point &point, mlir::ValueRange tuple) {
+  for (auto [part, member] : llvm::enumerate(tuple))
+    known[keyOf(Kind::Node, reduction, static_cast<int>(part), form.nodes[reduction].dims, point)] =
+        member;
+}
+
+Value PointEmitter::compute(int id, const Point &point) {
+  const NodeForm &node = form.nodes[id];
+  const Operation &op = node.op;
+  Type type = fuse::registerType(builder.getContext(), op.dtype);
+  auto operand = [&](int which) { return value(which, point); };
+  auto operandType = [&] { return form.nodes[op.operands.back()].op.dtype; };
+  switch (op.kind) {
+  case NodeKind::Constant:
+  case NodeKind::Scalar:
+    return builder.fromBits(number(node.bits, builder.getIntegerType(8 * itemsize(op.dtype))),
+                            type);
+  case NodeKind::Position:
+    return builder.resize(affine(node.index, point), type);
+  case NodeKind::Test:
+    return holds(node.guards, point, nullptr);
+  case NodeKind::Load:
+    return load(node, point);
+  case NodeKind::Map:
+    return fuse::emitMap(builder, builder.getLoc(), op.mapKind(), operandType(),
+                         llvm::map_to_vector(op.operands, operand), op.approximate);
+  case NodeKind::Cast:
+    return fuse::emitCast(builder, builder.getLoc(), operand(op.operands.front()), operandType(),
+                          op.dtype);
+  case NodeKind::Part:
+    return known.at(keyOf(Kind::Node, op.operands.front(), op.variant, node.dims, point));
+  case NodeKind::Store:
+  case NodeKind::Reduce:
+    break;
+  }
+  llvm_unreachable("stores and reductions have no value");
+}
+
+Value PointEmitter::sum(int which, const Point &point) {
+  const Sum &of = form.sums[which];
+  return remember(keyOf(Kind::Sum, which, 0, of.dims, point), [&] {
+    // Offsets come last, so that a patch's points share all the rest.
+    Value total = number({}), offset = total;
+    for (const SumTerm &term : of.terms) {
+      Value factor = number(term.coefficient);
+      if (term.dim < 0) {
+        total = builder.add(total, builder.multiply(digit(term.digit, point), factor));
+        continue;
+      }
+      const Patch *patch = columnDims & dimBit(term.dim) ? point.column : point.row;
+      if (Value first = patch->first[term.dim])
+        total = builder.add(total, builder.multiply(first, factor));
+      offset = builder.add(offset, builder.multiply(factor, offsetOf(point, term.dim)));
+    }
+    return builder.add(total, offset);
+  });
+}
+
+Value PointEmitter::digit(int which, const Point &point) {
+  const DigitForm &of = form.digits[which];
+  return remember(keyOf(Kind::Digit, which, 0, form.sums[of.source.sum].dims, point), [&] {
+    Value quotient = divide(affine(of.source, point), of.stride).first;
+    if (of.wrap == Wrap::Once)
+      return builder.min(quotient, builder.subtract(quotient, number(of.extent.divisor)));
+    return of.wrap == Wrap::Never ? quotient : divide(quotient, of.extent).second;
+  });
+}
+
+Value PointEmitter::affine(const Affine &of, const Point &point) {
+  return builder.add(sum(of.sum, point), number(of.constant));
+}
+
+Value PointEmitter::holds(llvm::ArrayRef<Guard> guards, const Point &point, Value given) {
+  for (const Guard &guard : guards)
+    given = builder.both(given, builder.less(affine(guard.value, point), number(guard.limit)));
+  return given;
+}
+
+PointEmitter::Place PointEmitter::placeOf(const NodeForm &access, const Point &point) const {
+  const StreamForm &stream = form.streams[access.tap.stream];
+  int element = access.tap.delta;
+  for (const SumTerm &term : form.sums[stream.sum].terms)
+    if (term.dim >= 0 && stream.local & dimBit(term.dim))
+      element += static_cast<int>(term.coefficient.value) * offsetOf(point, term.dim);
+  int vector = llvm::divideFloorSigned(element, stream.width);
+  return {{point.row, point.column, point.offsets & ~offsetMask(stream.local)},
+          vector,
+          element - vector * stream.width};
+}
+
+std::pair<Value, Value> PointEmitter::address(const NodeForm &access, const Place &place) {
+  const StreamForm &stream = form.streams[access.tap.stream];
+  const Point &point = place.base;
+  Value offset = builder.add(sum(stream.sum, point), int64_t{place.vector} * stream.width);
+  // Threads beyond the last row may repeat the reads of others, but must keep off what is written.
+  Value mask = builder.both(access.dims & rowDims || stream.written ? point.row->valid : nullptr,
+                            access.dims & columnDims ? point.column->valid : nullptr);
+  mask = holds(stream.guards, point, mask);
+  if (stream.span)
+    mask = builder.both(mask, builder.less(builder.add(offset, number(stream.span->value.constant)),
+                                           number(stream.span->limit)));
+  return {offset, mask};
+}
+
+Type PointEmitter::memoryType(DType dtype) {
+  return dtype == DType::Bool ? builder.getI8Type()
+                              : fuse::registerType(builder.getContext(), dtype);
+}
+
+Value PointEmitter::load(const NodeForm &node, const Point &point) {
+  const StreamForm &stream = form.streams[node.tap.stream];
+  Place place = placeOf(node, point);
+  Key key = keyOf(Kind::Vector, node.tap.stream, place.vector, node.dims, place.base);
+  Value vector = remember(key, [&] {
+    Type type = memoryType(node.op.dtype);
+    auto [offset, mask] = address(node, place);
+    return simt::LoadOp::create(builder,
+                                stream.width > 1 ? mlir::VectorType::get(stream.width, type) : type,
+                                parameters[stream.pointer], offset, mask, !stream.written);
+  });
+  Value element = builder.lane(vector, place.lane);
+  return node.op.dtype == DType::Bool ? builder.less(builder.like(element, 0), element) : element;
+}
+
+void PointEmitter::store(int id, llvm::ArrayRef<Point> points) {
+  const NodeForm &node = form.nodes[id];
+  const StreamForm &stream = form.streams[node.tap.stream];
+  llvm::MapVector<Key, std::pair<Place, Values>> vectors;
+  for (const Point &point : points) {
+    Place place = placeOf(node, point);
+    auto &[where, lanes] = vectors[keyOf(Kind::Vector, 0, place.vector, node.dims, place.base)];
+    where = place;
+    lanes.resize(stream.width);
+    Value element = value(node.op.operands.front(), point);
+    lanes[place.lane] =
+        node.op.dtype == DType::Bool ? builder.toBits(element, builder.getI8Type()) : element;
+  }
+  for (const auto &[place, lanes] : llvm::make_second_range(vectors)) {
+    auto [offset, mask] = address(node, place);
+    simt::StoreOp::create(builder, builder.pack(lanes), parameters[stream.pointer], offset, mask);
+  }
+}
+
+} // namespace fusec::compiler

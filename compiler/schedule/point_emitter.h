@@ -1,0 +1,100 @@
+// The one emitter of values: any node of a form, at any point that a thread holds. It remembers
+// each value under the coordinates that it depends on, so points share whatever they can.
+#pragma once
+
+#include "compiler/schedule/form.h"
+#include "compiler/schedule/kernel_builder.h"
+
+namespace fusec::compiler {
+
+/// One of a thread's vectors along an axis.
+struct Patch {
+  /// Unique among the kernel's patches, and not zero.
+  int id = 0;
+  /// The coordinates of its first point, by dim; null for a dim that is held or of the other axis.
+  Values first;
+  /// Whether it lies within the axis; null if it always does.
+  mlir::Value valid;
+};
+
+struct Point {
+  const Patch *row = nullptr, *column = nullptr;
+  /// How far it lies from its patches' first points: a byte for each dim with a footprint above 1.
+  uint64_t offsets = 0;
+};
+
+class PointEmitter {
+public:
+  /// The builder must stand in the kernel's entry block.
+  PointEmitter(KernelBuilder &builder, const Form &form);
+
+  mlir::Type indexType() const { return index; }
+  mlir::Value number(const Number &number, mlir::Type type);
+  mlir::Value number(const Number &of) { return number(of, index); }
+  /// The quotient and the remainder.
+  std::pair<mlir::Value, mlir::Value> divide(mlir::Value dividend, const Divisor &divisor);
+
+  /// The offsets of a patch's points along an axis.
+  llvm::SmallVector<uint64_t> offsetsAlong(Variable axis) const;
+
+  mlir::Value value(int node, const Point &point);
+  /// Gives a Reduce its finished tuple.
+  void finish(int reduction, const Point &point, mlir::ValueRange tuple);
+  /// Carries out a Store at all these points, which must make up whole patches.
+  void store(int node, llvm::ArrayRef<Point> points);
+
+  /// Forgets, when it ends, the values made while it lived, as those of a loop's body must be.
+  class Scope;
+
+private:
+  enum class Kind : uint8_t { Node, Sum, Digit, Vector };
+  /// What it is, which one, which part of it, and then the point as far as it matters.
+  using Key = std::tuple<Kind, int, int, int, int, uint64_t>;
+
+  /// Where an access falls in its stream.
+  struct Place {
+    /// The point with no offsets along the stream's local dims.
+    Point base;
+    int vector = 0, lane = 0;
+  };
+
+  Key keyOf(Kind kind, int which, int part, DimSet dims, const Point &point) const;
+  mlir::Value remember(const Key &key, llvm::function_ref<mlir::Value()> make);
+  uint64_t offsetMask(DimSet dims) const;
+  int offsetOf(const Point &point, int dim) const;
+
+  mlir::Value compute(int id, const Point &point);
+  mlir::Value sum(int which, const Point &point);
+  mlir::Value digit(int which, const Point &point);
+  mlir::Value affine(const Affine &of, const Point &point);
+  mlir::Value holds(llvm::ArrayRef<Guard> guards, const Point &point, mlir::Value given);
+
+  Place placeOf(const NodeForm &access, const Point &point) const;
+  /// The offset and the mask of the access to one vector.
+  std::pair<mlir::Value, mlir::Value> address(const NodeForm &access, const Place &place);
+  mlir::Value load(const NodeForm &node, const Point &point);
+  mlir::Type memoryType(DType dtype);
+
+  KernelBuilder &builder;
+  const Form &form;
+  Values parameters;
+  mlir::Type index;
+  DimSet rowDims = 0, columnDims = 0;
+  /// Which byte of a point's offsets belongs to each dim; -1 if none.
+  llvm::SmallVector<int> bytes;
+  llvm::DenseMap<Key, mlir::Value> known;
+};
+
+class PointEmitter::Scope {
+public:
+  explicit Scope(PointEmitter &emitter) : emitter(emitter), before(emitter.known) {}
+  Scope(const Scope &) = delete;
+  Scope &operator=(const Scope &) = delete;
+  ~Scope() { emitter.known = std::move(before); }
+
+private:
+  PointEmitter &emitter;
+  llvm::DenseMap<Key, mlir::Value> before;
+};
+
+} // namespace fusec::compiler

@@ -1,0 +1,115 @@
+// The shared half of lowering to the llvm dialect.
+
+#include "compiler/target/lowering.h"
+
+#include "compiler/target/target.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+
+namespace fusec::compiler {
+
+namespace LLVM = mlir::LLVM;
+using mlir::ImplicitLocOpBuilder;
+using mlir::Type;
+using mlir::Value;
+
+void insertTargetDialects(mlir::DialectRegistry &registry) {
+  registry.insert<mlir::cf::ControlFlowDialect, LLVM::LLVMDialect, mlir::NVVM::NVVMDialect>();
+  mlir::registerBuiltinDialectTranslation(registry);
+  mlir::registerGPUDialectTranslation(registry);
+  mlir::registerLLVMDialectTranslation(registry);
+  mlir::registerNVVMDialectTranslation(registry);
+}
+
+int Access::bytes() const {
+  auto vector = llvm::dyn_cast<mlir::VectorType>(type);
+  return static_cast<int>(mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8 *
+                          (vector ? vector.getNumElements() : 1));
+}
+
+Value Access::address(ImplicitLocOpBuilder &builder) const {
+  return LLVM::GEPOp::create(builder, pointer.getType(), mlir::getElementTypeOrSelf(type), pointer,
+                             offset);
+}
+
+Value Access::perform(ImplicitLocOpBuilder &builder, Value address) const {
+  if (!stored)
+    return LLVM::LoadOp::create(builder, type, address, bytes(), /*isVolatile=*/false,
+                                /*isNonTemporal=*/false, invariant);
+  LLVM::StoreOp::create(builder, stored, address, bytes());
+  return nullptr;
+}
+
+// The pointers no longer have simt's types, so the typed accessors cannot be used for them.
+void replaceAccesses(mlir::Operation *root, Replacement<const Access &> replacement) {
+  replaceEach<simt::LoadOp>(root, [&](ImplicitLocOpBuilder &builder, simt::LoadOp op) {
+    return replacement(builder, {op.getPointerMutable().get(), op.getOffset(), op.getMask(),
+                                 nullptr, op.getType(), op.getInvariant()});
+  });
+  replaceEach<simt::StoreOp>(root, [&](ImplicitLocOpBuilder &builder, simt::StoreOp op) {
+    return replacement(builder, {op.getPointerMutable().get(), op.getOffset(), op.getMask(),
+                                 op.getValue(), op.getValue().getType()});
+  });
+}
+
+Value callExternal(ImplicitLocOpBuilder &builder, const llvm::Twine &name, Type result,
+                   mlir::ValueRange arguments) {
+  auto module = builder.getBlock()->getParent()->getParentOfType<mlir::gpu::GPUModuleOp>();
+  mlir::StringAttr symbol = builder.getStringAttr(name);
+  auto callee = module.lookupSymbol<LLVM::LLVMFuncOp>(symbol);
+  if (!callee) {
+    auto type = LLVM::LLVMFunctionType::get(result ? result : builder.getType<LLVM::LLVMVoidType>(),
+                                            llvm::to_vector(arguments.getTypes()));
+    mlir::OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToStart(module.getBody());
+    callee = LLVM::LLVMFuncOp::create(builder, symbol.getValue(), type);
+  }
+  return LLVM::CallOp::create(builder, callee, arguments).getResult();
+}
+
+std::string libmName(llvm::StringRef function, Type type) {
+  return function.str() + (mlir::getElementTypeOrSelf(type).isF32() ? "f" : "");
+}
+
+mlir::LogicalResult convertToLlvm(
+    mlir::gpu::GPUModuleOp module,
+    llvm::function_ref<void(mlir::LLVMTypeConverter &, mlir::RewritePatternSet &)> addPatterns) {
+  mlir::MLIRContext *context = module.getContext();
+  mlir::LowerToLLVMOptions options(context);
+  // Only the ids of threads and blocks have the type `index`.
+  options.overrideIndexBitwidth(32);
+  mlir::LLVMTypeConverter converter(context, options);
+
+  mlir::RewritePatternSet patterns(context);
+  mlir::populateSCFToControlFlowConversionPatterns(patterns);
+  mlir::cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+  mlir::arith::populateArithToLLVMConversionPatterns(converter, patterns);
+  mlir::populateVectorToLLVMConversionPatterns(converter, patterns);
+  // These come before a target's own patterns for math, which may round less well.
+  mlir::populateMathToLLVMConversionPatterns(converter, patterns, false, /*benefit=*/2);
+  if (addPatterns)
+    addPatterns(converter, patterns);
+
+  mlir::LLVMConversionTarget target(*context);
+  target.addLegalDialect<mlir::NVVM::NVVMDialect>();
+  target.addLegalOp<mlir::gpu::GPUModuleOp>();
+  if (failed(mlir::applyFullConversion(module, target, std::move(patterns))))
+    return mlir::failure();
+  llvm::SmallVector<mlir::UnrealizedConversionCastOp> casts;
+  module.walk([&](mlir::UnrealizedConversionCastOp cast) { casts.push_back(cast); });
+  mlir::reconcileUnrealizedCasts(casts);
+  return mlir::success();
+}
+
+} // namespace fusec::compiler

@@ -1,0 +1,92 @@
+// From the nvvm and llvm dialects to PTX, through LLVM's NVPTX back end.
+
+#include "compiler/target/codegen.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Support/TargetSelect.h"
+
+extern "C" const char fusecLibdeviceBegin[], fusecLibdeviceEnd[];
+
+namespace fusec::compiler {
+namespace {
+
+/// PTX runs on its own architecture and on all later ones.
+constexpr int kArchitectures[] = {70, 75, 80, 86, 89, 90, 100, 120};
+
+/// Kernels arrive unrolled and vectorised, and ptxas optimises again. What is left for LLVM is to
+/// inline libdevice, and to tidy the index arithmetic.
+constexpr llvm::StringLiteral kPasses =
+    "nvvm-reflect,always-inline,globaldce,"
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),"
+    "early-cse,adce)";
+
+/// libdevice asks at compile time whether it may round less well. It may not.
+void demandFullPrecision(llvm::Module &module) {
+  llvm::Function *reflect = module.getFunction("__nvvm_reflect");
+  if (!reflect)
+    return;
+  for (llvm::User *user : llvm::make_early_inc_range(reflect->users())) {
+    auto *call = llvm::cast<llvm::CallInst>(user);
+    llvm::StringRef question;
+    if (llvm::getConstantStringInfo(call->getArgOperand(0), question) &&
+        question.starts_with("__CUDA_PREC_")) {
+      call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
+      call->eraseFromParent();
+    }
+  }
+}
+
+llvm::Error linkLibdevice(llvm::Module &module) {
+  auto isWanted = [](const llvm::Function &f) { return f.getName().starts_with("__nv_"); };
+  if (llvm::none_of(module, isWanted))
+    return llvm::Error::success();
+  llvm::StringRef bitcode(fusecLibdeviceBegin, fusecLibdeviceEnd - fusecLibdeviceBegin);
+  auto library = llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
+  if (!library)
+    return library.takeError();
+  (*library)->setTargetTriple(module.getTargetTriple());
+  (*library)->setDataLayout(module.getDataLayout());
+  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded))
+    return llvm::createStringError("libdevice could not be linked");
+
+  for (llvm::GlobalValue &value : module.global_values()) {
+    auto *function = llvm::dyn_cast<llvm::Function>(&value);
+    if (function && isWanted(*function) && function->isDeclaration())
+      return llvm::createStringError("libdevice has no " + function->getName());
+    if (!value.isDeclaration() && !(function && function->hasKernelCallingConv()))
+      value.setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+  demandFullPrecision(module);
+  return llvm::Error::success();
+}
+
+} // namespace
+
+std::optional<int> ptxArchFor(int arch) {
+  const int *later = llvm::upper_bound(kArchitectures, arch);
+  return later == std::begin(kArchitectures) ? std::nullopt : std::optional(later[-1]);
+}
+
+mlir::FailureOr<std::string> generatePtx(mlir::Operation *module, int arch, CodeForm form) {
+  [[maybe_unused]] static const bool initialized = [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    return true;
+  }();
+  // PTX 7.8 came with CUDA 11.8. For later architectures, LLVM picks the first that has them.
+  auto machine = createMachine(llvm::Triple("nvptx64-nvidia-cuda"), "sm_" + std::to_string(arch),
+                               arch <= 90 ? "+ptx78" : "", llvm::CodeGenOptLevel::Less);
+  auto prepare = [&](llvm::Module &translated) {
+    llvm::Error error = linkLibdevice(translated);
+    return error ? std::move(error) : optimize(translated, *machine, kPasses);
+  };
+  return generateCode(module, *machine, prepare, form, llvm::CodeGenFileType::AssemblyFile);
+}
+
+} // namespace fusec::compiler

@@ -1,0 +1,33 @@
+// The back ends: from a gpu.module that holds one kernel, its simt.reduce ops expanded, to code.
+#pragma once
+
+#include "runtime/core/plan.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace fusec::compiler {
+
+/// Where to stop.
+enum class CodeForm : uint8_t { LlvmIr, Final };
+
+/// `simt-lower-to-nvvm`: to the nvvm and llvm dialects.
+std::unique_ptr<mlir::Pass> createLowerToNvvmPass();
+/// `simt-lower-to-sim`: to the llvm dialect, with calls into the simulator.
+std::unique_ptr<mlir::Pass> createLowerToSimPass();
+
+/// What those passes and the functions below need in their context.
+void insertTargetDialects(mlir::DialectRegistry &registry);
+
+/// The architecture to write PTX for so that it runs on `arch`; nothing if that is too old.
+std::optional<int> ptxArchFor(int arch);
+/// PTX, with libdevice linked in. Fails with a diagnostic.
+mlir::FailureOr<std::string> generatePtx(mlir::Operation *module, int arch, CodeForm form);
+
+/// The processor that host code is generated for; part of its key.
+const std::string &hostProcessor();
+/// An object file for this machine. Fails with a diagnostic.
+mlir::FailureOr<std::string> generateHostObject(mlir::Operation *module, CodeForm form);
+/// Makes the runtime able to load those.
+void installHostLinker();
+
+} // namespace fusec::compiler

@@ -1,0 +1,26 @@
+// The simt dialect; see ops.td.
+#pragma once
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialects/simt/dialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "dialects/simt/types.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/simt/ops.h.inc"
+
+namespace fusec::simt {
+
+inline constexpr int kWarpThreads = 32;
+
+/// The attribute of a gpu.func that bounds the registers of each thread.
+inline constexpr llvm::StringLiteral kRegistersAttr = "simt.registers";
+
+} // namespace fusec::simt
