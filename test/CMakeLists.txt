@@ -11,3 +11,4 @@ add_test(NAME lit COMMAND ${FUSEC_LIT} --succinct --verbose ${CMAKE_CURRENT_BINA
 
 add_subdirectory(runtime)
 add_subdirectory(random)
+add_subdirectory(api)

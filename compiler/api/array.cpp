@@ -13,11 +13,10 @@
 
 namespace fusec {
 
-Array &Array::operator=(Array other) & noexcept {
+void Array::rebind(Array &other) noexcept {
   if (handle_ && handle_ != other.handle_)
     ++handle_->storage->rebindings;
   handle_.swap(other.handle_);
-  return *this;
 }
 
 const api::Handle &Array::handle() const {

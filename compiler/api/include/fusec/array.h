@@ -32,7 +32,10 @@ public:
   Array(const Array &) = default;
   Array(Array &&) noexcept = default;
   /// Rebinds the handle. To write elements, assign to `at(...)`.
-  Array &operator=(Array other) & noexcept;
+  Array &operator=(Array other) & noexcept {
+    rebind(other);
+    return *this;
+  }
   ~Array() = default;
 
   [[nodiscard]] DType dtype() const;
@@ -93,6 +96,8 @@ public:
   [[nodiscard]] const api::Handle &handle() const;
 
 private:
+  void rebind(Array &other) noexcept;
+
   std::shared_ptr<const api::Handle> handle_;
 };
 

@@ -58,6 +58,5 @@ FUSEC_ARITHMETIC_OPERATORS(FUSEC_ROW)
 inline Array operator+(const Operand &a) { return positive(a); }
 inline Array operator-(const Operand &a) { return negative(a); }
 inline Array operator~(const Operand &a) { return bitwise_invert(a); }
-inline Array operator!(const Operand &a) { return logical_not(a); }
 
 } // namespace fusec

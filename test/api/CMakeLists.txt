@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+
+add_executable(fusec_tests
+  interop_test.cpp
+  jit_test.cpp
+  lazy_test.cpp
+  pitfalls_test.cpp
+  pointwise_test.cpp
+  reduction_test.cpp
+  support.cpp
+  types_test.cpp
+  view_test.cpp)
+target_link_libraries(fusec_tests PRIVATE fusec::fusec GTest::gtest_main)
+# The time goes to the libraries; optimising the assertions would only slow the build.
+target_compile_options(fusec_tests PRIVATE -O0)
+set_target_properties(fusec_tests PROPERTIES OPTIMIZE_DEPENDENCIES ON)
+
+foreach(device reference sim sim-tiny)
+  add_test(NAME api.${device} COMMAND fusec_tests)
+  set_property(TEST api.${device} PROPERTY ENVIRONMENT
+               FUSEC_DEVICE=${device} FUSEC_FALLBACK=0 FUSEC_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endforeach()
