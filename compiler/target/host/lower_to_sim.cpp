@@ -63,15 +63,16 @@ Value lowerAccess(ImplicitLocOpBuilder &builder, const Access &access, const Slo
   if (!access.mask)
     return perform();
 
-  auto yield = [&](Value value) {
-    mlir::scf::YieldOp::create(builder, value ? mlir::ValueRange(value) : mlir::ValueRange());
-  };
-  auto branch = mlir::scf::IfOp::create(
-      builder, access.mask, [&](mlir::OpBuilder &, mlir::Location) { yield(perform()); },
-      [&](mlir::OpBuilder &, mlir::Location) {
-        yield(access.stored ? Value() : LLVM::ZeroOp::create(builder, access.type));
-      });
-  return access.stored ? Value() : branch.getResult(0);
+  mlir::TypeRange results = access.stored ? mlir::TypeRange() : mlir::TypeRange(access.type);
+  auto branch = mlir::scf::IfOp::create(builder, results, access.mask, !access.stored);
+  builder.setInsertionPointToStart(branch.thenBlock());
+  Value loaded = perform();
+  if (!loaded)
+    return nullptr;
+  mlir::scf::YieldOp::create(builder, loaded);
+  builder.setInsertionPointToStart(branch.elseBlock());
+  mlir::scf::YieldOp::create(builder, LLVM::ZeroOp::create(builder, access.type).getResult());
+  return branch.getResult(0);
 }
 
 /// The host computes exactly what the GPU would approximate.
