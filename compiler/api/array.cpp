@@ -14,8 +14,9 @@
 namespace fusec {
 
 void Array::rebind(Array &other) noexcept {
-  if (handle_ && handle_ != other.handle_)
-    ++handle_->storage->rebindings;
+  if (const auto former = handle_ ? handle_ : movedAway_.lock(); former && former != other.handle_)
+    ++former->storage->rebindings;
+  movedAway_.reset();
   handle_.swap(other.handle_);
 }
 

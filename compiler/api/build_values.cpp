@@ -133,7 +133,8 @@ ValuePtr makeConstant(Scalar number) { return makeValue(constantNode(number)); }
 
 ValuePtr makeNumber(Scalar number) {
   const Tracer *tracer = Tracer::current();
-  return makeValue(constantNode(number), {}, !tracer || tracer->liftsNumbers());
+  return makeValue(constantNode(number), {},
+                   !tracer || tracer->mode() == Tracer::Mode::LiftsNumbers);
 }
 
 Scalar numberOf(const Value &value) {

@@ -39,13 +39,13 @@ api::Key signatureOf(const Invocation &invocation) {
 rt::Target targetNamed(std::string_view name) {
   if (!name.starts_with("sm_"))
     return rt::targetOf(Device(name));
-  rt::Target target;
+  int arch = 0;
   const char *end = name.data() + name.size();
-  const auto parsed = std::from_chars(name.data() + 3, end, target.arch);
-  if (parsed.ec != std::errc() || parsed.ptr != end || target.arch < kOldestArch)
+  const auto parsed = std::from_chars(name.data() + 3, end, arch);
+  if (parsed.ec != std::errc() || parsed.ptr != end || arch < kOldestArch)
     api::fail("'{}' is not an architecture that fusec compiles for. Name sm_{} or a later one.",
               name, kOldestArch);
-  return target;
+  return rt::targetForArch(arch);
 }
 
 } // namespace
@@ -141,7 +141,7 @@ Program Function::compile(const Body &body, std::span<const Argument> arguments,
   const api::Call call(state_->name, state_->location);
   const compiler::Options options = {
       .target = targetNamed(target), .keepSource = true, .mayFallBack = false};
-  // Traced arrays need a device only to agree on it, and this one starts nothing.
+  // Traced arrays must name a device, and this one starts nothing.
   const compiler::Graph graph =
       api::traceStandalone({state_->name, body, arguments, {}, Device("reference")});
   std::vector<rt::Parameter> parameters;

@@ -148,6 +148,22 @@ Array pad(const Operand &x, const std::vector<std::pair<int64_t, int64_t>> &widt
       source.device());
 }
 
+Array take_along_axis(const Operand &x, const Operand &indices, int axis) {
+  const api::Call call("take_along_axis", x);
+  const Array source = api::arrayOf(x);
+  const Array picks = api::arrayOf(indices);
+  if (!is_integer(picks.dtype()))
+    api::fail("takes integer indices, not {}. Cast them to an integer.", name(picks.dtype()));
+  compiler::Node op = {.opcode = Opcode::Gather,
+                       .dtype = source.dtype(),
+                       .shape = checked(fuse::gatherShape(source.shape(), picks.shape(), axis)),
+                       .numbers = api::resolveAxes(axis, source.ndim())};
+  std::optional<Device> device = source.device();
+  api::joinDevice(device, picks);
+  return api::makeArray(api::makeValue(std::move(op), {api::read(source), api::read(picks)}),
+                        source.device());
+}
+
 Array concat(const std::vector<Array> &arrays, int axis, Location here) {
   const api::Call call("concat", here);
   std::optional<Device> device;

@@ -57,6 +57,11 @@ Digits digitsOf(Scalar number, bool scientific, int limit) {
   return split(fmt::format("{:.{}f}", value, decimals));
 }
 
+/// The size from which a float is written with an exponent, since its last digits mean nothing.
+double positionalLimit(DType dtype) {
+  return itemsize(dtype) == 2 ? 1e3 : itemsize(dtype) == 4 ? 1e6 : 1e16;
+}
+
 std::string exactText(Scalar number) {
   switch (kind(number.dtype())) {
   case DTypeKind::Bool:
@@ -71,7 +76,8 @@ std::string exactText(Scalar number) {
   const auto value = number.as<double>();
   if (!std::isfinite(value))
     return std::isnan(value) ? "nan" : fmt::to_string(value);
-  const bool scientific = value != 0 && (std::abs(value) >= 1e16 || std::abs(value) < 1e-4);
+  const double size = std::abs(value);
+  const bool scientific = size != 0 && (size >= positionalLimit(number.dtype()) || size < 1e-4);
   const auto [whole, fraction, exponent] = digitsOf(number, scientific, INT32_MAX);
   if (scientific)
     return fmt::format("{}{}{}e{:+03}", whole, fraction.empty() ? "" : ".", fraction, exponent);
@@ -88,7 +94,8 @@ std::vector<std::string> floatWords(const std::vector<Scalar> &numbers) {
       most = std::max(most, size);
     }
   }
-  const bool scientific = most >= 1e8 || least < 1e-4 || most / least > 1e3;
+  const bool scientific = most >= std::min(1e8, positionalLimit(numbers.front().dtype())) ||
+                          least < 1e-4 || most / least > 1e3;
 
   std::vector<std::optional<Digits>> pieces;
   size_t places = 0;
@@ -107,13 +114,17 @@ std::vector<std::string> floatWords(const std::vector<Scalar> &numbers) {
   std::vector<std::string> words;
   for (size_t i = 0; i < numbers.size(); ++i) {
     const std::optional<Digits> &digits = pieces[i];
-    if (!digits)
+    if (!digits) {
       words.push_back(exactText(numbers[i]));
-    else if (scientific)
-      words.push_back(fmt::format("{}.{:0<{}}e{:+0{}}", digits->whole, digits->fraction, places,
-                                  digits->exponent, exponentWidth));
-    else
+    } else if (scientific) {
+      // Further digits, not zeros, fill the common width.
+      const Digits full = split(fmt::format("{:.{}e}", numbers[i].as<double>(), places));
+      const Digits &shown = digits->fraction.size() == places ? *digits : full;
+      words.push_back(fmt::format("{}.{:0<{}}e{:+0{}}", shown.whole, shown.fraction, places,
+                                  shown.exponent, exponentWidth));
+    } else {
       words.push_back(fmt::format("{}.{:<{}}", digits->whole, digits->fraction, places));
+    }
   }
   return words;
 }

@@ -182,7 +182,8 @@ ValuePtr readAs(const Operand &operand, DType dtype) {
 }
 
 void joinDevice(std::optional<Device> &device, const Array &x) {
-  if (device && *device != x.device())
+  const Tracer *tracer = Tracer::current();
+  if (device && *device != x.device() && !(tracer && tracer->mode() == Tracer::Mode::Standalone))
     fail("the arrays are on different devices, {} and {}. Move one with to_device().",
          device->name(), x.device().name());
   device = x.device();

@@ -16,7 +16,7 @@ constexpr size_t kMaxLayouts = 256;
 /// Runs the body on placeholders. The tracer stays current while this lives.
 class Recording {
 public:
-  Recording(const Invocation &invocation, bool liftsNumbers) : tracer(liftsNumbers) {
+  Recording(const Invocation &invocation, Tracer::Mode mode) : tracer(mode) {
     auto standIn = [&](const Argument &given) {
       const rt::Parameter type = expectedParameter(given);
       const auto *array = std::get_if<Array>(&given);
@@ -126,10 +126,11 @@ std::vector<Array> Invocation::runDirectly() const {
 Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
     : device_(invocation.device), executables_(kMaxLayouts) {
   // Each new Fixed value is traced again, and must find the plan of the last one.
-  const bool liftsNumbers =
+  const bool hasFixed =
       std::any_of(invocation.arguments.begin(), invocation.arguments.end(),
                   [](const Argument &argument) { return std::holds_alternative<Fixed>(argument); });
-  const Recording recording(invocation, liftsNumbers);
+  const Recording recording(invocation,
+                            hasFixed ? Tracer::Mode::LiftsNumbers : Tracer::Mode::Plain);
   std::vector<ValuePtr> viewed;
   for (const Array &result : recording.results)
     viewed.push_back(read(result));
@@ -261,14 +262,10 @@ std::string Trace::explain(std::vector<rt::Parameter> inputs) const {
 }
 
 compiler::Graph traceStandalone(const Invocation &invocation) {
-  const Recording recording(invocation, /*liftsNumbers=*/false);
+  const Recording recording(invocation, Tracer::Mode::Standalone);
   std::vector<ValuePtr> outputs;
   for (const Array &result : recording.results)
     outputs.push_back(read(result));
-  if (const auto &captures = recording.tracer.captures(); !captures.empty())
-    fail("the function uses an array of shape {} that is not an argument, and a Program holds no "
-         "data. Pass it as an argument.",
-         fuse::shapeText(captures.front().outside->shape));
   compiler::Graph graph =
       lowerFunction(recording.parameters, std::move(outputs), Walk::HostScalars::Entered).graph;
   graph.name = invocation.name;

@@ -2,6 +2,7 @@
 #include "compiler/api/tracer.h"
 
 #include "compiler/api/call.h"
+#include "dialects/fuse/shape_rules.h"
 
 namespace fusec::api {
 namespace {
@@ -11,8 +12,8 @@ thread_local Tracer *innermost = nullptr;
 
 } // namespace
 
-Tracer::Tracer(bool liftsNumbers)
-    : id_(++tracerCount), liftsNumbers_(liftsNumbers), outer_(std::exchange(innermost, this)) {}
+Tracer::Tracer(Mode mode)
+    : id_(++tracerCount), mode_(mode), outer_(std::exchange(innermost, this)) {}
 
 Tracer::~Tracer() { innermost = outer_; }
 
@@ -26,6 +27,10 @@ Tracer::Input Tracer::makeInput(DType dtype, const Shape &shape, Device device, 
 }
 
 Storage &Tracer::capture(const StoragePtr &outside, bool literal) {
+  if (mode_ == Mode::Standalone)
+    fail("the function uses an array of shape {} that is not an argument, and a Program holds no "
+         "data. Pass it as an argument.",
+         fuse::shapeText(outside->shape));
   for (const Capture &known : captures_)
     if (known.outside == outside)
       return *known.input.storage;

@@ -24,8 +24,15 @@ public:
     bool literal = false;
   };
 
-  /// With `liftsNumbers`, the numbers that the function uses stay out of the compiler's sight.
-  explicit Tracer(bool liftsNumbers);
+  enum class Mode : uint8_t {
+    Plain,
+    /// The numbers that the function uses stay out of the compiler's sight.
+    LiftsNumbers,
+    /// For a Program, which is tied to no device and can capture nothing.
+    Standalone,
+  };
+
+  explicit Tracer(Mode mode);
   ~Tracer();
   Tracer(const Tracer &) = delete;
   Tracer &operator=(const Tracer &) = delete;
@@ -34,7 +41,7 @@ public:
   static Tracer *current();
 
   [[nodiscard]] uint64_t id() const { return id_; }
-  [[nodiscard]] bool liftsNumbers() const { return liftsNumbers_; }
+  [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] const std::vector<Capture> &captures() const { return captures_; }
   [[nodiscard]] bool sawWrite() const { return sawWrite_; }
 
@@ -45,7 +52,7 @@ public:
 
 private:
   uint64_t id_;
-  bool liftsNumbers_;
+  Mode mode_;
   bool sawWrite_ = false;
   std::vector<Capture> captures_;
   Tracer *outer_;

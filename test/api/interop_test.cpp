@@ -146,6 +146,7 @@ TEST(Printing, FollowsNumPy) {
   EXPECT_EQ(to_string(asarray({0.1, 1.0 / 3}, kF32)), "[0.1        0.33333334]");
   EXPECT_EQ(to_string(asarray({1e-5, 1.5, 1e100})), "[1.0e-005 1.5e+000 1.0e+100]");
   EXPECT_EQ(to_string(asarray({1.0, kNaN, -kInf})), "[  1.  nan -inf]");
+  EXPECT_EQ(to_string(asarray({1309136, 643203.1}, kF32)), "[1.309136e+06 6.432031e+05]");
   EXPECT_EQ(to_string(asarray({true, false})), "[ True False]");
   EXPECT_EQ(to_string(asarray({0.1}, DType::BFloat16)), "[0.1]");
   EXPECT_EQ(to_string(counting({2, 1, 2}, kI32)), "[[[0 1]]\n\n [[2 3]]]");

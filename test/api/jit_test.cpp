@@ -149,6 +149,17 @@ TEST(Jit, CapturedArraysAreReadAndWrittenAtEachCall) {
   EXPECT_HOLDS(calls, {3});
 }
 
+TEST(Jit, CapturedArraysMayBeSwapped) {
+  Array now = asarray({1});
+  Array next = asarray({0});
+  auto step = jit([&] { next.at() = now * 2; });
+  for (int i = 0; i < 3; ++i) {
+    step();
+    std::swap(now, next);
+  }
+  EXPECT_HOLDS(now, {8});
+}
+
 TEST(Jit, HostDataInTheFunctionStartsAfreshAtEachCall) {
   int traces = 0;
   auto f = jit([&](Array x) {

@@ -38,8 +38,9 @@ TEST(Fusion, LayerNormIsOneKernel) {
   const Counter counter;
   const Array centred = x - mean(x, -1, keepdims);
   const Array y = centred * rsqrt(mean(centred * centred, -1, keepdims) + 12) * gain + 1;
+  const std::string plan = explain(y);
   EXPECT_HOLDS(y, tabulate(size, [](int64_t i) { return (i % 2 - 0.5) * (i % 32) + 1; }), 1e-14);
-  EXPECT_TRUE(counter.launched(1));
+  EXPECT_TRUE(counter.launched(1)) << plan;
 }
 
 TEST(Fusion, SeveralResultsComeFromOneKernel) {

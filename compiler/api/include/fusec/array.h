@@ -29,8 +29,8 @@ class Array {
 public:
   /// Holds nothing: any use of it but assignment is an error.
   Array() = default;
-  Array(const Array &) = default;
-  Array(Array &&) noexcept = default;
+  Array(const Array &other) noexcept : handle_(other.handle_) {}
+  Array(Array &&other) noexcept : handle_(std::move(other.handle_)) { other.movedAway_ = handle_; }
   /// Rebinds the handle. To write elements, assign to `at(...)`.
   Array &operator=(Array other) & noexcept {
     rebind(other);
@@ -99,6 +99,8 @@ private:
   void rebind(Array &other) noexcept;
 
   std::shared_ptr<const api::Handle> handle_;
+  /// What it held before it was moved from, so that jit sees std::swap as a rebinding too.
+  std::weak_ptr<const api::Handle> movedAway_;
 };
 
 /// What a function takes in place of an Array: an array or a number, and the place of the call. A

@@ -21,7 +21,7 @@ using Location = std::source_location;
 /// Some of an array's axes; negative ones count from the end. The default, `{}`, is all of them.
 struct Axes {
   Axes() = default;
-  Axes(int axis) : list({axis}) {}
+  Axes(int axis) : list(std::vector{axis}) {}
   Axes(std::initializer_list<int> axes) : list(axes) {}
   Axes(std::vector<int> axes) : list(std::move(axes)) {}
 

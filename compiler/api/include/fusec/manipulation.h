@@ -40,6 +40,11 @@ Array pad(const Operand &x, int64_t width, const Operand &value = 0);
 Array pad(const Operand &x, const std::vector<std::pair<int64_t, int64_t>> &widths,
           const Operand &value = 0);
 
+/// Picks elements of `x` along one axis. `indices` are integers with the rank of `x`, and the other
+/// axes broadcast. A negative index counts from the end. One that is out of range is a usage error,
+/// thrown by the next wait for the device; the result's elements are then unspecified.
+Array take_along_axis(const Operand &x, const Operand &indices, int axis = -1);
+
 /// Joins arrays along an axis that they have.
 Array concat(const std::vector<Array> &arrays, int axis = 0, Location here = Location::current());
 /// Joins arrays of one shape along a new axis.
