@@ -11,7 +11,7 @@ add_executable(fusec_cli
   fusec/subject.cpp)
 set_target_properties(fusec_cli PROPERTIES OUTPUT_NAME fusec)
 target_compile_definitions(fusec_cli PRIVATE FUSEC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(fusec_cli PRIVATE fusec fusec_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(fusec_cli PRIVATE fusec::fusec CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(fusec-opt fusec-opt/main.cpp)
 target_link_libraries(fusec-opt PRIVATE fusec_pipeline fusec_mlir fusec_runtime)

@@ -7,7 +7,7 @@ add_executable(fusec_random_tests
   random_test.cpp
   script.cpp
   views.cpp)
-target_link_libraries(fusec_random_tests PRIVATE fusec fusec_runtime GTest::gtest_main)
+target_link_libraries(fusec_random_tests PRIVATE fusec::fusec GTest::gtest_main)
 # The time goes to the libraries; optimising the generator would only slow the build.
 target_compile_options(fusec_random_tests PRIVATE -O0)
 

@@ -92,7 +92,7 @@ std::string faultsOf(const Script &script, Tally &tally) {
 
 TEST(RandomPrograms, AgreeWithReference) {
   const uint64_t first = numberFrom("FUSEC_RANDOM_SEED", 0);
-  const uint64_t count = numberFrom("FUSEC_RANDOM_COUNT", 300);
+  const uint64_t count = numberFrom("FUSEC_RANDOM_COUNT", 1000);
   Tally tally;
   uint64_t agreed = 0;
   for (uint64_t seed = first; seed < first + count; ++seed) {

@@ -6,10 +6,19 @@
 #include "runtime/device/backend.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
 namespace fusec::cli {
 namespace {
+
+/// Repeats `pattern` to the end of `memory`.
+void fill(const Allocation &memory, std::span<const std::byte> pattern, const Stream &stream) {
+  auto *const start = static_cast<std::byte *>(memory.data());
+  copy_to_device(start, pattern.data(), std::min(std::ssize(pattern), memory.bytes()), stream);
+  for (int64_t done = std::ssize(pattern); done < memory.bytes(); done *= 2)
+    copy_on_device(start + done, start, std::min(done, memory.bytes() - done), stream);
+}
 
 double medianSeconds(const std::function<void()> &enqueue, const Stream &stream) {
   constexpr double kBatchSeconds = 0.01;
@@ -41,9 +50,8 @@ Call::Call(Program program, const std::vector<Input> &inputs, Device device)
     : program_(std::move(program)), stream_(current_stream(device)) {
   for (const Input &input : inputs) {
     if (const auto *array = std::get_if<rt::HostArray>(&input)) {
-      const Program::View view = allocate(array->dtype, array->shape);
-      copy_to_device(view.data, array->data.data(), std::ssize(array->data), stream_);
-      arguments_.emplace_back(view);
+      arguments_.emplace_back(allocate(array->dtype, array->shape));
+      fill(memory_.back(), array->data, stream_);
     } else {
       arguments_.emplace_back(std::get<Scalar>(input));
     }
@@ -87,17 +95,16 @@ double Call::measureSeconds() const {
 double measureCopyBandwidth(Device device) {
   const int64_t most = device.backend().isHost() ? int64_t{1} << 27 : int64_t{1} << 30;
   // Memory that is all zeros takes less power to move, and would flatter the copy.
-  std::vector<uint32_t> noise(int64_t{1} << 22);
+  std::vector<uint32_t> noise(int64_t{1} << 20);
   uint32_t state = 1;
   std::ranges::generate(noise, [&] { return state = state * 1664525 + 1013904223; });
-  const int64_t piece = std::ssize(noise) * sizeof(uint32_t);
-  const int64_t bytes = std::clamp(device.info().memory_bytes / 8 / piece * piece, piece, most);
+  const int64_t bytes = std::min(
+      most, static_cast<int64_t>(std::bit_floor<uint64_t>(device.info().memory_bytes / 8)));
 
   const Stream stream = current_stream(device);
   const Allocation from(bytes, stream);
   const Allocation to(bytes, stream);
-  for (int64_t at = 0; at < bytes; at += piece)
-    copy_to_device(static_cast<std::byte *>(from.data()) + at, noise.data(), piece, stream);
+  fill(from, std::as_bytes(std::span(noise)), stream);
   return 2 * static_cast<double>(bytes) /
          medianSeconds([&] { copy_on_device(to.data(), from.data(), bytes, stream); }, stream);
 }

@@ -23,9 +23,9 @@ struct Interval {
   double high = 0;
 };
 
-rt::HostArray arrayFor(const rt::Parameter &parameter) {
+rt::HostArray arrayFor(const rt::Parameter &parameter, int64_t count) {
   return {parameter.dtype, parameter.shape,
-          std::vector<std::byte>(rt::byteCount(parameter.dtype, parameter.shape))};
+          std::vector<std::byte>(count * itemsize(parameter.dtype))};
 }
 
 void store(rt::HostArray &array, int64_t index, Scalar value) {
@@ -63,17 +63,14 @@ rt::HostArray generate(const rt::Parameter &parameter, std::optional<Interval> i
   if (!interval && !is_float(dtype))
     interval = is_integer(dtype) ? Interval{1, 100} : Interval{0, 2};
   std::normal_distribution<double> normal;
-  rt::HostArray array = arrayFor(parameter);
-  const int64_t drawn = std::min(kPeriod, rt::elementCount(array.shape));
+  const int64_t drawn = std::min(kPeriod, rt::elementCount(parameter.shape));
+  rt::HostArray array = arrayFor(parameter, drawn);
   for (int64_t i = 0; i < drawn; ++i) {
     const double value = interval
                              ? std::uniform_real_distribution(interval->low, interval->high)(random)
                              : normal(random);
     store(array, i, is_float(dtype) ? value : std::floor(value));
   }
-  const size_t period = drawn * itemsize(dtype);
-  for (size_t at = period; at < array.data.size(); at += period)
-    std::memcpy(&array.data[at], array.data.data(), std::min(period, array.data.size() - at));
   return array;
 }
 
@@ -86,9 +83,10 @@ rt::HostArray fromFile(const rt::Parameter &parameter, rt::HostArray file,
   if (file.dtype != wanted)
     rt::usageError("{} holds {}, but its argument is {}. Save it with astype(\"{}\").", path,
                    name(file.dtype), name(parameter.dtype), name(wanted));
-  rt::HostArray array = arrayFor(parameter);
+  const int64_t count = rt::elementCount(file.shape);
+  rt::HostArray array = arrayFor(parameter, count);
   const auto *values = reinterpret_cast<const float *>(file.data.data());
-  for (int64_t i = 0, count = rt::elementCount(file.shape); i < count; ++i)
+  for (int64_t i = 0; i < count; ++i)
     store(array, i, values[i]);
   return array;
 }

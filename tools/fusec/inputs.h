@@ -8,6 +8,7 @@
 
 namespace fusec::cli {
 
+/// The data of an array may be shorter than its shape says, and then repeats.
 using Input = std::variant<rt::HostArray, Scalar>;
 
 std::vector<rt::HostArray> readInputFiles(const Request &request);

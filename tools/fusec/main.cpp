@@ -93,7 +93,7 @@ private:
              "The whole shape of the next argument that has a `?`, such as 4096x1000");
     to.add_option("--entry", request_.entry, "The function, if the file has several")
         ->type_name("NAME");
-    to.add_option("--device", request_.device, "cuda, cuda:N, sim, sim-tiny or reference")
+    to.add_option("--device", request_.device, "A device that `fusec info` lists")
         ->type_name("NAME");
     return to;
   }

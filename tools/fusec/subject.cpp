@@ -108,13 +108,9 @@ void bindToShapes(std::vector<Declared> &arguments, const Request &request,
 
 rt::Target targetOfArch(std::string_view arch) {
   const auto number = arch.starts_with("sm_") ? parseNumber<int>(arch.substr(3)) : std::nullopt;
-  if (!number || *number < 70)
-    rt::usageError("--arch {}: name sm_70 or a later one, such as sm_90.", arch);
-  rt::Target target{.arch = *number};
-  // A Program also runs on later GPUs, and this much is what every one of them has.
-  if (*number != 90)
-    target.sharedBytes = (*number < 80 ? 64 : 99) * 1024;
-  return target;
+  if (!number)
+    rt::usageError("--arch {}: name an architecture such as sm_90.", arch);
+  return rt::targetForArch(*number);
 }
 
 } // namespace
