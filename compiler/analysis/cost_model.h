@@ -14,6 +14,23 @@ inline constexpr int64_t kHeldExtent = 4;
 inline constexpr int kSectorBytes = 32;
 /// What computing an address and loading from the cache costs, in instructions.
 inline constexpr int kAccessInstructions = 4;
+/// The most of a row that a thread keeps in its registers.
+inline constexpr int kResidentBytes = 128;
+
+/// A reduction, as far as its cost goes.
+struct ReductionShape {
+  int64_t rows = 1, columns = 1;
+  int elementBytes = 4;
+  /// Whether neighbours in memory belong to different rows.
+  bool rowsAdjacent = false;
+
+  double bytes() const { return static_cast<double>(rows * columns) * elementBytes; }
+  /// Adjacent rows go to blocks in strips, each two sectors wide.
+  int64_t strips() const {
+    return rowsAdjacent ? std::max<int64_t>(1, rows * elementBytes / (2 * kSectorBytes)) : rows;
+  }
+  double stripBytes() const { return bytes() / static_cast<double>(strips()); }
+};
 
 class CostModel {
 public:
@@ -23,20 +40,45 @@ public:
   double compute(double instructions) const { return instructions / target.instructionsPerSecond; }
   double move(double bytes) const { return bytes / target.bytesPerSecond; }
 
-  /// The time to move `bytes` with so many blocks. A multiprocessor can draw about twice its share
-  /// of the bandwidth while others are idle.
+  /// The time to move `bytes` with so many blocks. Unless there are several for each
+  /// multiprocessor, some stand idle, and the others can draw only about twice their share.
   double move(double bytes, int64_t blocks) const {
-    return move(bytes) *
-           std::max(1.0, target.multiprocessors / (2.0 * static_cast<double>(blocks)));
+    return move(bytes) * std::max(1.0, target.multiprocessors / (2.0 * static_cast<double>(blocks)));
+  }
+
+  /// Whether a row can wait on the chip, in registers or shared memory, for a reduction over it.
+  bool fitsOnChip(const ReductionShape &shape) const {
+    if (target.kind == rt::TargetKind::Cpu)
+      return shape.stripBytes() * target.multiprocessors <= static_cast<double>(target.cacheBytes);
+    int block = std::max(target.maxBlockThreads * kResidentBytes, target.sharedBytes * 7 / 8);
+    return shape.stripBytes() <= static_cast<double>(block) * target.maxClusterBlocks;
   }
 
   /// Whether work that needs a reduction's result should stay in its kernel. Each row must then
-  /// stay within a block, which leaves the machine idle if there are few. The alternative is a
-  /// reduction shared out among blocks, a launch to finish it, and another for the work.
-  bool keepsRowsWhole(int64_t rows, int64_t columns, int elementBytes, bool rowsAdjacent) const {
-    double traffic = 3.0 * static_cast<double>(rows * columns) * elementBytes;
-    int64_t blocks = rowsAdjacent ? std::max<int64_t>(1, rows * elementBytes / kSectorBytes) : rows;
-    return move(traffic, blocks) <= move(traffic) + 4 * launch();
+  /// stay within a block or a cluster, which leaves the machine idle if there are few. The
+  /// alternative is a reduction shared out among blocks, a launch to finish it, and another for the
+  /// work.
+  bool keepsRowsWhole(const ReductionShape &shape) const {
+    double apart = move(3 * shape.bytes()) + 4 * launch();
+    if (fitsOnChip(shape))
+      return move(2 * shape.bytes(), shape.strips() * target.maxClusterBlocks) <= apart;
+    return move(3 * shape.bytes(), std::max<int64_t>(1, shape.strips() / 4)) <= apart;
+  }
+
+  /// Whether a reduction that needs another's result should run beside it, with a running
+  /// correction, rather than after it. `revisited` says that later work goes over the row again.
+  bool prefersOnePass(const ReductionShape &shape, bool revisited) const {
+    bool small = shape.stripBytes() <= target.maxBlockThreads * kResidentBytes / 4.0;
+    bool onChip = fitsOnChip(shape) && keepsRowsWhole(shape);
+    return !onChip || !(revisited || small || target.kind == rt::TargetKind::Cpu);
+  }
+
+  /// Whether a kernel that reduces along these rows can reduce across them too. Its threads then
+  /// keep an accumulator for each column, and go through many rows each.
+  bool reducesBothWays(const ReductionShape &shape) const {
+    return target.kind != rt::TargetKind::Cpu && !shape.rowsAdjacent && shape.columns > kHeldExtent &&
+           shape.stripBytes() <= target.maxBlockThreads * kResidentBytes / 4.0 &&
+           shape.rows >= 8 * target.multiprocessors && move(shape.bytes()) > launch();
   }
 
   const rt::Target target;

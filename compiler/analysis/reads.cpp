@@ -170,6 +170,15 @@ int64_t reducedExtent(fuse::ReduceOp op) {
   return fuse::sizeOf(op.getInput()) / fuse::sizeOf(op.getResult());
 }
 
+ReductionShape reductionShapeOf(fuse::ReduceOp op) {
+  ArrayRef<int64_t> shape = fuse::shapeOf(op.getInput());
+  auto last = static_cast<int64_t>(shape.size()) - 1;
+  while (shape[last] == 1)
+    --last;
+  return {fuse::sizeOf(op.getResult()), reducedExtent(op), itemsize(fuse::dtypeOf(op.getInput())),
+          !llvm::is_contained(op.getAxes(), last)};
+}
+
 Indices reducedElement(fuse::ReduceOp op, const Index &row, const Index &position) {
   ArrayRef<int64_t> shape = fuse::shapeOf(op.getInput());
   llvm::SmallVector<int64_t> kept(shape), reduced(shape.size(), 1);

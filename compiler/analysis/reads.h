@@ -2,6 +2,7 @@
 // that knows what the views mean: fusion follows it to decide, and the nest to compute.
 #pragma once
 
+#include "compiler/analysis/cost_model.h"
 #include "compiler/analysis/index.h"
 #include "dialects/fuse/ops.h"
 
@@ -40,6 +41,7 @@ bool findsPosition(fuse::ReduceKind kind);
 fuse::MapKind combinerOf(fuse::ReduceKind kind);
 /// How many elements a reduction combines into each of its results.
 int64_t reducedExtent(fuse::ReduceOp op);
+ReductionShape reductionShapeOf(fuse::ReduceOp op);
 /// The element of a reduction's input that is number `position` of those behind result `row`.
 Indices reducedElement(fuse::ReduceOp op, const Index &row, const Index &position);
 

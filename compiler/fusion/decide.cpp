@@ -51,14 +51,6 @@ Index rowFrom(llvm::SmallVector<Term> used, int64_t rows, const Index &element, 
   return row;
 }
 
-bool keepsLastAxis(fuse::ReduceOp op) {
-  ArrayRef<int64_t> shape = fuse::shapeOf(op.getInput());
-  auto last = static_cast<int64_t>(shape.size()) - 1;
-  while (shape[last] == 1)
-    --last;
-  return !llvm::is_contained(op.getAxes(), last);
-}
-
 bool overlapsUnevenly(ArrayRef<fuse::Range> a, ArrayRef<fuse::Range> b) {
   bool same = true;
   for (auto [x, y] : llvm::zip_equal(a, b)) {
@@ -149,7 +141,7 @@ private:
       return decideElementwise(op, std::move(reason));
     }
     if (joined)
-      mergeReaders(value);
+      mergeReaders(value, /*suppliersOnly=*/true);
     auto demands = groups.settle(value);
     Group *group = joined ? Groups::current(joined)
                           : wholeOf(value, demands.empty() ? *reason : refusal).group;
@@ -286,8 +278,7 @@ private:
       if (!digits || !fits || !maySupply(value, *demand, demands))
         continue;
       bool broadcast = group.reduces() ? demand->perColumn : group.rows != rows;
-      if (broadcast && !cost.keepsRowsWhole(rows, columns, itemsize(fuse::dtypeOf(op.getInput())),
-                                            keepsLastAxis(op))) {
+      if (broadcast && !cost.keepsRowsWhole(reductionShapeOf(op))) {
         refusal = "its rows are too few and too long to keep each within one block";
         continue;
       }
@@ -306,16 +297,20 @@ private:
            reducedExtent(op) <= (nested ? kMaxUnrolledExtent : kHeldExtent);
   }
 
-  void mergeReaders(Value value) {
+  /// Once one of the readers is to compute the value, only those that could do so too may merge.
+  void mergeReaders(Value value, bool suppliersOnly = false) {
     if (fuse::isScalar(value))
       return;
     // A merge takes one group's demands out of the list, or moves them to its end.
     for (size_t next = 1; next < groups.demandsOn(value).size();) {
       ArrayRef<Demand> demands = groups.demandsOn(value);
-      bool merged = llvm::any_of(
-          demands.take_front(next).take_back(kMaxMergeTries), [&](const Demand &other) {
-            return tryMerge(value, other, demands[next]) || tryMerge(value, demands[next], other);
-          });
+      auto eligible = [&](const Demand &d) { return !suppliersOnly || maySupply(value, d, demands); };
+      auto merges = [&](const Demand &other) {
+        return eligible(other) &&
+               (tryMerge(value, other, demands[next]) || tryMerge(value, demands[next], other));
+      };
+      bool merged = eligible(demands[next]) &&
+                    llvm::any_of(demands.take_front(next).take_back(kMaxMergeTries), merges);
       next = merged ? std::max<size_t>(1, next - 1) : next + 1;
     }
   }

@@ -36,6 +36,16 @@ double evaluations(const Demand &demand) {
   return points <= distinct * kHeldExtent ? std::min(points, distinct) : points;
 }
 
+/// Whether the value follows from a reduction that it is broadcast back over. The group will then
+/// take that reduction's rows as its own, and compute the value once in each.
+bool isOncePerRow(Value value, llvm::ArrayRef<Value> sources, const Demand &demand) {
+  return llvm::any_of(sources, [&](Value source) {
+    auto reduction = source.getDefiningOp<fuse::ReduceOp>();
+    return reduction && fuse::sizeOf(source) == fuse::sizeOf(value) &&
+           fuse::sizeOf(reduction.getInput()) == demand.group->points();
+  });
+}
+
 } // namespace
 
 Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, const CostModel &cost)
@@ -60,6 +70,7 @@ Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, con
       if (reducedExtent(reduction) > kMaxUnrolledExtent)
         continue;
       estimate.instructions *= static_cast<double>(reducedExtent(reduction));
+      estimate.sources.insert(reduction);
     }
     estimates[op.getResult(0)] = std::move(estimate);
   }
@@ -73,7 +84,7 @@ std::optional<std::string> Estimates::reasonToStore(Value value, llvm::ArrayRef<
   double computed = 0, sourceBytes = 0;
   for (const Demand &demand : demands) {
     groups.insert(demand.group);
-    computed += evaluations(demand);
+    computed += isOncePerRow(value, estimate.sources.getArrayRef(), demand) ? size : evaluations(demand);
   }
   if (computed <= size)
     return std::nullopt;
