@@ -10,15 +10,18 @@ add_library(fusec_runtime SHARED
   core/scalar.cpp
   core/settings.cpp
   core/shapes.cpp
+  core/target.cpp
   cuda/assembler.cpp
   cuda/cuda_backend.cpp
   cuda/driver.cpp
   device/device.cpp
   device/memory.cpp
   device/pool.cpp
+  host/cpu.cpp
   host/fibers.cpp
   host/host_backend.cpp
   host/sim.cpp
+  host/thread_pool.cpp
   io/files.cpp
   io/npy.cpp
   program/executable.cpp
@@ -35,4 +38,6 @@ target_compile_definitions(fusec_runtime PRIVATE SPDLOG_FMT_EXTERNAL=1)
 target_link_libraries(fusec_runtime
   PUBLIC $<BUILD_INTERFACE:fusec_runtime_headers>
   PRIVATE ${FUSEC_BOOST_CONTEXT} Threads::Threads ${CMAKE_DL_LIBS})
+# The threads of `cpu` run its code until the process ends.
+target_link_options(fusec_runtime PRIVATE LINKER:-z,nodelete)
 fusec_export_own_symbols(fusec_runtime)

@@ -72,8 +72,21 @@ struct Immediate {
 struct ScalarArgument {
   int index = 0;
 };
+/// The address of the device's Fault.
+struct FaultRecord {};
 /// Each fills one 8-byte slot, of which a narrower kernel parameter reads the low bytes.
-using KernelArgument = std::variant<Pointer, Immediate, ScalarArgument>;
+using KernelArgument = std::variant<Pointer, Immediate, ScalarArgument, FaultRecord>;
+
+/// Where a step reports an index that is out of range. It stores `index`, `extent` and then a
+/// nonzero `raised`, with plain stores that may race, and carries on with a safe value. The next
+/// wait for the device clears the record and throws.
+struct Fault {
+  int64_t raised = 0;
+  int64_t index = 0;
+  /// Of the axis that was indexed.
+  int64_t extent = 0;
+  int64_t spare = 0;
+};
 
 struct Kernel {
   /// The entry's symbol.
@@ -92,6 +105,9 @@ struct Launch {
   /// Dynamic shared memory, the only kind that our kernels have.
   uint32_t sharedBytes = 0;
   std::vector<KernelArgument> arguments;
+  /// This many consecutive blocks along x run together, and can reach one another's shared memory.
+  /// It divides the grid's x.
+  uint32_t cluster = 1;
 };
 
 /// Work that the reference interpreter does on the host. `run` gets one slot for each argument,

@@ -6,6 +6,7 @@
 #include "runtime/core/log.h"
 
 #include <atomic>
+#include <charconv>
 #include <cstdlib>
 
 namespace fusec {
@@ -21,6 +22,13 @@ void parse(bool &setting, const char *variable, std::string_view text) {
     rt::usageError("{} is '{}'. Set it to 0 or 1.", variable, text);
 }
 
+void parse(int &setting, const char *variable, std::string_view text) {
+  const char *last = text.data() + text.size();
+  if (const auto [end, error] = std::from_chars(text.data(), last, setting);
+      error != std::errc() || end != last)
+    rt::usageError("{} is '{}'. Set it to a whole number.", variable, text);
+}
+
 /// Readers take no lock and may keep their reference, so no version is ever freed.
 struct Version {
   Settings settings;
@@ -31,6 +39,10 @@ Version *newVersion(const Settings &wanted) {
   if (!rt::logLevelNamed(wanted.log))
     rt::usageError("the log level (FUSEC_LOG) is '{}'. Use debug, info, warning, error or off.",
                    wanted.log);
+  if (wanted.threads < 0)
+    rt::usageError(
+        "the number of threads (FUSEC_THREADS) is {}. Use 1 or more, or 0 for all cores.",
+        wanted.threads);
   return new Version{wanted};
 }
 

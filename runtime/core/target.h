@@ -5,18 +5,26 @@
 
 namespace fusec::rt {
 
-enum class TargetKind : uint8_t { Cuda, Sim, Reference };
+enum class TargetKind : uint8_t { Cuda, Sim, Reference, Cpu };
 
-/// The defaults describe an H100.
+/// The largest cluster on any card, and the largest that every card with clusters can launch.
+inline constexpr int kMaxClusterBlocks = 16;
+inline constexpr int kPortableClusterBlocks = 8;
+
+/// The defaults describe an H100. On `cpu`, a multiprocessor is a core and a block is one thread.
 struct Target {
   TargetKind kind = TargetKind::Cuda;
-  /// Compute capability, such as 90 for sm_90.
+  /// Compute capability, such as 90 for sm_90; 0 on `cpu`.
   int arch = 90;
   int multiprocessors = 132;
   int threadsPerMultiprocessor = 2048;
   int maxBlockThreads = 1024;
   /// The most shared memory that one block can have.
   int sharedBytes = 227 * 1024;
+  int sharedBytesPerMultiprocessor = 228 * 1024;
+  /// The most blocks that a cluster can have: 1 where there are no clusters.
+  int maxClusterBlocks = kMaxClusterBlocks;
+  /// The last level, which all multiprocessors share.
   int64_t cacheBytes = 50 << 20;
   /// Kernels whose indices all stay below this use 32-bit arithmetic.
   int64_t narrowIndexLimit = int64_t{1} << 31;
@@ -26,6 +34,10 @@ struct Target {
   double launchSeconds = 3.0e-6;
 };
 
+/// A typical card of sm_`arch`. An architecture that is not known is taken to be like the nearest
+/// earlier one.
+Target targetForArch(int arch);
+
 /// A machine so small that arrays of a few thousand elements take the schedules and the 64-bit
 /// indices of huge ones.
 constexpr Target tinySimTarget() {
@@ -33,6 +45,7 @@ constexpr Target tinySimTarget() {
           .multiprocessors = 4,
           .threadsPerMultiprocessor = 128,
           .maxBlockThreads = 64,
+          .maxClusterBlocks = 4,
           .cacheBytes = 1024,
           .narrowIndexLimit = 512,
           .bytesPerSecond = 3.0e9,

@@ -51,20 +51,25 @@ Card describeCard(const Driver &driver, int ordinal) {
     check(driver.deviceGetAttribute(&value, which, card.device), "cuDeviceGetAttribute");
     return value;
   };
-  // Some cards do not tell their clocks, and keep the default rates.
-  const auto hertz = [&](CUdevice_attribute which) {
-    int kilohertz = 0;
-    driver.deviceGetAttribute(&kilohertz, which, card.device);
-    return 1e3 * kilohertz;
+  const auto attributeOrZero = [&](CUdevice_attribute which) {
+    int value = 0;
+    driver.deviceGetAttribute(&value, which, card.device);
+    return value;
   };
+  // Some cards do not tell their clocks, and keep the rates of their architecture.
+  const auto hertz = [&](CUdevice_attribute which) { return 1e3 * attributeOrZero(which); };
 
   Target &target = card.target;
-  target.arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  target = targetForArch(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                         attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   target.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   target.threadsPerMultiprocessor = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
   target.maxBlockThreads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   target.sharedBytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  target.sharedBytesPerMultiprocessor =
+      attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  if (!driver.launchKernelEx || !attributeOrZero(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH))
+    target.maxClusterBlocks = 1;
   target.cacheBytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   // Memory transfers on both edges of its clock.
   const double busBytes = attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8.0;
@@ -122,7 +127,7 @@ public:
     waitForStream(stream);
   }
 
-  const LoadedKernel &load(const Kernel &kernel, uint32_t sharedBytes) override {
+  const LoadedKernel &load(const Kernel &kernel, KernelNeeds needs) override {
     const ContextScope scope(*this);
     std::unique_lock lock(mutex_);
     auto found = kernels_.find(kernel.key);
@@ -134,12 +139,15 @@ public:
       found = kernels_.emplace(kernel.key, std::move(loaded)).first;
     }
     const LoadedKernel &loaded = found->second;
-    // Asking for the card's limit serves every plan that shares the kernel.
-    if (sharedBytes > kDefaultSharedBytes)
-      check(driver_.funcSetAttribute(static_cast<CUfunction>(loaded.entry),
-                                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                     target().sharedBytes),
+    const auto set = [&](CUfunction_attribute which, int value) {
+      check(driver_.funcSetAttribute(static_cast<CUfunction>(loaded.entry), which, value),
             "cuFuncSetAttribute", &loaded);
+    };
+    // Asking for the card's limit serves every plan that shares the kernel.
+    if (needs.sharedBytes > kDefaultSharedBytes)
+      set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, target().sharedBytes);
+    if (needs.cluster > kPortableClusterBlocks)
+      set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     return loaded;
   }
 
@@ -149,11 +157,14 @@ public:
     for (const uint64_t &slot : slots)
       parameters.push_back(const_cast<uint64_t *>(&slot));
     const ContextScope scope(*this);
-    check(driver_.launchKernel(static_cast<CUfunction>(kernel.entry), launch.grid[0],
-                               launch.grid[1], launch.grid[2], launch.block[0], launch.block[1],
-                               launch.block[2], launch.sharedBytes, asStream(stream),
-                               parameters.data(), nullptr),
-          "cuLaunchKernel", &kernel);
+    if (launch.cluster > 1)
+      launchClusters(kernel, launch, parameters.data(), stream);
+    else
+      check(driver_.launchKernel(static_cast<CUfunction>(kernel.entry), launch.grid[0],
+                                 launch.grid[1], launch.grid[2], launch.block[0], launch.block[1],
+                                 launch.block[2], launch.sharedBytes, asStream(stream),
+                                 parameters.data(), nullptr),
+            "cuLaunchKernel", &kernel);
     recent_[launches_++ % recent_.size()].store(&kernel, std::memory_order_release);
   }
 
@@ -239,6 +250,37 @@ private:
     bool pushed_ = false;
   };
 
+  void launchClusters(const LoadedKernel &kernel, const Launch &launch, void **parameters,
+                      void *stream) {
+    CUlaunchAttribute cluster{};
+    cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    cluster.value.clusterDim = {launch.cluster, 1, 1};
+    const CUlaunchConfig config{.gridDimX = launch.grid[0],
+                                .gridDimY = launch.grid[1],
+                                .gridDimZ = launch.grid[2],
+                                .blockDimX = launch.block[0],
+                                .blockDimY = launch.block[1],
+                                .blockDimZ = launch.block[2],
+                                .sharedMemBytes = launch.sharedBytes,
+                                .hStream = asStream(stream),
+                                .attrs = &cluster,
+                                .numAttrs = 1};
+    check(
+        driver_.launchKernelEx(&config, static_cast<CUfunction>(kernel.entry), parameters, nullptr),
+        "cuLaunchKernelEx", &kernel);
+  }
+
+  /// The record is in the host's memory, so that looking at it after a wait costs no call.
+  MappedFault mapFault() override {
+    const ContextScope scope(*this);
+    void *record = nullptr;
+    check(driver_.memHostAlloc(&record, sizeof(Fault), CU_MEMHOSTALLOC_DEVICEMAP),
+          "cuMemHostAlloc");
+    CUdeviceptr mapped = 0;
+    check(driver_.memHostGetDevicePointer(&mapped, record, 0), "cuMemHostGetDevicePointer");
+    return {static_cast<Fault *>(record), mapped};
+  }
+
   /// Retained at first use, since a context takes time and memory, and never released. Threads that
   /// race here get the same one.
   CUcontext context() {
@@ -305,7 +347,8 @@ Backend &cudaBackend(int ordinal) {
   refuseForkedChild();
   const SystemDriver &system = systemDriver();
   if (system.deviceCount == 0)
-    deviceError("there is no GPU: {}. The devices sim and reference need none.", system.failure);
+    deviceError("there is no GPU: {}. The devices cpu, sim and reference need none.",
+                system.failure);
   if (ordinal >= system.deviceCount)
     deviceError("there is no cuda:{}: the last GPU of this machine is cuda:{}", ordinal,
                 system.deviceCount - 1);

@@ -26,9 +26,10 @@ std::string start(SystemDriver &system) {
   };
 #define FUSEC_ROW(member, function, suffix) resolve(driver.member, #function suffix);
   FUSEC_DRIVER_FUNCTIONS(FUSEC_ROW)
-#undef FUSEC_ROW
   if (missing)
     return std::string("the NVIDIA driver is too old: it has no ") + missing;
+  FUSEC_OPTIONAL_DRIVER_FUNCTIONS(FUSEC_ROW)
+#undef FUSEC_ROW
 
   if (const CUresult result = driver.init(0); result != CUDA_SUCCESS)
     return "cuInit failed: " + driver.describe(result);

@@ -24,6 +24,8 @@
   X(ctxSetCurrent, cuCtxSetCurrent, "")                                                            \
   X(ctxSynchronize, cuCtxSynchronize, "")                                                          \
   X(memAlloc, cuMemAlloc, "_v2")                                                                   \
+  X(memHostAlloc, cuMemHostAlloc, "")                                                              \
+  X(memHostGetDevicePointer, cuMemHostGetDevicePointer, "_v2")                                     \
   X(memFree, cuMemFree, "_v2")                                                                     \
   X(memcpyHtoDAsync, cuMemcpyHtoDAsync, "_v2")                                                     \
   X(memcpyDtoHAsync, cuMemcpyDtoHAsync, "_v2")                                                     \
@@ -46,11 +48,15 @@
   X(funcSetAttribute, cuFuncSetAttribute, "")                                                      \
   X(launchKernel, cuLaunchKernel, "")
 
+// Those that an older driver lacks, which are then null.
+#define FUSEC_OPTIONAL_DRIVER_FUNCTIONS(X) X(launchKernelEx, cuLaunchKernelEx, "")
+
 namespace fusec::rt {
 
 struct Driver {
 #define FUSEC_ROW(member, function, suffix) decltype(&::function) member = nullptr;
   FUSEC_DRIVER_FUNCTIONS(FUSEC_ROW)
+  FUSEC_OPTIONAL_DRIVER_FUNCTIONS(FUSEC_ROW)
 #undef FUSEC_ROW
 
   /// Such as "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".

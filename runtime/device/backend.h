@@ -5,6 +5,7 @@
 #include "runtime/core/plan.h"
 #include "runtime/core/target.h"
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
@@ -23,6 +24,18 @@ struct LoadedKernel {
   std::string name;
   /// A CUfunction or a HostEntry.
   void *entry = nullptr;
+};
+
+/// The most that any launch of a kernel will ask for.
+struct KernelNeeds {
+  uint32_t sharedBytes = 0;
+  uint32_t cluster = 1;
+};
+
+/// A device's Fault, as the host and as its kernels address it.
+struct MappedFault {
+  Fault *onHost = nullptr;
+  uint64_t onDevice = 0;
 };
 
 /// Every function is thread-safe. Streams and events are opaque handles, and the null stream is
@@ -49,8 +62,8 @@ public:
   /// Unless it stays on the device, the copy is complete on return.
   virtual void copy(CopyKind kind, void *to, const void *from, int64_t bytes, void *stream) = 0;
 
-  /// `sharedBytes` is the most that its launches will ask for. Kernels are kept, by key.
-  virtual const LoadedKernel &load(const Kernel &kernel, uint32_t sharedBytes) = 0;
+  /// Kernels are kept, by key.
+  virtual const LoadedKernel &load(const Kernel &kernel, KernelNeeds needs) = 0;
   /// `slots` holds the value of each of the launch's arguments.
   virtual void launch(const LoadedKernel &kernel, const Launch &launch,
                       std::span<const uint64_t> slots, void *stream) = 0;
@@ -67,10 +80,23 @@ public:
   virtual void waitForStream(void *stream) = 0;
   virtual void waitForAll() = 0;
 
+  /// Made at first need.
+  MappedFault fault();
+  /// If a step has raised the Fault, clears it and throws a usage error. This follows each wait
+  /// that the application asks for. The runtime's own waits leave the Fault be, since they come in
+  /// the middle of a program or in a destructor.
+  void reportFault();
+
 private:
+  /// Memory that is never freed.
+  virtual MappedFault mapFault() = 0;
+
   std::string name_;
   Target target_;
   std::unique_ptr<Pool> pool_;
+  /// The second is set first.
+  std::atomic<Fault *> faultOnHost_;
+  uint64_t faultOnDevice_ = 0;
 };
 
 inline const Target &targetOf(Device device) { return device.backend().target(); }

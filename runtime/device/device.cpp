@@ -10,10 +10,13 @@
 #include "runtime/host/host_backend.h"
 
 #include <charconv>
+#include <mutex>
 #include <utility>
 
 namespace fusec {
 namespace {
+
+constexpr std::string_view kDefaultWithoutGpu = "sim";
 
 thread_local rt::Backend *scopedBackend = nullptr;
 thread_local const StreamScope *innermostStreamScope = nullptr;
@@ -48,8 +51,12 @@ Device bestDevice() {
   static const Device device = [] {
     if (gpu_count() > 0)
       return Device("cuda");
-    rt::logWarning("no GPU ({}), so kernels run on the simulator, 'sim'", rt::whyNoGpu());
-    return Device("sim");
+    const Device host(kDefaultWithoutGpu);
+    if (rt::targetOf(host).kind == rt::TargetKind::Cpu)
+      rt::logInfo("no GPU ({}), so kernels run on 'cpu'", rt::whyNoGpu());
+    else
+      rt::logWarning("no GPU ({}), so kernels run on the simulator, 'sim'", rt::whyNoGpu());
+    return host;
   }();
   return device;
 }
@@ -61,13 +68,44 @@ rt::Backend::Backend(std::string name, const Target &target)
 
 rt::Backend::~Backend() = default;
 
+rt::MappedFault rt::Backend::fault() {
+  if (!faultOnHost_.load(std::memory_order_acquire)) {
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    if (!faultOnHost_) {
+      const MappedFault mapped = mapFault();
+      faultOnDevice_ = mapped.onDevice;
+      faultOnHost_ = std::construct_at(mapped.onHost);
+    }
+  }
+  return {faultOnHost_, faultOnDevice_};
+}
+
+void rt::Backend::reportFault() {
+  Fault *fault = faultOnHost_.load(std::memory_order_acquire);
+  if (!fault)
+    return;
+  // Of several threads that wait at once, one reports.
+  const std::atomic_ref raised(fault->raised);
+  if (raised.load() == 0 || raised.exchange(0) == 0)
+    return;
+  const int64_t index = std::atomic_ref(fault->index);
+  const int64_t extent = std::atomic_ref(fault->extent);
+  usageError("index {} is out of range for an axis of {} element{}. An earlier operation on {} was "
+             "given it as an index, so its result is not valid. Correct the indices, or clip them.",
+             index, extent, extent == 1 ? "" : "s", name_);
+}
+
 Device::Device(std::string_view name) : backend_(&backendNamed(name)) {}
 
 const std::string &Device::name() const { return backend_->name(); }
 
 DeviceInfo Device::info() const { return backend_->info(); }
 
-void Device::synchronize() const { backend_->waitForAll(); }
+void Device::synchronize() const {
+  backend_->waitForAll();
+  backend_->reportFault();
+}
 
 int gpu_count() { return rt::cudaDeviceCount(); }
 
@@ -115,7 +153,10 @@ Stream Stream::borrow(Device device, void *handle) {
   return {device, handle ? device.backend().borrowStream(handle) : nullptr};
 }
 
-void Stream::synchronize() const { device_.backend().waitForStream(handle_); }
+void Stream::synchronize() const {
+  device_.backend().waitForStream(handle_);
+  device_.backend().reportFault();
+}
 
 void Stream::wait(const Event &event) const {
   if (event.device_ == device_)
@@ -139,7 +180,10 @@ StreamScope::~StreamScope() { innermostStreamScope = outer_; }
 Event::Event(const Stream &stream)
     : device_(stream.device()), handle_(device_.backend().recordEvent(stream.handle())) {}
 
-void Event::synchronize() const { device_.backend().waitForEvent(handle_.get()); }
+void Event::synchronize() const {
+  device_.backend().waitForEvent(handle_.get());
+  device_.backend().reportFault();
+}
 
 double Event::seconds_since(const Event &start) const {
   if (start.device_ != device_)

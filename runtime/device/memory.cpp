@@ -50,6 +50,7 @@ void copy_to_device(void *to, const void *from, int64_t bytes, const Stream &str
 
 void copy_to_host(void *to, const void *from, int64_t bytes, const Stream &stream) {
   copy("copy_to_host", rt::CopyKind::ToHost, to, from, bytes, stream);
+  stream.device().backend().reportFault();
 }
 
 void copy_on_device(void *to, const void *from, int64_t bytes, const Stream &stream) {

@@ -17,6 +17,9 @@ namespace context = boost::context::detail;
 
 /// With its guard page. Only the pages that a thread touches take memory.
 constexpr size_t kStackBytes = size_t{128} * 1024;
+/// A guard page splits a mapping, and a process may have only so many. All threads run the same
+/// code, so an overflow shows on these.
+constexpr size_t kGuardedStacks = 1024;
 
 /// Sets of stacks that no launch is using. They are kept for good.
 struct SpareStacks {
@@ -29,12 +32,13 @@ SpareStacks &spareStacks() {
   return *spare;
 }
 
-std::byte *mapStack() {
+std::byte *mapStack(bool guarded) {
   void *stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED)
     deviceError("out of memory on sim: cannot map a stack for a thread");
-  mprotect(stack, sysconf(_SC_PAGESIZE), PROT_NONE);
+  if (guarded)
+    mprotect(stack, sysconf(_SC_PAGESIZE), PROT_NONE);
   return static_cast<std::byte *>(stack);
 }
 
@@ -76,7 +80,7 @@ Fibers::~Fibers() {
 size_t Fibers::run(std::span<const int> order) {
   // All that can fail is done here, on the caller's stack.
   while (stacks_.size() < order.size())
-    stacks_.push_back(mapStack());
+    stacks_.push_back(mapStack(stacks_.size() < kGuardedStacks));
   contexts_.resize(order.size());
   ready_.reserve(order.size());
   stacksTaken_ = 0;

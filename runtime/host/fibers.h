@@ -1,4 +1,4 @@
-// Runs the threads of one block as fibers on the calling thread.
+// Runs the threads of one cluster of blocks as fibers on the calling thread.
 #pragma once
 
 #include <cstddef>

@@ -11,6 +11,13 @@ namespace fusec::rt {
 /// Runs one thread of a kernel. `slots` holds the launch's arguments.
 using HostEntry = void (*)(const uint64_t *slots);
 
+/// On `cpu` a block is one thread, and the grid has only x and y. The entry is called once for each
+/// block, in any order and on any thread, and calls nothing of ours. These slots follow the
+/// launch's own.
+enum CpuSlot : uint8_t { kCpuBlockX, kCpuBlockY, kCpuGridY, kCpuSlotCount };
+/// The stack that a kernel on `cpu` can count on.
+inline constexpr size_t kCpuStackBytes = size_t{1} << 20;
+
 /// Links a kernel's object file into the process, for good. The runtime has no linker, so the
 /// compiler library supplies this. It throws if it cannot.
 using HostLinker = HostEntry (*)(const Kernel &kernel);
@@ -32,10 +39,17 @@ struct HostSymbol {
 ///   void   *fusec_sim_shared()                                 the block's shared memory
 ///   void    fusec_sim_barrier()
 ///   int32_t fusec_sim_shuffle(int32_t value, int32_t lane)     all 32 lanes must arrive
+///   void    fusec_sim_cluster_barrier()                        all threads of the cluster
+///   void   *fusec_sim_cluster_shared(int32_t rank)             that block's shared memory
 ///   void    fusec_sim_access(int32_t slot, void *address, int32_t bytes, int32_t writes)
 ///
 /// The last comes before each load and store, with the slot of the pointer that it goes through.
-/// It does not return if the access is out of bounds, not aligned to its size, or a race.
+/// It does not return if the access is out of bounds, not aligned to its size, or a race. Stores to
+/// the Fault may race.
+///
+/// A block's rank is its x modulo the size of the cluster. An access to another block's shared
+/// memory has kSharedSlot too, and needs a cluster barrier before it, which shows that the block
+/// has started, and one after it, which keeps the block from exiting.
 std::span<const HostSymbol> simSymbols();
 
 } // namespace fusec::rt

@@ -1,12 +1,13 @@
-// Host devices use the heap for memory, and finish each piece of work on the thread that enqueues
-// it. So they have one stream, an event is a reading of the clock, and there is nothing to wait
-// for.
+// Host devices use the heap for memory, and finish each piece of work as it is enqueued. So they
+// have one stream, an event is a reading of the clock, and there is nothing to wait for.
 #include "runtime/host/host_backend.h"
 
 #include "runtime/core/errors.h"
+#include "runtime/host/cpu.h"
 #include "runtime/host/host_abi.h"
 #include "runtime/host/sim.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -20,6 +21,8 @@ namespace fusec::rt {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+constexpr int64_t kHugePageBytes = 2 << 20;
 
 std::atomic<HostLinker> hostLinker;
 
@@ -47,15 +50,21 @@ public:
   [[nodiscard]] DeviceInfo info() const override {
     return {.model = model_,
             .arch = isSim() ? "sm_" + std::to_string(target().arch) : "",
-            .multiprocessors = isSim() ? target().multiprocessors : 1,
+            .multiprocessors = runsKernels() ? target().multiprocessors : 1,
             .memory_bytes = memoryBytes_};
   }
 
   void *allocate(int64_t bytes) override {
-    // The kernel may promise more than it has, and then kill the process that touches it.
+    const bool large = bytes >= kHugePageBytes;
     void *data = nullptr;
-    return bytes <= memoryBytes_ && posix_memalign(&data, kArenaAlignment, bytes) == 0 ? data
-                                                                                       : nullptr;
+    // The kernel may promise more than it has, and then kill the process that touches it.
+    if (bytes > memoryBytes_ ||
+        posix_memalign(&data, large ? kHugePageBytes : kArenaAlignment, bytes) != 0)
+      return nullptr;
+    // A fault for each small page would cost more than the kernel that fills it.
+    if (large)
+      madvise(data, bytes, MADV_HUGEPAGE);
+    return data;
   }
   void deallocate(void *data) noexcept override { std::free(data); }
   void prepare(void *data, int64_t bytes) noexcept override {
@@ -67,14 +76,18 @@ public:
     std::memmove(to, from, bytes);
   }
 
-  const LoadedKernel &load(const Kernel &kernel, uint32_t /*sharedBytes*/) override {
-    if (!isSim())
+  const LoadedKernel &load(const Kernel &kernel, KernelNeeds /*needs*/) override {
+    if (!runsKernels())
       usageError("{} runs no kernels, so it cannot load {}", name(), kernel.name);
     return link(kernel);
   }
   void launch(const LoadedKernel &kernel, const Launch &launch, std::span<const uint64_t> slots,
               void * /*stream*/) override {
-    simulate(kernel.name, reinterpret_cast<HostEntry>(kernel.entry), launch, slots);
+    const auto entry = reinterpret_cast<HostEntry>(kernel.entry);
+    if (isSim())
+      simulate(kernel.name, entry, launch, slots);
+    else
+      runOnCpu(entry, launch, slots, target().multiprocessors);
   }
 
   std::shared_ptr<void> createStream() override { return nullptr; }
@@ -97,7 +110,11 @@ public:
 
 private:
   [[nodiscard]] bool isSim() const { return target().kind == TargetKind::Sim; }
+  [[nodiscard]] bool runsKernels() const { return target().kind != TargetKind::Reference; }
 
+  MappedFault mapFault() override { return {&fault_, reinterpret_cast<uint64_t>(&fault_)}; }
+
+  alignas(sizeof(Fault)) Fault fault_;
   std::string model_;
   int64_t memoryBytes_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 };
@@ -108,6 +125,7 @@ void setHostLinker(HostLinker linker) { hostLinker = linker; }
 
 std::span<Backend *const> hostBackends() {
   static Backend *const backends[] = {
+      new HostBackend("cpu", "this machine's processor", cpuTarget()),
       new HostBackend("sim", "a simulated GPU", {.kind = TargetKind::Sim}),
       new HostBackend("sim-tiny", "a very small simulated GPU", tinySimTarget()),
       new HostBackend("reference", "the interpreter", {.kind = TargetKind::Reference})};

@@ -1,4 +1,4 @@
-// The devices that run on the host: `sim`, `sim-tiny` and `reference`.
+// The devices that run on the host: `cpu`, `sim`, `sim-tiny` and `reference`.
 #pragma once
 
 #include "runtime/device/backend.h"

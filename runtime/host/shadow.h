@@ -11,14 +11,27 @@
 
 namespace fusec::rt {
 
-/// Who made an access, and when. Blocks run one after another, and the epoch, which starts at 1,
-/// advances with each block and each barrier.
+/// Who made an access, and when. Epochs are numbered from 1 throughout a launch. A block takes a
+/// new one when it starts, and at each barrier that it passes.
 struct Stamp {
-  uint64_t epoch : 52 = 0;
+  uint64_t epoch : 48 = 0;
+  /// Its block's position in its cluster.
+  uint64_t rank : 4 = 0;
   /// Its position in its block.
-  uint64_t thread : 11 = 0;
+  uint64_t thread : 10 = 0;
   /// Other threads read here too, in the same epoch.
   uint64_t crowd : 1 = 0;
+  /// Other blocks read here too, in the same phase.
+  uint64_t crowdOfBlocks : 1 = 0;
+};
+
+/// The epochs at which the running cluster's history divides. Clusters run one after another, and
+/// a block that is in none counts as a cluster of one.
+struct History {
+  /// Earlier epochs are of other clusters. It is 0 for memory that they did not share with it.
+  uint64_t clusterStart = 0;
+  /// Of the phase since the last cluster barrier, which orders all that came before.
+  uint64_t phaseStart = 0;
 };
 
 /// An earlier access that nothing orders before the present one.
@@ -40,20 +53,23 @@ public:
   explicit Shadow(AddressRange range)
       : firstPage_(range.begin / kPageBytes), pages_(range.end / kPageBytes - firstPage_ + 1) {}
 
-  /// Records an access. `blockStart` is the running block's first epoch, or 0 for memory that
-  /// earlier blocks did not share with it.
-  std::optional<Race> access(uint64_t address, int bytes, bool writes, Stamp now,
-                             uint64_t blockStart) {
+  /// Records an access.
+  std::optional<Race> access(uint64_t address, int bytes, bool writes, Stamp now, History history) {
     Page &page = pages_[address / kPageBytes - firstPage_];
     const int width = std::countr_zero(static_cast<unsigned>(bytes));
     if (width < page.width)
       page.narrow(width);
 
     const auto inOtherBlock = [&](Stamp then) {
-      return then.epoch != 0 && then.epoch < blockStart;
+      return then.epoch < history.phaseStart ? then.epoch < history.clusterStart
+                                             : then.rank != now.rank || then.crowdOfBlocks;
     };
     const auto unordered = [&](Stamp then) {
-      return then.epoch == now.epoch ? then.thread != now.thread || then.crowd : inOtherBlock(then);
+      // The commonest cases: nobody has been here, or only this thread, in this epoch.
+      if (then.epoch == 0 || std::bit_cast<uint64_t>(then) == std::bit_cast<uint64_t>(now))
+        return false;
+      return inOtherBlock(then) ||
+             (then.epoch == now.epoch && (then.thread != now.thread || then.crowd));
     };
     const auto raceWith = [&](Stamp then, bool wrote) {
       Race race{wrote, inOtherBlock(then)};
@@ -70,8 +86,10 @@ public:
         (writes ? cell->writer : cell->reader) = now;
       else if (writes)
         return raceWith(cell->reader, false);
+      else if (cell->reader.rank != now.rank) // The earlier reader stays, and stands for both.
+        cell->reader.crowdOfBlocks = 1;
       else
-        cell->reader.crowd = 1; // The earlier reader stays, as it races with more than this one.
+        cell->reader.crowd = 1;
     }
     return std::nullopt;
   }

@@ -22,12 +22,14 @@ struct Frame {
   std::span<const uint64_t> arguments;
   std::span<void *const> results;
   void *arena;
+  Backend &backend;
 
   uint64_t operator()(const Pointer &pointer) const {
     return origin(pointer.buffer) + pointer.offset;
   }
   uint64_t operator()(Immediate immediate) const { return immediate.bits; }
   uint64_t operator()(ScalarArgument scalar) const { return arguments[scalar.index]; }
+  uint64_t operator()(FaultRecord /*record*/) const { return backend.fault().onDevice; }
 
   [[nodiscard]] uint64_t origin(const Buffer &buffer) const {
     if (buffer.space == Space::Arena)
@@ -49,13 +51,18 @@ struct Frame {
 /// Runs a HostCall for a device whose memory the host cannot reach. Buffers that overlap there
 /// overlap in the copy too. Written ones are copied both ways, as the call may write only a part.
 void runStaged(const HostCall &call, std::span<const uint64_t> slots, const Stream &stream) {
+  Backend &backend = stream.device().backend();
   std::vector<uint64_t> hostSlots(slots.begin(), slots.end());
+  for (size_t slot = 0; slot < slots.size(); ++slot)
+    if (std::holds_alternative<FaultRecord>(call.arguments[slot]))
+      hostSlots[slot] = reinterpret_cast<uint64_t>(backend.fault().onHost);
   std::vector<std::vector<std::byte>> copies;
   for (const Region &region : regionsOf(call.arguments, slots)) {
     // The copy starts as far past a vector's boundary as the region does.
     const uint64_t skew = region.range.begin % kVectorBytes;
     std::byte *copy = copies.emplace_back(skew + region.range.bytes()).data() + skew;
-    copy_to_host(copy, reinterpret_cast<void *>(region.range.begin), region.range.bytes(), stream);
+    backend.copy(CopyKind::ToHost, copy, reinterpret_cast<void *>(region.range.begin),
+                 region.range.bytes(), stream.handle());
     for (const size_t slot : region.slots)
       hostSlots[slot] += reinterpret_cast<uint64_t>(copy) - region.range.begin;
   }
@@ -74,12 +81,16 @@ void runStaged(const HostCall &call, std::span<const uint64_t> slots, const Stre
 Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
     : plan_(std::move(plan)), device_(device) {
   checkRunsOn(*plan_, device.name(), targetOf(device));
-  std::vector<uint32_t> sharedBytes(plan_->kernels.size());
-  for (const Step &step : plan_->steps)
-    if (const auto *launch = std::get_if<Launch>(&step.work))
-      sharedBytes[launch->kernel] = std::max(sharedBytes[launch->kernel], launch->sharedBytes);
-  for (size_t index = 0; index < sharedBytes.size(); ++index)
-    kernels_.push_back(&device.backend().load(*plan_->kernels[index], sharedBytes[index]));
+  std::vector<KernelNeeds> needs(plan_->kernels.size());
+  for (const Step &step : plan_->steps) {
+    if (const auto *launch = std::get_if<Launch>(&step.work)) {
+      KernelNeeds &most = needs[launch->kernel];
+      most = {std::max(most.sharedBytes, launch->sharedBytes),
+              std::max(most.cluster, launch->cluster)};
+    }
+  }
+  for (size_t index = 0; index < needs.size(); ++index)
+    kernels_.push_back(&device.backend().load(*plan_->kernels[index], needs[index]));
 }
 
 void Executable::run(std::span<const uint64_t> arguments, std::span<void *const> results,
@@ -92,7 +103,7 @@ void Executable::run(std::span<const uint64_t> arguments, std::span<void *const>
   Backend &backend = device_.backend();
   const bool waitAfterEach = settings().debug;
   const Allocation arena(plan_->arenaBytes, stream);
-  const Frame frame{*plan_, arguments, results, arena.data()};
+  const Frame frame{*plan_, arguments, results, arena.data(), backend};
   Slots slots;
   for (const Step &step : plan_->steps) {
     if (const auto *call = std::get_if<HostCall>(&step.work)) {
@@ -109,7 +120,7 @@ void Executable::run(std::span<const uint64_t> arguments, std::span<void *const>
                    stream.handle());
     counters().launches.fetch_add(1, std::memory_order_relaxed);
     if (waitAfterEach)
-      stream.synchronize();
+      backend.waitForStream(stream.handle());
   }
 }
 

@@ -125,6 +125,8 @@ std::string explainStep(int number, const Program::Step &step) {
   else
     text += fmt::format("{}: grid {}, block {}", step.kernel, formatExtents(step.grid),
                         formatExtents(step.block));
+  if (step.cluster > 1)
+    text += fmt::format(", cluster {}", step.cluster);
   if (step.shared_bytes > 0)
     text += ", " + rt::formatBytes(step.shared_bytes) + " shared";
   text += '\n';
@@ -219,6 +221,7 @@ std::vector<Program::Step> Program::steps() const {
       step.kernel = plan()->kernels[launch->kernel]->name;
       step.grid = launch->grid;
       step.block = launch->block;
+      step.cluster = launch->cluster;
       step.shared_bytes = launch->sharedBytes;
     }
     all.push_back(std::move(step));

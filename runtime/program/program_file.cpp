@@ -18,7 +18,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x89"
                                     "fusec\r\n";
 /// Goes up with any change to what `fields` lists.
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 
 template <class T, class Struct>
 concept Is = std::is_same_v<std::remove_const_t<T>, Struct>;
@@ -31,10 +31,11 @@ auto fields(Is<Buffer> auto &x) { return std::tie(x.space, x.index, x.begin, x.b
 auto fields(Is<Pointer> auto &x) { return std::tie(x.buffer, x.offset, x.written); }
 auto fields(Is<Immediate> auto &x) { return std::tie(x.bits); }
 auto fields(Is<ScalarArgument> auto &x) { return std::tie(x.index); }
+auto fields(Is<FaultRecord> auto & /*x*/) { return std::tie(); }
 auto fields(Is<Kernel> auto &x) { return std::tie(x.name, x.key, x.code); }
 auto fields(Is<Launch> auto &x) {
   return std::tie(x.kernel, x.grid[0], x.grid[1], x.grid[2], x.block[0], x.block[1], x.block[2],
-                  x.sharedBytes, x.arguments);
+                  x.sharedBytes, x.arguments, x.cluster);
 }
 auto fields(Is<StepNote> auto &x) {
   return std::tie(x.computes, x.schedule, x.cut, x.lines, x.bytesRead, x.bytesWritten);
@@ -49,9 +50,7 @@ auto fields(Is<Plan> auto &x) {
 constexpr size_t choices(bool /*tag*/) { return 2; }
 constexpr size_t choices(DType /*tag*/) { return std::size(detail::kDTypes); }
 constexpr size_t choices(Space /*tag*/) { return static_cast<size_t>(Space::Arena) + 1; }
-constexpr size_t choices(TargetKind /*tag*/) {
-  return static_cast<size_t>(TargetKind::Reference) + 1;
-}
+constexpr size_t choices(TargetKind /*tag*/) { return static_cast<size_t>(TargetKind::Cpu) + 1; }
 
 class Writer {
 public:
@@ -87,8 +86,8 @@ public:
   }
   void write(const std::shared_ptr<const Kernel> &kernel) { write(*kernel); }
   static void write(const HostCall & /*call*/) {
-    usageError("cannot save a program with steps that run on the interpreter. Compile it for cuda "
-               "or sim, with FUSEC_FALLBACK=0.");
+    usageError("cannot save a program with steps that run on the interpreter. Compile it for cuda, "
+               "cpu or sim, with FUSEC_FALLBACK=0.");
   }
 };
 

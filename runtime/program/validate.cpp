@@ -14,6 +14,7 @@ namespace {
 /// CUDA's limits, the same on every card.
 constexpr std::array<uint32_t, 3> kMaxGrid = {(1U << 31) - 1, 65535, 65535};
 constexpr std::array<uint32_t, 3> kMaxBlock = {1024, 1024, 64};
+constexpr std::array<uint32_t, 3> kMaxCpuGrid = {kMaxGrid[0], kMaxGrid[0], 1};
 
 template <class T>
 const T &elementAt(const std::vector<T> &list, int index, std::string_view what) {
@@ -22,12 +23,21 @@ const T &elementAt(const std::vector<T> &list, int index, std::string_view what)
   return list[index];
 }
 
-void validateGeometry(const Launch &launch, const Kernel &kernel) {
+void validateGeometry(const Launch &launch, const Kernel &kernel, TargetKind kind) {
+  const bool onCpu = kind == TargetKind::Cpu;
+  const std::array<uint32_t, 3> &maxGrid = onCpu ? kMaxCpuGrid : kMaxGrid;
   for (size_t axis = 0; axis < kMaxGrid.size(); ++axis)
-    if (launch.grid[axis] > kMaxGrid[axis] || launch.block[axis] > kMaxBlock[axis] ||
+    if (launch.grid[axis] > maxGrid[axis] || launch.block[axis] > kMaxBlock[axis] ||
         launch.block[axis] == 0)
-      usageError("kernel {} has {} blocks of {} threads along {}, which no GPU can launch",
-                 kernel.name, launch.grid[axis], launch.block[axis], "xyz"[axis]);
+      usageError("kernel {} has {} blocks of {} threads along {}, which no {} can launch",
+                 kernel.name, launch.grid[axis], launch.block[axis], "xyz"[axis],
+                 onCpu ? "CPU" : "GPU");
+  if (launch.cluster == 0 || launch.cluster > kMaxClusterBlocks ||
+      launch.grid[0] % launch.cluster != 0)
+    usageError(
+        "kernel {} has clusters of {} blocks, but the size must be at most {} and divide the "
+        "{} blocks along x",
+        kernel.name, launch.cluster, kMaxClusterBlocks, launch.grid[0]);
 }
 
 class Validator {
@@ -78,7 +88,7 @@ private:
   }
 
   void validate(const Launch &launch) const {
-    validateGeometry(launch, *elementAt(plan_.kernels, launch.kernel, "kernel"));
+    validateGeometry(launch, *elementAt(plan_.kernels, launch.kernel, "kernel"), plan_.kind);
     validate(launch.arguments);
   }
 
@@ -132,7 +142,7 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
     if (!launch)
       continue;
     const Kernel &kernel = *elementAt(plan.kernels, launch->kernel, "kernel");
-    validateGeometry(*launch, kernel);
+    validateGeometry(*launch, kernel, plan.kind);
     const int64_t threads = int64_t{launch->block[0]} * launch->block[1] * launch->block[2];
     if (threads > target.maxBlockThreads || launch->sharedBytes > int64_t{target.sharedBytes})
       usageError(
@@ -140,12 +150,18 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
           "{} and {}. Compile {} for this device.",
           kernel.name, threads, launch->sharedBytes, device, target.maxBlockThreads,
           target.sharedBytes, plan.name);
+    if (launch->cluster > int64_t{target.maxClusterBlocks})
+      usageError(
+          "kernel {} needs clusters of {} blocks, but {} allows {}. Compile {} for this device.",
+          kernel.name, launch->cluster, device, target.maxClusterBlocks, plan.name);
   }
 }
 
 std::string targetName(TargetKind kind, int arch) {
   if (kind == TargetKind::Cuda)
     return "sm_" + std::to_string(arch);
+  if (kind == TargetKind::Cpu)
+    return "cpu";
   return kind == TargetKind::Sim ? "sim" : "reference";
 }
 

@@ -14,7 +14,7 @@ void validatePlan(const Plan &plan);
 /// The plan was compiled for this kind of device, and its launches are within the device's limits.
 void checkRunsOn(const Plan &plan, std::string_view device, const Target &target);
 
-/// "sm_90" or the like, "sim" or "reference".
+/// "sm_90" or the like, "cpu", "sim" or "reference".
 std::string targetName(TargetKind kind, int arch);
 
 } // namespace fusec::rt

@@ -2,8 +2,10 @@ find_package(GTest REQUIRED)
 
 add_executable(fusec_runtime_tests
   core_test.cpp
+  cpu_test.cpp
   cuda_test.cpp
   fake_driver.cpp
+  fault_test.cpp
   files_test.cpp
   pool_test.cpp
   program_test.cpp

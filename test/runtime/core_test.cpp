@@ -103,6 +103,26 @@ TEST_F(Core, TheLogFollowsItsSetting) {
   EXPECT_EQ(settings().log, "info");
 }
 
+TEST_F(Core, EachArchitectureHasItsLimits) {
+  // The architecture, KiB of shared memory a block, threads a multiprocessor and blocks a cluster.
+  using Limits = std::array<int, 4>;
+  for (const Limits &limits : {Limits{70, 96, 2048, 1},
+                               {75, 64, 1024, 1},
+                               {80, 163, 2048, 1},
+                               {86, 99, 1536, 1},
+                               {89, 99, 1536, 1},
+                               {90, 227, 2048, 16},
+                               {103, 227, 2048, 8},
+                               {120, 99, 1536, 8},
+                               {200, 99, 1536, 8}}) {
+    const rt::Target target = rt::targetForArch(limits[0]);
+    EXPECT_EQ((Limits{target.arch, target.sharedBytes / 1024, target.threadsPerMultiprocessor,
+                      target.maxClusterBlocks}),
+              limits);
+    EXPECT_GE(target.sharedBytesPerMultiprocessor, target.sharedBytes);
+  }
+}
+
 TEST_F(Core, DevicesHaveNames) {
   EXPECT_EQ(rt::targetOf(Device("sim-tiny")).maxBlockThreads, rt::tinySimTarget().maxBlockThreads);
   EXPECT_EQ(rt::targetOf(Device("reference")).kind, rt::TargetKind::Reference);

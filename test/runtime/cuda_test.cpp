@@ -60,6 +60,7 @@ std::vector<int> run(const rt::Plan &plan, const Stream &stream) {
 
 TEST_F(FakeCuda, TheTargetComesFromTheCard) {
   EXPECT_EQ(backend->target().arch, 80);
+  EXPECT_EQ(backend->target().sharedBytesPerMultiprocessor, 164 * 1024);
   EXPECT_NEAR(backend->target().bytesPerSecond, 0.9 * 1555e9, 1e9);
   EXPECT_EQ(device.info().model + " " + device.info().driver, "A100 12.4");
 }
@@ -71,9 +72,51 @@ TEST_F(FakeCuda, ALaunchHasItsStreamParametersAndSharedMemory) {
   run(addPlan(), current_stream(device));
   EXPECT_EQ(card().launchStream, own.handle());
   EXPECT_EQ(card().launchParameter, 7U);
-  EXPECT_GE(card().sharedLimit, 65536);
+  EXPECT_GE(card().functionAttributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES], 65536);
+  EXPECT_EQ(card().launchConfig.numAttrs, 0U);
   EXPECT_EQ(stats().launches, launches + 1);
   std::thread([&] { EXPECT_EQ(current_stream(device).handle(), nullptr); }).join();
+}
+
+TEST_F(FakeCuda, ClustersNeedBothTheCardAndTheDriver) {
+  const auto most = [](int arch, bool hasClusters, const rt::Driver &functions = driver()) {
+    card().arch = arch;
+    card().hasClusters = hasClusters;
+    return rt::makeCudaBackend(functions, 0)->target().maxClusterBlocks;
+  };
+  EXPECT_EQ(most(80, false), 1);
+  EXPECT_EQ(most(90, false), 1);
+  EXPECT_EQ(most(90, true), 16);
+  EXPECT_EQ(most(100, true), 8);
+  rt::Driver old = driver();
+  old.launchKernelEx = nullptr;
+  EXPECT_EQ(most(90, true, old), 1);
+}
+
+TEST_F(FakeCuda, ClustersAreLaunchedWithTheirSize) {
+  card().arch = 90;
+  card().hasClusters = true;
+  const auto hopper = rt::makeCudaBackend(driver(), 0);
+  const Stream own{Device(*hopper)};
+  rt::Plan plan = addPlan();
+  auto &launch = std::get<rt::Launch>(plan.steps[0].work);
+  launch.grid = {32, 3, 1};
+  for (const uint32_t size : {8, 16}) {
+    launch.cluster = size;
+    run(plan, own);
+    const CUlaunchConfig &config = card().launchConfig;
+    EXPECT_EQ((std::array{config.gridDimX, config.gridDimY, config.gridDimZ}), launch.grid);
+    EXPECT_EQ((std::array{config.blockDimX, config.blockDimY, config.blockDimZ}), launch.block);
+    EXPECT_EQ(config.sharedMemBytes, launch.sharedBytes);
+    EXPECT_EQ(config.hStream, own.handle());
+    EXPECT_EQ(card().launchParameter, 7U);
+    EXPECT_EQ(card().launchAttribute.id, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+    EXPECT_EQ(card().launchAttribute.value.clusterDim.x, size);
+    EXPECT_EQ(card().functionAttributes[CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED],
+              size > 8);
+  }
+  trim_memory(own.device());
+  EXPECT_TRUE(fails(ErrorKind::Usage, [&] { run(plan, stream); }, {"clusters of 16", "allows 1"}));
 }
 
 TEST_F(FakeCuda, WorksOnANewThreadAndKeepsTheCallersContext) {
@@ -89,7 +132,7 @@ TEST_F(FakeCuda, WorksOnANewThreadAndKeepsTheCallersContext) {
 }
 
 TEST_F(FakeCuda, CubinsAreCachedForEachDriver) {
-  const auto loadAfresh = [] { rt::makeCudaBackend(driver(), 0)->load(*addPlan().kernels[0], 0); };
+  const auto loadAfresh = [] { rt::makeCudaBackend(driver(), 0)->load(*addPlan().kernels[0], {}); };
   loadAfresh();
   loadAfresh();
   EXPECT_EQ(card().assemblies, 1);
@@ -189,6 +232,45 @@ TEST_F(Gpu, EventsOrderAndTimeStreams) {
   copy_to_host(&last, static_cast<char *>(to.data()) + to.bytes() - 1, 1, second);
   EXPECT_EQ(last, 1);
   EXPECT_GT(copied.seconds_since(start), 0);
+}
+
+/// The last block reports the size of its cluster as an index, and its rank as an extent.
+constexpr const char *kClusterPtx = R"(.version 7.8
+.target sm_90
+.address_size 64
+.visible .entry report(.param .u64 fault) {
+  .reg .b32 %r<3>;
+  .reg .b64 %rd<3>;
+  .reg .pred %p;
+  mov.u32 %r0, %ctaid.x;
+  setp.ne.u32 %p, %r0, 31;
+  @%p ret;
+  ld.param.u64 %rd0, [fault];
+  mov.u32 %r1, %cluster_nctarank;
+  mov.u32 %r2, %cluster_ctarank;
+  cvt.u64.u32 %rd1, %r1;
+  cvt.u64.u32 %rd2, %r2;
+  st.global.u64 [%rd0+8], %rd1;
+  st.global.u64 [%rd0+16], %rd2;
+  st.global.u64 [%rd0], 1;
+  ret;
+}
+)";
+
+TEST_F(Gpu, AClusterReportsThroughTheFaultRecord) {
+  const Stream stream = current_stream(Device("cuda"));
+  const uint32_t size = rt::targetOf(stream.device()).maxClusterBlocks;
+  if (size == 1)
+    GTEST_SKIP() << "this card has no clusters";
+  const rt::Plan plan{
+      .arch = 90,
+      .kernels = {std::make_shared<rt::Kernel>(rt::Kernel{"report", kClusterPtx, kClusterPtx})},
+      .steps = {
+          {rt::Launch{.grid = {32, 1, 1}, .arguments = {rt::FaultRecord{}}, .cluster = size}}}};
+  Program(std::make_shared<rt::Plan>(plan)).run({}, {}, stream);
+  EXPECT_TRUE(fails(ErrorKind::Usage, [&] { stream.synchronize(); },
+                    {"index " + std::to_string(size), "axis of " + std::to_string(size - 1)}));
+  stream.synchronize();
 }
 
 TEST_F(Gpu, GoesOnAfterBadPtxAndOutOfMemory) {

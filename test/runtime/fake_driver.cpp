@@ -37,7 +37,9 @@ void fakeDevice(rt::Driver &driver) {
   };
   driver.deviceGetAttribute = [](int *value, CUdevice_attribute which, CUdevice) {
     std::map<CUdevice_attribute, int> attributes = {
-        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 8},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, state.arch / 10},
+        {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, state.hasClusters},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 164 * 1024},
         {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 108},
         {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 163 * 1024},
@@ -67,6 +69,15 @@ void fakeMemory(rt::Driver &driver) {
     *address = reinterpret_cast<CUdeviceptr>(data);
     return inContext(state.allocated += state.allocations[*address] = bytes, ++state.allocateCalls);
   };
+  driver.memHostAlloc = [](void **address, size_t bytes, unsigned flags) {
+    static int64_t pinned[8];
+    if (bytes > sizeof pinned || !(flags & CU_MEMHOSTALLOC_DEVICEMAP))
+      return CUDA_ERROR_INVALID_VALUE;
+    return inContext(*address = std::memset(pinned, -1, sizeof pinned), ++state.pinnedCalls);
+  };
+  driver.memHostGetDevicePointer = [](CUdeviceptr *mapped, void *address, unsigned) {
+    return inContext(*mapped = reinterpret_cast<CUdeviceptr>(address) + FakeCard::kMappingOffset);
+  };
   driver.memFree = [](CUdeviceptr address) {
     std::free(onHost(address));
     return inContext(state.allocated -= state.allocations.extract(address).mapped());
@@ -91,6 +102,10 @@ void fakeStreams(rt::Driver &driver) {
     inContext(++state.streamWaits);
     return state.waitResult;
   };
+  driver.eventCreate = [](auto...) { return inContext(); };
+  driver.eventDestroy = [](auto...) { return inContext(); };
+  driver.eventRecord = [](auto...) { return inContext(); };
+  driver.eventSynchronize = [](auto...) { return inContext(); };
   driver.ctxSynchronize = [] {
     inContext(++state.deviceWaits);
     return state.waitResult;
@@ -116,8 +131,12 @@ void fakeKernels(rt::Driver &driver) {
                                                                        : CUDA_ERROR_INVALID_IMAGE;
   };
   driver.moduleGetFunction = [](auto...) { return inContext(); };
-  driver.funcSetAttribute = [](CUfunction, CUfunction_attribute, int bytes) {
-    return inContext(state.sharedLimit = bytes);
+  driver.funcSetAttribute = [](CUfunction, CUfunction_attribute which, int value) {
+    return inContext(state.functionAttributes[which] = value);
+  };
+  driver.launchKernelEx = [](const CUlaunchConfig *config, CUfunction, void **parameters, void **) {
+    return inContext(state.launchConfig = *config, state.launchAttribute = *config->attrs,
+                     state.launchParameter = *static_cast<uint64_t *>(parameters[0]));
   };
   driver.launchKernel = [](CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                            unsigned, CUstream stream, void **parameters, void **) {

@@ -15,17 +15,26 @@ namespace fusec::test {
 
 struct FakeCard {
   static constexpr int64_t kMemoryBytes = 1 << 20;
+  /// From the host's address of pinned memory to the card's.
+  static constexpr uint64_t kMappingOffset = uint64_t{1} << 50;
+
+  int arch = 80;
+  bool hasClusters = false;
 
   /// The bytes of each live allocation.
   std::map<CUdeviceptr, int64_t> allocations;
   int64_t allocated = 0;
   int allocateCalls = 0;
+  int pinnedCalls = 0;
   int deviceWaits = 0;
   int streamWaits = 0;
   int liveStreams = 0;
   int assemblies = 0;
   int driverVersion = 12040;
-  int sharedLimit = 0;
+  std::map<CUfunction_attribute, int> functionAttributes;
+  /// Those of the last extended launch.
+  CUlaunchConfig launchConfig{};
+  CUlaunchAttribute launchAttribute{};
   /// The stream and the first parameter of the last launch.
   CUstream launchStream = nullptr;
   uint64_t launchParameter = 0;

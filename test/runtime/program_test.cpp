@@ -14,13 +14,14 @@ using rt::Space;
 /// Takes four floats in reverse, and a scalar.
 rt::Plan savedPlan() {
   const rt::Launch launch{0,
-                          {3, 2, 1},
+                          {6, 2, 1},
                           {64, 1, 1},
                           2048,
                           {rt::Pointer{{Space::Argument, 0, -12, 16}, -12, false},
                            rt::Pointer{{Space::Arena, 0, 256, 16}, 256, true},
                            rt::Pointer{{Space::Result, 0, 0, 16}, 0, true}, rt::ScalarArgument{1},
-                           rt::Immediate{4}}};
+                           rt::Immediate{4}, rt::FaultRecord{}},
+                          3};
   return {.name = "scale",
           .arch = 90,
           .parameters = {{DType::Float32, {4}, {-1}, 4}, {.scalar = true}},
@@ -55,11 +56,13 @@ TEST_F(Programs, SurviveAFileAndExplainThemselves) {
   const Program program = Program::load(path("p.fusec"));
   EXPECT_EQ(program.to_bytes(), programOf(savedPlan()).to_bytes());
   EXPECT_EQ(program.plan()->parameters, savedPlan().parameters);
+  EXPECT_TRUE(std::holds_alternative<rt::FaultRecord>(
+      std::get<rt::Launch>(program.plan()->steps[0].work).arguments.back()));
   EXPECT_EQ(program.plan()->source, "func.func");
   EXPECT_EQ(program.kernels().at(0).ptx, ".version 8.0");
   EXPECT_EQ(program.explain(),
             "scale for sm_90: 1 kernel, 1 launch, 2.0 KiB moved, 512 B of temporaries\n"
-            "  1. k0: grid 3x2, block 64, 2.0 KiB shared\n"
+            "  1. k0: grid 6x2, block 64, cluster 3, 2.0 KiB shared\n"
             "     computes  multiply\n"
             "     from      a.cpp:3\n"
             "     schedule  loop\n"
@@ -75,7 +78,7 @@ TEST_F(Programs, AnyTruncationOrChangedByteIsRefused) {
         fails(ErrorKind::Usage, load(whole.substr(0, at)), {at < 8 ? "not a" : "truncated"}));
     std::string changed = whole;
     changed[at] ^= 2;
-    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 3" : "Program"}));
+    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 0" : "Program"}));
   }
   EXPECT_TRUE(fails(ErrorKind::Usage, load(whole + "x"), {"after its end"}));
 }
@@ -109,6 +112,10 @@ TEST_F(Programs, IndicesAndSizesAreValidated) {
   };
   EXPECT_TRUE(refused([](auto &, auto &launch) { launch.kernel = 1; }, "kernel 1, but has 1"));
   EXPECT_TRUE(refused([](auto &, auto &launch) { launch.grid[1] = 65536; }, "along y"));
+  EXPECT_TRUE(refused([](auto &, auto &launch) { launch.cluster = 0; }, "clusters of 0"));
+  EXPECT_TRUE(refused([](auto &, auto &launch) { launch.cluster = 4; }, "divide the 6 blocks"));
+  EXPECT_TRUE(
+      refused([](auto &, auto &launch) { launch.cluster = launch.grid[0] = 17; }, "at most 16"));
   EXPECT_TRUE(refused([](auto &plan, auto &) { plan.arenaBytes = 271; }, "outside its memory"));
   EXPECT_TRUE(refused([](auto &plan, auto &) { plan.parameters[0].strides = {1}; }, "outside"));
   EXPECT_TRUE(refused([](auto &plan, auto &) { plan.results[0].into = 1; }, "as an array"));

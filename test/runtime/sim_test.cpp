@@ -25,6 +25,8 @@ Function *symbol(std::string_view name) {
 const auto id = symbol<int32_t(int32_t)>("fusec_sim_id");
 const auto shared = symbol<void *()>("fusec_sim_shared");
 const auto barrier = symbol<void()>("fusec_sim_barrier");
+const auto clusterBarrier = symbol<void()>("fusec_sim_cluster_barrier");
+const auto clusterShared = symbol<void *(int32_t)>("fusec_sim_cluster_shared");
 const auto shuffle = symbol<int32_t(int32_t, int32_t)>("fusec_sim_shuffle");
 const auto announce = symbol<void(int32_t, void *, int32_t, int32_t)>("fusec_sim_access");
 
@@ -42,32 +44,29 @@ T &at(Slots slots, int slot, int index, bool writes) {
 int load(Slots slots, int slot, int index) { return at(slots, slot, index, false); }
 void store(Slots slots, int slot, int index, int value) { at(slots, slot, index, true) = value; }
 
-/// The "object file" of a test's kernel is its address.
-rt::HostEntry link(const rt::Kernel &kernel) {
-  return reinterpret_cast<rt::HostEntry>(std::stoull(kernel.code));
-}
-
-/// Slot 0 reads `in`, and slot 1 writes `out`. Each has an int for each thread.
+/// Slot 0 reads `in`, and slot 1 writes `out`. Each has an int for each thread. Slot 2 is the
+/// Fault.
 struct Grid {
   std::array<uint32_t, 3> grid{2, 1, 1};
   std::array<uint32_t, 3> block{64, 1, 1};
   bool aliased = false;
+  uint32_t cluster = 1;
 
   std::vector<int> operator()(rt::HostEntry entry) const {
     std::vector<int> in(size_t{grid[0]} * grid[1] * grid[2] * block[0] * block[1] * block[2]);
     std::iota(in.begin(), in.end(), 0);
     std::vector<int> out = in;
     const auto bytes = static_cast<int64_t>(in.size() * sizeof(int));
-    const std::string address = std::to_string(reinterpret_cast<uint64_t>(entry));
     rt::Plan plan{.kind = rt::TargetKind::Sim, .parameters = {{}}, .results = {{}}};
-    plan.kernels = {std::make_shared<rt::Kernel>(rt::Kernel{"planted", address, address})};
-    plan.steps = {{rt::Launch{0,
-                              grid,
-                              block,
-                              256,
-                              {rt::Pointer{{rt::Space::Argument, 0, 0, bytes}, 0, false},
-                               rt::Pointer{{rt::Space::Result, 0, 0, bytes}, 0, true}}}}};
-    rt::setHostLinker(link);
+    plan.kernels = {kernelAt(entry)};
+    plan.steps = {
+        {rt::Launch{0,
+                    grid,
+                    block,
+                    256,
+                    {rt::Pointer{{rt::Space::Argument, 0, 0, bytes}, 0, false},
+                     rt::Pointer{{rt::Space::Result, 0, 0, bytes}, 0, true}, rt::FaultRecord{}},
+                    cluster}}};
     const Device sim("sim");
     const uint64_t arguments[] = {reinterpret_cast<uint64_t>(aliased ? out.data() : in.data())};
     void *const results[] = {out.data()};
@@ -237,6 +236,120 @@ TEST(Sim, ReportsDeadlocks) {
       },
       {"thread (40, 0, 0): deadlock at a shuffle"}));
   expectBlockSums(2, 64);
+}
+
+TEST(Sim, StoresToTheFaultMayRaceButNotStray) {
+  Grid{}([](Slots s) {
+    at<int64_t>(s, 2, 1, true) = -11;
+    at<int64_t>(s, 2, 2, true) = 10;
+    at<int64_t>(s, 2, 0, true) = 1;
+  });
+  EXPECT_TRUE(
+      fails(ErrorKind::Usage, [] { Device("sim").synchronize(); }, {"index -11", "10 elements"}));
+  EXPECT_TRUE(faults([](Slots s) { at<int64_t>(s, 2, 4, true); }, {"(32 bytes) is out of bounds"}));
+}
+
+int &remote(int rank, int index, bool writes = false) {
+  int *address = static_cast<int *>(clusterShared(rank)) + index;
+  announce(kSharedSlot, address, sizeof(int), writes);
+  return *address;
+}
+
+const Grid kPairs{.grid = {4, 1, 1}, .cluster = 2};
+int partner() { return (block() + 1) % 2; }
+
+TEST(Sim, AClusterReducesThroughSharedMemory) {
+  static int size;
+  const rt::HostEntry sum = [](Slots s) {
+    const int partial = warpSum(load(s, 0, global()));
+    if (thread() % 32 == 0)
+      store(s, kSharedSlot, thread() / 32, partial);
+    barrier();
+    const int ofBlock =
+        warpSum(thread() < id(rt::kBlockSize) / 32 ? load(s, kSharedSlot, thread()) : 0);
+    if (thread() == 0)
+      store(s, kSharedSlot, 32, ofBlock);
+    clusterBarrier();
+    store(s, 1, global(), warpSum(thread() % 32 < size ? remote(thread() % 32, 32) : 0));
+    clusterBarrier();
+  };
+  for (const auto &[blocks, threads] : {std::pair{1U, 64U}, {3U, 32U}, {4U, 128U}, {16U, 1024U}}) {
+    size = static_cast<int>(blocks);
+    const auto out =
+        Grid{.grid = {3 * blocks, 1, 1}, .block = {threads, 1, 1}, .cluster = blocks}(sum);
+    const int count = static_cast<int>(blocks * threads);
+    for (int index = 0; index < std::ssize(out); ++index)
+      ASSERT_EQ(out[index], index / count * count * count + count * (count - 1) / 2);
+  }
+}
+
+TEST(Sim, ABlockBarrierOrdersOnlyItsOwnBlock) {
+  EXPECT_TRUE(faults(
+      [](Slots s) {
+        clusterBarrier();
+        store(s, kSharedSlot, thread(), 1);
+        barrier();
+        remote(partner(), thread());
+        clusterBarrier();
+      },
+      {"shared memory", "races with", "another block"}, kPairs));
+  // Both blocks read, and then either writes. The reader that is on record may be the writer.
+  static int writer;
+  for (writer = 0; writer < 2; ++writer)
+    EXPECT_TRUE(faults(
+        [](Slots) {
+          clusterBarrier();
+          remote(0, 0);
+          barrier();
+          if (global() == writer * 64)
+            remote(0, 0, true);
+          clusterBarrier();
+        },
+        {"races with", "another block"}, kPairs));
+}
+
+TEST(Sim, AClusterBarrierOrdersOnlyItsOwnCluster) {
+  static int distance;
+  const rt::HostEntry exchange = [](Slots s) {
+    const int value = load(s, 1, global() ^ distance);
+    clusterBarrier();
+    store(s, 1, global(), value);
+  };
+  distance = 64;
+  EXPECT_EQ(kPairs(exchange)[128], 192);
+  distance = 128;
+  EXPECT_TRUE(faults(exchange, {"races with", "another block"}, kPairs));
+}
+
+TEST(Sim, AnotherBlockIsThereOnlyBetweenClusterBarriers) {
+  EXPECT_TRUE(faults(
+      [](Slots) {
+        remote(partner(), thread(), true);
+        clusterBarrier();
+      },
+      {"shared memory of block (", "may not have started"}, kPairs));
+  EXPECT_TRUE(faults(
+      [](Slots) {
+        clusterBarrier();
+        if (global() == 3)
+          remote(1, 0);
+      },
+      {"block (0, 0, 0), thread (3, 0, 0)", "of block (1, 0, 0)", "may have exited"}, kPairs));
+  EXPECT_EQ(kPairs([](Slots s) { store(s, 1, global(), remote(block() % 2, 0)); })[200], -1);
+}
+
+TEST(Sim, ReportsStrayAccessesAndDeadlocksInClusters) {
+  EXPECT_TRUE(faults([](Slots) { clusterShared(2); }, {"rank 2 of a cluster of 2"}, kPairs));
+  EXPECT_TRUE(faults([](Slots s) { load(s, kSharedSlot, 96); },
+                     {"offset 384 of shared memory", "out of bounds"}, kPairs));
+  EXPECT_TRUE(faults([](Slots) { remote(partner(), -1); },
+                     {"offset -4 of the shared memory of block", "out of bounds"}, kPairs));
+  EXPECT_TRUE(faults(
+      [](Slots) {
+        if (partner() == 0)
+          clusterBarrier();
+      },
+      {"deadlock at a cluster barrier", "64 threads wait", "64 have ended"}, kPairs));
 }
 
 } // namespace

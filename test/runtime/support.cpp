@@ -39,6 +39,15 @@ RuntimeTest::~RuntimeTest() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
+std::shared_ptr<const rt::Kernel> kernelAt(rt::HostEntry entry) {
+  // Its "object file" is its address.
+  rt::setHostLinker([](const rt::Kernel &kernel) {
+    return reinterpret_cast<rt::HostEntry>(std::stoull(kernel.code));
+  });
+  const std::string address = std::to_string(reinterpret_cast<uint64_t>(entry));
+  return std::make_shared<rt::Kernel>(rt::Kernel{"planted", address, address});
+}
+
 int startChild(const std::function<bool()> &body) {
   const pid_t child = fork();
   if (child != 0)

@@ -3,6 +3,7 @@
 
 #include "fusec/error.h"
 #include "fusec/settings.h"
+#include "runtime/host/host_abi.h"
 
 #include <gtest/gtest.h>
 
@@ -36,6 +37,9 @@ private:
   std::string folder_;
   Settings before_ = settings();
 };
+
+/// A kernel for a host device, written in C++. This installs the linker that finds it.
+std::shared_ptr<const rt::Kernel> kernelAt(rt::HostEntry entry);
 
 /// Runs `body` in a child process, which succeeds if `body` returns true.
 int startChild(const std::function<bool()> &body);

@@ -15,7 +15,7 @@ class Backend;
 struct DeviceInfo {
   /// Such as "NVIDIA H100 80GB HBM3".
   std::string model;
-  /// Such as "sm_90"; empty on `reference`.
+  /// Such as "sm_90"; empty on `cpu` and `reference`.
   std::string arch;
   int multiprocessors = 0;
   int64_t memory_bytes = 0;
@@ -26,13 +26,14 @@ struct DeviceInfo {
 /// A handle, as cheap as a pointer, on a device that lives as long as the process.
 class Device {
 public:
-  /// "cuda" (which is "cuda:0"), "cuda:N", "sim", "sim-tiny" or "reference".
+  /// "cuda" (which is "cuda:0"), "cuda:N", "cpu", "sim", "sim-tiny" or "reference".
   explicit Device(std::string_view name);
   explicit Device(rt::Backend &backend) : backend_(&backend) {}
 
   [[nodiscard]] const std::string &name() const;
   [[nodiscard]] DeviceInfo info() const;
-  /// Waits for all the work that has been enqueued, on every stream.
+  /// Waits for all the work that has been enqueued, on every stream. Like every wait, and every
+  /// copy to the host, it throws if a kernel has met an index out of range since the last one.
   void synchronize() const;
 
   /// For fusec's own libraries.
@@ -50,7 +51,7 @@ int gpu_count();
 std::vector<Device> devices();
 
 /// That of this thread's innermost DeviceScope; else the one that the settings name; else `cuda`
-/// if there is a GPU; else `sim`.
+/// if there is a GPU; else a device that runs on the host.
 Device default_device();
 /// Names `device` in the settings, for all threads.
 void set_default_device(Device device);

@@ -49,6 +49,8 @@ public:
     std::string kernel;
     std::array<uint32_t, 3> grid{};
     std::array<uint32_t, 3> block{};
+    /// The blocks in each thread-block cluster.
+    uint32_t cluster = 1;
     uint32_t shared_bytes = 0;
     /// The ops that it computes.
     std::string computes;

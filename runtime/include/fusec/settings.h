@@ -10,6 +10,7 @@
   X(std::string, cache_dir, {}, "FUSEC_CACHE_DIR", "the folder of the kernel cache, or off")       \
   X(std::string, dump, {}, "FUSEC_DUMP", "a folder to which the compiler writes each stage")       \
   X(std::string, log, "warning", "FUSEC_LOG", "debug, info, warning, error or off")                \
+  X(int, threads, 0, "FUSEC_THREADS", "the most threads that a kernel on cpu uses, or 0 for all")  \
   X(bool, debug, false, "FUSEC_DEBUG", "allocate exact sizes, and wait after each launch")         \
   X(bool, fallback, true, "FUSEC_FALLBACK", "interpret a fusion whose kernel fails to compile")
 
