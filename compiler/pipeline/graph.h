@@ -27,6 +27,7 @@ enum class Opcode : uint8_t {
   Pad,       ///< the counts before and after, for each axis; operands: the array, a 0-d fill
   Concat,    ///< the axis
   Update,    ///< as Slice; operands: the array, and a value that has the slice's shape
+  Gather,    ///< the axis; operands: the array, and indices of any integer dtype
 };
 
 struct Node {

@@ -67,6 +67,8 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
     return fuse::UpdateOp::create(
         builder, type, operands[0], operands[1],
         ArrayRef<int64_t>(boundsOf(node, operands[0], fuse::shapeOf(operands[1]))));
+  case Opcode::Gather:
+    return fuse::GatherOp::create(builder, type, operands[0], operands[1], numbers[0]);
   }
   return {};
 }

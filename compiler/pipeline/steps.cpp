@@ -53,13 +53,17 @@ rt::Step interpret(Workspace &workspace, mlir::Block &body, llvm::ArrayRef<Array
     call.arguments.emplace_back(rt::Pointer{layout.buffer, layout.origin, written});
     (written ? note.bytesWritten : note.bytesRead) += layout.buffer.bytes;
   }
-  call.run = [interpreter, views, inputs](std::span<const uint64_t> slots) {
+  bool gathers = !body.getOps<fuse::GatherOp>().empty();
+  if (gathers)
+    call.arguments.emplace_back(rt::FaultRecord{});
+  call.run = [interpreter, views, inputs, gathers](std::span<const uint64_t> slots) {
     std::vector<HostView> bound = views;
-    for (auto [view, slot] : llvm::zip_equal(bound, slots)) {
+    for (auto [view, slot] : llvm::zip_equal(bound, slots.first(bound.size()))) {
       view.data = std::bit_cast<void *>(slot);
       view.bits = slot;
     }
-    interpreter->run(std::span(bound).first(inputs), std::span(bound).subspan(inputs));
+    interpreter->run(std::span(bound).first(inputs), std::span(bound).subspan(inputs),
+                     gathers ? std::bit_cast<rt::Fault *>(slots.back()) : nullptr);
   };
   return {std::move(call), std::move(note)};
 }

@@ -53,8 +53,8 @@ std::shared_ptr<const Interpreter> Interpreter::create(mlir::Block &block) {
   return interpreter;
 }
 
-void Interpreter::run(std::span<const HostView> arguments,
-                      std::span<const HostView> results) const {
+void Interpreter::run(std::span<const HostView> arguments, std::span<const HostView> results,
+                      rt::Fault *fault) const {
   std::vector<Elements> values;
   values.reserve(useCounts.size());
   for (auto [edge, view] : llvm::zip_equal(inputs, arguments))
@@ -65,7 +65,7 @@ void Interpreter::run(std::span<const HostView> arguments,
     std::vector<const Elements *> operands;
     for (size_t operand : instruction.operands)
       operands.push_back(&values[operand]);
-    values.push_back(instruction.semantics(operands));
+    values.push_back(instruction.semantics({operands, fault}));
     for (size_t operand : instruction.operands)
       if (--usesLeft[operand] == 0)
         values[operand] = Elements();

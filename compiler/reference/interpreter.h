@@ -30,8 +30,10 @@ public:
   static std::shared_ptr<const Interpreter> create(mlir::Block &block);
 
   /// Reads every argument before it writes any result, so they may overlap. Values take 8 bytes an
-  /// element until their last use; std::bad_alloc is thrown if that is too much.
-  void run(std::span<const HostView> arguments, std::span<const HostView> results) const;
+  /// element until their last use; std::bad_alloc is thrown if that is too much. An index that is
+  /// out of range gives 0, and is reported in `fault` if there is one.
+  void run(std::span<const HostView> arguments, std::span<const HostView> results,
+           rt::Fault *fault = nullptr) const;
 
 private:
   /// An argument or a result of the block. Values are numbered: the arguments, then the ops.

@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace fusec::compiler {
@@ -49,7 +50,7 @@ Semantics define(MapOp op) {
   return [=](Operands operands) {
     std::array<Elements, kMaxArity> spread;
     for (size_t i = 0; i < reads.size(); ++i)
-      spread[i] = gather(*operands[i], reads[i]);
+      spread[i] = gather(operands[i], reads[i]);
     auto &[a, b, c] = spread;
     for (size_t i = 0; i < a.size(); ++i)
       a[i] = evaluate(dtype, a[i], b.empty() ? 0 : b[i], c.empty() ? 0 : c[i]);
@@ -59,7 +60,7 @@ Semantics define(MapOp op) {
 
 Semantics define(CastOp op) {
   return [from = dtypeOf(op.getInput()), to = dtypeOf(op.getResult())](Operands operands) {
-    Elements result = *operands[0];
+    Elements result = operands[0];
     for (Bits &element : result)
       element = castElement(element, from, to);
     return result;
@@ -75,13 +76,23 @@ Bits fold(MapKind kind, DType dtype, Row row) {
 }
 
 /// Halves the row, in long double, so that the error is far below that of any order on a device.
-template <class Combine>
-long double pairwise(DType dtype, Row row, Combine combine) {
+template <class Combine, class Term = std::identity>
+long double pairwise(DType dtype, Row row, Combine combine, Term term = {}) {
   if (row.size() == 1)
-    return toDouble(row.front(), dtype);
+    return term(toDouble(row.front(), dtype));
   size_t half = row.size() / 2;
-  return combine(pairwise(dtype, row.first(half), combine),
-                 pairwise(dtype, row.subspan(half), combine));
+  return combine(pairwise(dtype, row.first(half), combine, term),
+                 pairwise(dtype, row.subspan(half), combine, term));
+}
+
+long double sumExp(DType dtype, Row row) {
+  long double top = toDouble(fold(MapKind::Maximum, dtype, row), dtype);
+  return pairwise(dtype, row, std::plus(), [&](double x) { return std::exp(x - top); });
+}
+
+long double sumSquaredDeviations(DType dtype, Row row) {
+  long double mean = pairwise(dtype, row, std::plus()) / row.size();
+  return pairwise(dtype, row, std::plus(), [&](double x) { return (x - mean) * (x - mean); });
 }
 
 /// The position of the first NaN, or else of the first element that no other is `better` than.
@@ -98,9 +109,9 @@ Bits firstBest(MapKind better, DType dtype, Row row) {
 }
 
 Bits reduceRow(ReduceKind kind, DType dtype, Row row) {
+  auto rounded = [&](long double value) { return fromDouble(static_cast<double>(value), dtype); };
   auto total = [&](MapKind onIntegers, auto onFloats) {
-    return is_float(dtype) ? fromDouble(static_cast<double>(pairwise(dtype, row, onFloats)), dtype)
-                           : fold(onIntegers, dtype, row);
+    return is_float(dtype) ? rounded(pairwise(dtype, row, onFloats)) : fold(onIntegers, dtype, row);
   };
   switch (kind) {
   case ReduceKind::Sum:
@@ -111,6 +122,10 @@ Bits reduceRow(ReduceKind kind, DType dtype, Row row) {
     return fold(MapKind::Minimum, dtype, row);
   case ReduceKind::Max:
     return fold(MapKind::Maximum, dtype, row);
+  case ReduceKind::SumExp:
+    return rounded(sumExp(dtype, row));
+  case ReduceKind::SumSquares:
+    return rounded(sumSquaredDeviations(dtype, row));
   default:
     return firstBest(kind == ReduceKind::Argmin ? MapKind::Less : MapKind::Greater, dtype, row);
   }
@@ -127,7 +142,7 @@ Semantics define(ReduceOp op) {
   llvm::append_range(order, reduced);
   return [kind = op.getKind(), dtype = dtypeOf(op.getInput()), size = sizeOf(op),
           rows = layoutOf(op.getInput()).transpose(order)](Operands operands) {
-    Elements input = gather(*operands[0], rows), result(size);
+    Elements input = gather(operands[0], rows), result(size);
     size_t length = input.size() / result.size();
     for (size_t i = 0; i < result.size(); ++i)
       result[i] = reduceRow(kind, dtype, Row(input).subspan(i * length, length));
@@ -138,7 +153,7 @@ Semantics define(ReduceOp op) {
 // Views
 
 Semantics view(const Layout &layout) {
-  return [=](Operands operands) { return gather(*operands[0], layout); };
+  return [=](Operands operands) { return gather(operands[0], layout); };
 }
 
 Semantics define(BroadcastOp op) {
@@ -148,6 +163,30 @@ Semantics define(ReshapeOp op) { return view(layoutOf(op)); }
 Semantics define(SliceOp op) { return view(layoutOf(op.getInput()).slice(op.getRanges())); }
 Semantics define(TransposeOp op) {
   return view(layoutOf(op.getInput()).transpose(op.getPermutation()));
+}
+
+// Gathers
+
+Semantics define(GatherOp op) {
+  if (dtypeOf(op.getIndices()) != DType::Int64 || op.getAxis() < 0)
+    return nullptr;
+  Layout input = layoutOf(op.getInput());
+  // For each element of the result, the element that an index of 0 would pick.
+  Layout firsts = input.slice(op.getAxis(), {0, 1, 1}).broadcast(shapeOf(op.getResult()));
+  return [firsts, indices = layoutOf(op.getIndices()).broadcast(firsts.shape),
+          extent = input.shape[op.getAxis()],
+          stride = input.strides[op.getAxis()]](Operands operands) {
+    Elements result = gather(operands[1], indices);
+    auto element = result.begin();
+    firsts.forEach([&](int64_t first) {
+      auto index = static_cast<int64_t>(*element);
+      bool inRange = index >= -extent && index < extent;
+      *element++ = inRange ? operands[0][first + (index < 0 ? index + extent : index) * stride] : 0;
+      if (!inRange && operands.fault && !operands.fault->raised)
+        *operands.fault = {.raised = 1, .index = index, .extent = extent};
+    });
+    return result;
+  };
 }
 
 // Joins
@@ -164,7 +203,7 @@ Semantics join(Value result, const std::vector<Copy> &copies) {
   return [=, size = sizeOf(result)](Operands operands) {
     Elements joined(size);
     for (const Copy &copy : copies)
-      scatter(joined, copy.to, gather(*operands[copy.operand], copy.from));
+      scatter(joined, copy.to, gather(operands[copy.operand], copy.from));
     return joined;
   };
 }
@@ -207,7 +246,7 @@ Semantics define(UpdateOp op) {
 Semantics semanticsOf(mlir::Operation *op) {
   return llvm::TypeSwitch<mlir::Operation *, Semantics>(op)
       .Case<ConstantOp, EmptyOp, IotaOp, MapOp, CastOp, ReduceOp, BroadcastOp, ReshapeOp, SliceOp,
-            TransposeOp, RollOp, PadOp, ConcatOp, UpdateOp>(
+            TransposeOp, RollOp, GatherOp, PadOp, ConcatOp, UpdateOp>(
           [](auto typed) { return define(typed); })
       .Default(Semantics());
 }

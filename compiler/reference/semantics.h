@@ -9,9 +9,20 @@ namespace mlir {
 class Operation;
 } // namespace mlir
 
+namespace fusec::rt {
+struct Fault;
+} // namespace fusec::rt
+
 namespace fusec::compiler {
 
-using Operands = std::span<const Elements *const>;
+struct Operands {
+  const Elements &operator[](size_t position) const { return *values[position]; }
+
+  std::span<const Elements *const> values;
+  /// Where to report an index that is out of range, or null.
+  rt::Fault *fault = nullptr;
+};
+
 /// An op's result, from its operands. It holds nothing of MLIR's.
 using Semantics = std::function<Elements(Operands)>;
 

@@ -5,6 +5,7 @@
 //   reduce(x)                  ->  reduce(cast(x)), in the accumulator's dtype
 //   reduce of 1 or 0 elements  ->  a reshape, or the identity
 //   update(x, v)               ->  update(x, broadcast(v)), to the slice's shape
+//   take_along_axis(x, i)      ->  take_along_axis(x, cast(i)), in i64
 //   a value with no elements   ->  empty, which only `return` reads
 //
 // Axes become non-negative, a roll's shift lies in [1, extent), extents are numbers, and the
@@ -40,20 +41,30 @@ public:
       return primitive(ReduceKind::Max, x, keepdims);
     case ReduceKind::Mean:
       return primitive(ReduceKind::Sum, x, keepdims) / static_cast<double>(count);
-    case ReduceKind::Var: {
-      // The difference of raw moments would cancel.
-      Operand centred = x - reduce(ReduceKind::Mean, x, true);
-      return primitive(ReduceKind::Sum, centred * centred, keepdims) /
+    case ReduceKind::Var:
+      return squaredDeviations(x, keepdims) /
              std::max(static_cast<double>(count) - correction, 0.0);
-    }
     case ReduceKind::Std:
       return formula.sqrt(reduce(ReduceKind::Var, x, keepdims, correction));
+    case ReduceKind::SumExp:
+      return count > 1 ? primitive(kind, x, keepdims)
+                       : primitive(ReduceKind::Sum, exponentials(x), keepdims);
+    case ReduceKind::SumSquares:
+      return count > 1 ? primitive(kind, x, keepdims) : squaredDeviations(x, keepdims);
     default:
       return primitive(kind, x, keepdims);
     }
   }
 
+  Operand exponentials(Operand x) { return formula.exp(x - reduce(ReduceKind::Max, x, true)); }
+
 private:
+  /// The difference of raw moments would cancel.
+  Operand squaredDeviations(Operand x, bool keepdims) {
+    Operand centred = x - reduce(ReduceKind::Mean, x, true);
+    return primitive(ReduceKind::Sum, centred * centred, keepdims);
+  }
+
   Operand primitive(ReduceKind kind, Operand x, bool keepdims) {
     if (count > 1)
       return formula.create<ReduceOp>(kind, x.value, ArrayRef<int64_t>(axes), keepdims);
@@ -91,7 +102,7 @@ Operand decompose(Formula &formula, SoftmaxOp op) {
   Value input = op.getInput();
   Reducer along(formula, input, {axisOf(op.getAxis(), input)});
   Operand x = formula.cast(formula.of(input), computeType(dtypeOf(input)));
-  Operand e = formula.exp(x - along.reduce(ReduceKind::Max, x, true));
+  Operand e = along.exponentials(x);
   return e / along.reduce(ReduceKind::Sum, e, true);
 }
 
@@ -132,6 +143,16 @@ Operand decompose(Formula &formula, RollOp op) {
   return formula.of(op.getShift() == 0 ? op.getInput() : op.getResult());
 }
 
+Operand decompose(Formula &formula, GatherOp op) {
+  Operand indices = formula.of(op.getIndices());
+  // One that i64 cannot hold would turn negative, and might come into range.
+  if (dtypeOf(indices.value) == DType::UInt64)
+    indices = formula.minimum(indices,
+                              formula.constant(DType::UInt64, std::numeric_limits<int64_t>::max()));
+  return formula.create<GatherOp>(op.getInput(), formula.cast(indices, DType::Int64).value,
+                                  axisOf(op.getAxis(), op));
+}
+
 Operand decompose(Formula &formula, PadOp op) {
   return formula.of(sizeOf(op.getInput()) == 0 ? op.getFill() : op.getResult());
 }
@@ -160,7 +181,7 @@ Operand decomposeAny(Formula &formula, Operation *op) {
     return formula.create<EmptyOp>(result.getType());
   return llvm::TypeSwitch<Operation *, Operand>(op)
       .Case<MapOp, ReduceOp, SoftmaxOp, IotaOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp,
-            FlipOp, RollOp, PadOp, ConcatOp, UpdateOp>(
+            FlipOp, RollOp, GatherOp, PadOp, ConcatOp, UpdateOp>(
           [&](auto typed) { return decompose(formula, typed); })
       .Default(formula.of(result));
 }
@@ -189,10 +210,7 @@ struct DecomposePass : BoundFunctionPass<DecomposePass> {
     }
     function.setFunctionType(
         builder.getFunctionType(body.getArgumentTypes(), exit->getOperandTypes()));
-
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
-      if (isOpTriviallyDead(&op))
-        op.erase();
+    eraseDeadOps(function);
   }
 };
 

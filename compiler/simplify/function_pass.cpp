@@ -1,4 +1,4 @@
-// Checks that a function is a program. Text from a user may hold any func.func.
+// What the passes share. Text from a user may hold any func.func, so each checks for a program.
 #include "compiler/simplify/function_pass.h"
 
 namespace fusec::compiler {
@@ -35,6 +35,12 @@ LogicalResult checkIsBound(func::FuncOp function) {
       return emitError(argument.getLoc()) << "argument " << argument.getArgNumber() << " is a "
                                           << argument.getType() << ". Run fuse-infer-shapes first.";
   return success();
+}
+
+void eraseDeadOps(func::FuncOp function) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (isOpTriviallyDead(&op))
+      op.erase();
 }
 
 } // namespace fusec::compiler

@@ -12,6 +12,9 @@ llvm::LogicalResult checkIsProgram(mlir::func::FuncOp function);
 /// The same, and reports a shape that is not static.
 llvm::LogicalResult checkIsBound(mlir::func::FuncOp function);
 
+/// Erases the ops that no result depends on.
+void eraseDeadOps(mlir::func::FuncOp function);
+
 /// A pass on bound functions. `Derived` has kFlag, kSummary and `rewrite(FuncOp)`.
 template <class Derived>
 struct BoundFunctionPass : mlir::PassWrapper<Derived, mlir::OperationPass<mlir::func::FuncOp>> {

@@ -16,11 +16,12 @@ void addSimplifyPasses(OpPassManager &manager) {
   // These two count uses, so they follow CSE. Relaxing reads sums and products, so it comes first.
   functions.addPass(createRelaxPass());
   functions.addPass(createContractPass());
+  functions.addPass(createSinkGathersPass());
 }
 
 void registerSimplifyPasses() {
   for (auto create : {createInferShapesPass, createDecomposePass, createSimplifyPass,
-                      createRelaxPass, createContractPass})
+                      createRelaxPass, createContractPass, createSinkGathersPass})
     registerPass(create);
 }
 

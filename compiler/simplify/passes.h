@@ -19,6 +19,7 @@ std::unique_ptr<mlir::Pass> createDecomposePass();
 std::unique_ptr<mlir::Pass> createSimplifyPass();
 std::unique_ptr<mlir::Pass> createRelaxPass();
 std::unique_ptr<mlir::Pass> createContractPass();
+std::unique_ptr<mlir::Pass> createSinkGathersPass();
 
 /// Adds all that follow binding, to a pass manager of func.func or of the module around it.
 void addSimplifyPasses(mlir::OpPassManager &manager);

@@ -4,7 +4,8 @@
 //
 // A value's gain bounds how much its relative error has grown by the time that it is rounded.
 // Products, quotients and views pass a relative error on as it is. So does a sum whose terms are
-// not negative, since nothing cancels. Any other use may magnify it without limit.
+// not negative, since nothing cancels. Any other use may magnify it without limit, but for
+// 1 + erf(x), since the cheaper erf cancels no worse than the exact one.
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
 
@@ -21,7 +22,8 @@ constexpr double kHighestGain = 4;
 
 /// Whether each element of the result is an element of an operand.
 bool onlyMoves(Operation *op) {
-  return isa<BroadcastOp, ReshapeOp, TransposeOp, SliceOp, RollOp, PadOp, ConcatOp, UpdateOp>(op);
+  return isa<BroadcastOp, ReshapeOp, TransposeOp, SliceOp, RollOp, GatherOp, PadOp, ConcatOp,
+             UpdateOp>(op);
 }
 
 /// Finds the float values that have no element below zero.
@@ -65,6 +67,18 @@ private:
   DenseSet<Value> known;
 };
 
+/// Whether the op is 1 + erf(x) or 1 - erf(x).
+bool complementsErf(MapOp op) {
+  if (op.getKind() != MapKind::Add && op.getKind() != MapKind::Subtract)
+    return false;
+  auto isErf = [](Value input) {
+    auto map = input.getDefiningOp<MapOp>();
+    return map && map.getKind() == MapKind::Erf;
+  };
+  auto isOne = [](Value input) { return constantBits(input) == fromInteger(1, dtypeOf(input)); };
+  return llvm::any_of(op.getInputs(), isErf) && llvm::any_of(op.getInputs(), isOne);
+}
+
 /// Whether the relative error of the result is at most the sum of those of the operands.
 bool passesErrorOn(Operation *op, const Signs &signs) {
   if (auto reduce = dyn_cast<ReduceOp>(op))
@@ -72,6 +86,8 @@ bool passesErrorOn(Operation *op, const Signs &signs) {
   auto map = dyn_cast<MapOp>(op);
   if (!map)
     return onlyMoves(op);
+  if (complementsErf(map))
+    return true;
   if (map.getKind() == MapKind::Add)
     return signs.nonNegative(map.getInputs());
   return llvm::is_contained({MapKind::Multiply, MapKind::Divide, MapKind::Negative, MapKind::Abs,

@@ -130,6 +130,23 @@ Rewrite overwrite(Formula &formula, UpdateOp op) {
                                   ArrayRef<Range>(op.getRanges()));
 }
 
+// reduce(x)  ->  reshape(reduce(x, keepdims)), where the program has that too
+Rewrite shareReduction(Formula &formula, ReduceOp op) {
+  auto isTwin = [&](Operation *user) {
+    auto other = dyn_cast<ReduceOp>(user);
+    return other && other.getKeepdims() && other.getKind() == op.getKind() &&
+           other.resolveAxes() == op.resolveAxes();
+  };
+  if (op.getKeepdims() || !isPrimitive(op.getKind()) ||
+      llvm::none_of(op.getInput().getUsers(), isTwin))
+    return std::nullopt;
+  // The twin may come later, so this is a copy, which is merged with it afterwards.
+  Axes axes = op.resolveAxes();
+  Operand kept =
+      formula.create<ReduceOp>(op.getKind(), op.getInput(), ArrayRef<int64_t>(axes), true);
+  return formula.reshape(kept, shapeOf(op.getResult()));
+}
+
 /// The second operand of a map of this kind, if it is a constant.
 std::optional<double> literalOperand(MapOp op, MapKind kind) {
   std::optional<Bits> bits = op.getKind() == kind ? constantBits(op.getInputs()[1]) : std::nullopt;
@@ -193,6 +210,7 @@ struct SimplifyPass : BoundFunctionPass<SimplifyPass> {
     set.add(apply<MapOp, divideByPowerOfTwo>);
     set.add(apply<MapOp, smallPower>);
     set.add(apply<CastOp, shrinkCast>);
+    set.add(apply<ReduceOp, shareReduction>);
     set.add(apply<BroadcastOp, composeBroadcasts>);
     set.add(apply<ReshapeOp, viewOfOneElement>);
     set.add(apply<ReshapeOp, composeReshapes>);

@@ -21,7 +21,9 @@
   X(Var, var, Quotient, false, false)                                                              \
   X(Std, std, Quotient, false, false)                                                              \
   X(Argmin, argmin, Position, true, true)                                                          \
-  X(Argmax, argmax, Position, true, true)
+  X(Argmax, argmax, Position, true, true)                                                          \
+  X(SumExp, sum_exp, Quotient, true, true)                                                         \
+  X(SumSquares, sum_squared_deviations, Quotient, true, false)
 
 namespace fusec::fuse {
 

@@ -115,7 +115,8 @@ def Fuse_ReduceOp : Fuse_InferredOp<"reduce"> {
   let summary = "Combines the elements along some axes, or along all if none are listed";
   let description = [{
     argmin and argmax give the row-major position, among the reduced axes, of the first NaN or else
-    of the first of the ties. var and std divide by the count less `correction`.
+    of the first of the ties. var and std divide by the count less `correction`. sum_exp is
+    sum(exp(x - max(x))), and sum_squared_deviations is sum((x - mean(x))^2).
   }];
   let arguments = (ins Fuse_Kind<"ReduceKind">:$kind, Fuse_Array:$input,
                        OptionalAttr<DenseI64ArrayAttr>:$listed_axes, UnitAttr:$keepdims,
@@ -187,6 +188,20 @@ def Fuse_RollOp : Fuse_InferredOp<"roll"> {
   let arguments = (ins Fuse_Array:$input, Fuse_Int:$axis, Fuse_Int:$shift);
   let assemblyFormat = "$input `axis` $axis `by` $shift attr-dict `:` type($input)";
   let hasFolder = 1;
+}
+
+//===- Gathers ------------------------------------------------------------------------------===//
+
+def Fuse_GatherOp : Fuse_InferredOp<"take_along_axis"> {
+  let summary = "Picks elements along one axis by their indices; the other axes broadcast";
+  let description = [{
+    A negative index counts from the end. One that is out of range gives 0, and is reported in the
+    device's rt::Fault. After fuse-decompose, the axis is not negative and the indices are i64.
+  }];
+  let arguments = (ins Fuse_Array:$input, Fuse_Array:$indices, Fuse_Int:$axis);
+  let assemblyFormat = [{
+    $input `,` $indices `axis` $axis attr-dict `:` type($input) `,` type($indices)
+  }];
 }
 
 //===- Joins --------------------------------------------------------------------------------===//

@@ -218,6 +218,14 @@ Checked<ArraySpec> RollOp::infer(Adaptor op) {
   return sameAs(op.getInput(), normalizeAxis(op.getAxis(), shapeOf(op.getInput()).size()));
 }
 
+Checked<ArraySpec> GatherOp::infer(Adaptor op) {
+  Value input = op.getInput(), indices = op.getIndices();
+  if (!is_integer(dtypeOf(indices)))
+    return Fault{"takes integer indices, not " + elementText(indices, dtypeOf(indices)) +
+                 ". Use fuse.cast."};
+  return array(dtypeOf(input), gatherShape(shapeOf(input), shapeOf(indices), op.getAxis()));
+}
+
 Checked<ArraySpec> PadOp::infer(Adaptor op) {
   if (Checked<DType> dtype = commonDType(op.getOperands()); !dtype)
     return dtype.fault();

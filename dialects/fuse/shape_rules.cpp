@@ -232,6 +232,24 @@ Checked<Shape> concatShape(std::span<const Shape> shapes, int64_t axis) {
   return checkShape(result);
 }
 
+Checked<Shape> gatherShape(ShapeRef shape, ShapeRef indices, int64_t axis) {
+  if (shape.size() != indices.size())
+    return fault("the array has shape ", shape, " and the indices ", indices,
+                 ", which differ in rank. Add axes of extent 1.");
+  Checked<int64_t> along = normalizeAxis(axis, shape.size());
+  if (!along)
+    return along.fault();
+  if (shape[*along] == 0 && elementCount(indices) > 0)
+    return fault("axis ", axis, " of shape ", shape, " is empty, so no index is in range.");
+  Shape others(shape.begin(), shape.end());
+  others[*along] = 1;
+  for (size_t i = 0; i < others.size(); ++i)
+    if (others[i] != 1 && indices[i] != 1 && !mayEqual(others[i], indices[i]))
+      return fault("shape ", shape, " and indices of shape ", indices, " do not broadcast: axis ",
+                   i, " has ", shape[i], " and ", indices[i], ".");
+  return broadcastShapes(others, indices);
+}
+
 Checked<Shape> reduceShape(ReduceKind kind, ShapeRef shape, std::span<const int64_t> axes,
                            bool keepdims) {
   Checked<Axes> reduced = normalizeAxes(axes, shape.size());

@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_executable(fusec_tests
+  gather_test.cpp
   interop_test.cpp
   jit_test.cpp
   lazy_test.cpp

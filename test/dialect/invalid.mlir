@@ -348,3 +348,35 @@ func.func @homes(%x: tensor<4xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @gather_dtype(%x: tensor<4x5xf32>, %i: tensor<4x1xf32>) {
+  // expected-error @+1 {{takes integer indices, not f32}}
+  %0 = fuse.take_along_axis %x, %i axis 1 : tensor<4x5xf32>, tensor<4x1xf32>
+  return
+}
+
+// -----
+
+func.func @gather_rank(%x: tensor<4x5xf32>, %i: tensor<4xi64>) {
+  // expected-error @+1 {{differ in rank}}
+  %0 = fuse.take_along_axis %x, %i axis 1 : tensor<4x5xf32>, tensor<4xi64>
+  return
+}
+
+// -----
+
+func.func @gather_shapes(%x: tensor<4x5xf32>, %i: tensor<3x1xi64>) {
+  // expected-error @+1 {{do not broadcast: axis 0 has 4 and 3}}
+  %0 = fuse.take_along_axis %x, %i axis 1 : tensor<4x5xf32>, tensor<3x1xi64>
+  return
+}
+
+// -----
+
+func.func @gather_from_nothing(%x: tensor<4x0xf32>, %i: tensor<4x1xi64>) {
+  // expected-error @+1 {{is empty, so no index is in range}}
+  %0 = fuse.take_along_axis %x, %i axis 1 : tensor<4x0xf32>, tensor<4x1xi64>
+  return
+}

@@ -105,3 +105,14 @@ func.func @fusion(%x: tensor<4x8xf32> {fuse.strides = array<i64: 1, 4>, fuse.ali
   }
   return %y : tensor<4x8xf32>
 }
+
+// CHECK-LABEL: @gather
+// CHECK-NEXT:  fuse.take_along_axis %arg0, %arg1 axis -1 : tensor<1x?xf32>, tensor<?x3xui8>
+// CHECK-NEXT:  fuse.reduce sum_exp %0 axes [1] : tensor<?x3xf32>
+// CHECK-NEXT:  fuse.reduce sum_squared_deviations %1 : tensor<?xf32>
+func.func @gather(%x: tensor<1x?xf32>, %i: tensor<?x3xui8>) -> tensor<f32> {
+  %0 = fuse.take_along_axis %x, %i axis -1 : tensor<1x?xf32>, tensor<?x3xui8>
+  %1 = fuse.reduce sum_exp %0 axes [1] : tensor<?x3xf32>
+  %2 = fuse.reduce sum_squared_deviations %1 : tensor<?xf32>
+  return %2 : tensor<f32>
+}

@@ -92,3 +92,26 @@ func.func @views(%x: tensor<4x8xf32>, %s: f32) -> (tensor<4x8xf32>, f32) {
   %2 = fuse.update %1[1:-1] = %s : tensor<4x8xf32>, f32
   return %2, %s : tensor<4x8xf32>, f32
 }
+
+// An unsigned index that i64 cannot hold stays out of range.
+// CHECK-LABEL: @indices
+// CHECK-NEXT:  fuse.constant 9223372036854775807 : ui64
+// CHECK-NEXT:  fuse.map minimum %arg1, %0
+// CHECK-NEXT:  fuse.cast %1 to i64
+// CHECK-NEXT:  fuse.take_along_axis %arg0, %2 axis 1
+func.func @indices(%x: tensor<4x8xf32>, %i: tensor<1x3xui64>) -> tensor<4x3xf32> {
+  %0 = fuse.take_along_axis %x, %i axis -1 : tensor<4x8xf32>, tensor<1x3xui64>
+  return %0 : tensor<4x3xf32>
+}
+
+// Of one element, these are 1 and 0 only if it is finite.
+// CHECK-LABEL: @one_term
+// CHECK:       fuse.map subtract %arg0, %arg0
+// CHECK-NEXT:  fuse.map exp
+// CHECK:       fuse.map subtract %arg0
+// CHECK-NEXT:  fuse.map multiply
+func.func @one_term(%x: tensor<3x1xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
+  %0 = fuse.reduce sum_exp %x axes [1] : tensor<3x1xf32>
+  %1 = fuse.reduce sum_squared_deviations %x axes [1] : tensor<3x1xf32>
+  return %0, %1 : tensor<3xf32>, tensor<3xf32>
+}

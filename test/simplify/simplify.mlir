@@ -98,3 +98,14 @@ func.func @division(%x: tensor<4xf16>) -> tensor<4xf16> {
   %2 = fuse.map divide %1, %tiny : tensor<4xf16>, f16
   return %2 : tensor<4xf16>
 }
+
+// With and without keepdims, it is one reduction.
+// CHECK-LABEL: @shared_reduction
+// CHECK-NEXT:  fuse.reduce sum %arg0 axes [0] keepdims
+// CHECK-NEXT:  fuse.reshape %0 to [8]
+// CHECK-NEXT:  return %1, %0
+func.func @shared_reduction(%x: tensor<4x8xf32>) -> (tensor<8xf32>, tensor<1x8xf32>) {
+  %0 = fuse.reduce sum %x axes [0] : tensor<4x8xf32>
+  %1 = fuse.reduce sum %x axes [0] keepdims : tensor<4x8xf32>
+  return %0, %1 : tensor<8xf32>, tensor<1x8xf32>
+}
