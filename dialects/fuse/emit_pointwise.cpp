@@ -238,6 +238,18 @@ Term fastTanh(Term a) {
   return select(abs(a) < 0.0625, a * fma(a * a, a.like(-1.0 / 3), one), far);
 }
 
+/// 1 - 2^p(|a|), where p is a minimax fit to log2(erfc) on [1/16, 4.2], beyond which erf rounds to
+/// 1; and two terms of the series near 0, where that would cancel. The error before the last
+/// rounding is also small relative to 1 - |erf(a)|, which fuse-relax relies on.
+Term fastErf(Term a) {
+  constexpr double kScale = 2 * std::numbers::inv_sqrtpi;
+  Term t = minimum(abs(a), a.like(4.2)), p = a.like(2.63509632e-4);
+  for (double next : {-4.28730855e-3, 3.20050009e-2, -0.15050365, -0.91795671, -1.62793684})
+    p = fma(p, t, a.like(next));
+  Term far = copysign(a.like(1) - libm("fast_exp2", p * t), a);
+  return select(t < 0.0625, a * fma(a * a, a.like(-kScale / 3), a.like(kScale)), far);
+}
+
 Term lower(MapKind kind, DType dtype, Term a, Term b, Term c) {
   switch (kind) {
 #define FUSEC_PRIMITIVE(Enumerator, name, arity, rule, cost, ulps, lowering, reference)            \

@@ -82,7 +82,7 @@ constexpr SmoothFunction kSmoothUnary[] = {
     {"tanh($0)", [](Operands x) { return tanh(x[0]); }, throughGentleSlope, kLibraryUlps, true},
     {"sin($0)", [](Operands x) { return sin(x[0]); }, throughGentleSlope, kLibraryUlps},
     {"atan($0)", [](Operands x) { return atan(x[0]); }, throughGentleSlope, kLibraryUlps},
-    {"erf($0)", [](Operands x) { return erf(x[0]); }, throughErf, kLibraryUlps},
+    {"erf($0)", [](Operands x) { return erf(x[0]); }, throughErf, kLibraryUlps, true},
     {"log1p(abs($0))", [](Operands x) { return log1p(abs(x[0])); }, throughGentleSlope,
      kLibraryUlps},
 };

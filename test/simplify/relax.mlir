@@ -17,6 +17,23 @@ func.func @sigmoid(%x: tensor<4xf16>) -> tensor<4xf16> {
   return %0 : tensor<4xf16>
 }
 
+// CHECK-LABEL: @gelu
+// CHECK:       fuse.map erf %{{.*}} approximate
+func.func @gelu(%x: tensor<4xbf16>) -> tensor<4xbf16> {
+  %0 = fuse.map gelu %x : tensor<4xbf16>
+  return %0 : tensor<4xbf16>
+}
+
+// CHECK-LABEL: @erf_near_a_half
+// CHECK-NOT:   approximate
+func.func @erf_near_a_half(%x: tensor<4xf32>) -> tensor<4xbf16> {
+  %half = fuse.constant 0.5 : f32
+  %e = fuse.map erf %x : tensor<4xf32>
+  %d = fuse.map subtract %e, %half : tensor<4xf32>, f32
+  %0 = fuse.cast %d to bf16 : tensor<4xf32>
+  return %0 : tensor<4xbf16>
+}
+
 // CHECK-LABEL: @may_cancel
 // CHECK-NOT:   approximate
 func.func @may_cancel(%x: tensor<4xf32>) -> tensor<4xbf16> {
