@@ -20,7 +20,8 @@ std::strong_ordering compareRanges(const Range &a, const Range &b) {
 struct ByContents {
   bool operator()(const NestNode &a, const NestNode &b) const {
     auto head = [](const NestNode &n) {
-      return std::tie(n.op.kind, n.op.dtype, n.op.variant, n.op.approximate, n.number, n.index);
+      return std::tie(n.op.kind, n.op.dtype, n.op.variant, n.op.approximate, n.op.acrossRows,
+                      n.number, n.index, n.lookup);
     };
     auto order = head(a) <=> head(b);
     if (order == 0)
@@ -31,24 +32,27 @@ struct ByContents {
 
 class NestBuilder {
 public:
-  NestBuilder(fuse::FusionOp fusion, std::vector<ArrayLayout> arrays) : fusion(fusion) {
+  NestBuilder(fuse::FusionOp fusion, std::vector<ArrayLayout> arrays, bool wideSums)
+      : wideSums(wideSums) {
     nest.extents = {fusion.getRows(), fusion.getColumns(), 1};
     nest.arrays = std::move(arrays);
   }
 
-  void store(unsigned result, Value value, const Index &placement) {
+  void store(unsigned array, Value value, const Index &placement) {
     Value part = computedPart(value);
     Indices at = unflatten(placement, fuse::shapeOf(part));
     int element = valueAt(part, at);
     if (fuse::UpdateOp update = inPlaceUpdateOf(value))
       at = sliceElement(update.getRanges(), at);
-    NestNode node = access(NodeKind::Store, value, fusion->getNumOperands() + result, at);
+    NestNode node = access(NodeKind::Store, value, array, at);
     node.op.operands = {element};
     node.bounds.clear();
     nest.add(std::move(node));
   }
 
   Nest nest;
+  /// A reduction or a gather that stands where fusion would not have put it.
+  mlir::Operation *misplaced = nullptr;
 
 private:
   int unique(NestNode node) {
@@ -112,7 +116,9 @@ private:
       return cast(position(at.front()), dtype);
     auto reduction = llvm::dyn_cast<fuse::ReduceOp>(op);
     if (reduction && !op->hasAttr(kUnrolledAttr))
-      return reduce(reduction);
+      return reduce(reduction, at);
+    if (auto gather = llvm::dyn_cast<fuse::GatherOp>(op))
+      return lookUp(gather, at);
 
     auto reads = readsOf(op, at);
     llvm::SmallVector<int> operands;
@@ -145,21 +151,57 @@ private:
     return total;
   }
 
-  /// Fusion admits a reduction only where its result is read at the row, so the index is no matter.
-  int reduce(fuse::ReduceOp op) {
-    Index column = nest.variable(kColumn);
-    Operation tuple{NodeKind::Reduce, fuse::dtypeOf(op.getInput())};
-    tuple.variant = static_cast<uint8_t>(op.getKind());
-    tuple.operands = {valueAt(op.getInput(), reducedElement(op, nest.variable(kRow), column))};
+  int reduce(fuse::ReduceOp op, const Indices &at) {
+    bool acrossRows = op->hasAttr(kAcrossRowsAttr);
+    Index kept = nest.variable(acrossRows ? kColumn : kRow);
+    Index reduced = nest.variable(acrossRows ? kRow : kColumn);
+    if (flatten(at, fuse::shapeOf(op)) != kept || reduced.max() + 1 != reducedExtent(op))
+      misplaced = op;
+
+    DType dtype = fuse::dtypeOf(op.getInput());
+    bool adds = combinerOf(op.getKind()) == fuse::MapKind::Add;
+    dtype = wideSums && adds && dtype == DType::Float32 ? DType::Float64 : dtype;
+    Operation tuple{NodeKind::Reduce,
+                    dtype,
+                    {cast(valueAt(op.getInput(), reducedElement(op, kept, reduced)), dtype)},
+                    static_cast<uint8_t>(op.getKind()),
+                    false,
+                    acrossRows};
     if (findsPosition(op.getKind()))
-      tuple.operands.push_back(position(column));
-    auto last = static_cast<uint8_t>(tuple.operands.size() - 1);
-    DType dtype = nest.nodes[tuple.operands.back()].op.dtype;
-    return cast(unique({{NodeKind::Part, dtype, {unique({tuple})}, last}}),
-                fuse::dtypeOf(op.getResult()));
+      tuple.operands.push_back(position(reduced));
+
+    auto members = tupleOf(op.getKind(), dtype, nest.nodes[tuple.operands.back()].op.dtype);
+    auto part = [&](size_t k) {
+      return unique({{NodeKind::Part, members[k], {unique({tuple})}, static_cast<uint8_t>(k)}});
+    };
+    int result = part(members.size() - 1);
+    // The running sum passes over infinite maxima, but x - max(x) would have been NaN for them.
+    if (op.getKind() == fuse::ReduceKind::SumExp)
+      result = map(fuse::MapKind::Add, dtype,
+                   {result, map(fuse::MapKind::Subtract, dtype, {part(0), part(0)})});
+    return cast(result, fuse::dtypeOf(op));
   }
 
-  fuse::FusionOp fusion;
+  int lookUp(fuse::GatherOp op, const Indices &at) {
+    auto table = llvm::dyn_cast<mlir::BlockArgument>(op.getInput());
+    if (!table) {
+      misplaced = op;
+      return unique({{NodeKind::Constant, fuse::dtypeOf(op)}});
+    }
+    auto reads = readsOf(op, at);
+    auto axis = static_cast<size_t>(op.getAxis());
+    NestNode node = access(NodeKind::Load, table, table.getArgNumber(), reads[0].at);
+    node.op.operands = {valueAt(op.getIndices(), reads[1].at)};
+    node.lookup = {fuse::shapeOf(table)[axis], nest.arrays[node.number].strides[axis]};
+    node.at[axis] = Index::variable(kSplit, node.lookup.extent);
+    // Outside its own result, the position is garbage, and must not be reported as a fault.
+    for (auto [index, extent] : llvm::zip_equal(at, fuse::shapeOf(op)))
+      if (!index.isWithin(extent))
+        node.bounds.push_back({index, extent});
+    return unique(std::move(node));
+  }
+
+  bool wideSums;
   llvm::DenseMap<Value, llvm::SmallVector<std::pair<Indices, int>, 1>> computed;
   std::map<NestNode, int, ByContents> known;
 };
@@ -188,6 +230,10 @@ std::vector<bool> neededInEveryColumn(const Nest &nest) {
 bool NestNode::mentions(int variable) const {
   return index.dependsOn(variable) ||
          llvm::any_of(bounds, [&](const Bound &bound) { return bound.value.dependsOn(variable); });
+}
+
+bool Nest::reducesAcrossRows() const {
+  return llvm::any_of(nodes, [](const NestNode &node) { return node.op.acrossRows; });
 }
 
 int Nest::add(NestNode node) {
@@ -222,18 +268,29 @@ void Nest::prune() {
   }
 }
 
-mlir::FailureOr<Nest> buildNest(fuse::FusionOp fusion, std::vector<ArrayLayout> arrays) {
+llvm::SmallVector<DType, 3> tupleOf(fuse::ReduceKind kind, DType first, DType last) {
+  if (kind == fuse::ReduceKind::SumSquares)
+    return {first, first, first};
+  if (kind == fuse::ReduceKind::SumExp || findsPosition(kind))
+    return {first, last};
+  return {first};
+}
+
+mlir::FailureOr<Nest> buildNest(fuse::FusionOp fusion, std::vector<ArrayLayout> arrays,
+                                bool wideSums) {
   for (mlir::Operation &op : fusion.getBody()->without_terminator())
     if (!isFusable(&op))
       return op.emitOpError("is not a primitive on static shapes");
-  NestBuilder builder(fusion, std::move(arrays));
+  NestBuilder builder(fusion, std::move(arrays), wideSums);
   for (auto [result, value] : llvm::enumerate(fusion.getYielded())) {
     mlir::AffineMap map = fusion.getPlacement(result);
     auto placement = Index::fromAffine(map.getResult(0), builder.nest.extents);
     if (!placement || !placement->isWithin(fuse::sizeOf(computedPart(value))))
       return fusion.emitOpError("places result ") << result << " outside its elements";
-    builder.store(result, value, *placement);
+    builder.store(fusion->getNumOperands() + result, value, *placement);
   }
+  if (builder.misplaced)
+    return builder.misplaced->emitOpError("does not fit the fusion's rows and columns");
   builder.nest.prune();
   return std::move(builder.nest);
 }
@@ -261,7 +318,8 @@ bool mayOverwrite(fuse::FusionOp fusion, unsigned result, Value operand) {
     if (load.op.kind != NodeKind::Load || fusion->getOperand(load.number) != operand)
       return true;
     bool oneReader = store.mentions(kColumn) || !shared[entry.index()];
-    return areDisjoint(load.at, store.at) || (load.index == store.index && oneReader);
+    return areDisjoint(load.at, store.at) ||
+           (load.index == store.index && load.op.operands.empty() && oneReader);
   });
 }
 

@@ -25,11 +25,11 @@ enum class NodeKind : uint8_t {
   Scalar,   ///< `number` is the position of the program's argument
   Position, ///< the value of `index`
   Test,     ///< whether all of `bounds` hold
-  Load,     ///< element `index` of array `number`, where all of `bounds` hold
+  Load,     ///< element `index` of array `number`, where all of `bounds` hold; see Lookup
   Store,    ///< its operand, to element `index` of array `number`
   Map,
   Cast,
-  Reduce, ///< its operands, as a tuple, combined over the columns
+  Reduce, ///< its operands, an element or a whole tuple, combined over the columns
   Part,   ///< one member of a Reduce's tuple
 };
 
@@ -41,10 +41,19 @@ struct Operation {
   /// The MapKind, the ReduceKind, or which Part.
   uint8_t variant = 0;
   bool approximate = false;
+  /// A Reduce that runs over the rows instead.
+  bool acrossRows = false;
 
   fuse::MapKind mapKind() const { return static_cast<fuse::MapKind>(variant); }
   fuse::ReduceKind reduceKind() const { return static_cast<fuse::ReduceKind>(variant); }
   bool isAccess() const { return kind == NodeKind::Load || kind == NodeKind::Store; }
+};
+
+/// The axis along which a Load that has an operand takes that as its position.
+struct Lookup {
+  int64_t extent = 0, stride = 0;
+
+  auto operator<=>(const Lookup &) const = default;
 };
 
 struct NestNode {
@@ -52,6 +61,7 @@ struct NestNode {
   uint64_t number = 0;
   Index index;
   Bounds bounds;
+  Lookup lookup;
   /// For an access, the element that `index` is the offset of.
   Indices at;
 
@@ -71,6 +81,8 @@ struct Nest {
   int64_t columns() const { return extents[kColumn]; }
   Index variable(Variable which) const { return Index::variable(which, extents[which]); }
 
+  bool reducesAcrossRows() const;
+
   int add(NestNode node);
   /// Replaces variable k by `values[k]` everywhere.
   void substitute(llvm::ArrayRef<Index> values);
@@ -78,12 +90,20 @@ struct Nest {
   void prune();
 };
 
+/// The dtypes of a Reduce's tuple, given those of its operands. The last member is the result:
+///
+///   argmin, argmax           the extreme, its position
+///   sum_exp                  the maximum, the sum
+///   sum_squared_deviations   the count, the mean, the sum
+llvm::SmallVector<DType, 3> tupleOf(fuse::ReduceKind kind, DType first, DType last);
+
 /// A fusion's operands, and then its results.
 llvm::SmallVector<mlir::Value> arraysOf(fuse::FusionOp fusion);
 
-/// `arrays` has a layout for each of those. Fails, with a diagnostic, on a body that
-/// the fusion pass would not have made.
-mlir::FailureOr<Nest> buildNest(fuse::FusionOp fusion, std::vector<ArrayLayout> arrays);
+/// `arrays` has a layout for each of those. `wideSums` adds float32 up in float64. Fails, with a
+/// diagnostic, on a body that the fusion pass would not have made.
+mlir::FailureOr<Nest> buildNest(fuse::FusionOp fusion, std::vector<ArrayLayout> arrays,
+                                bool wideSums = false);
 
 /// Whether a fusion may store a result in the memory of an operand of the same shape: no thread can
 /// then read an element that another writes.

@@ -85,6 +85,12 @@ Reads allReads(mlir::Operation *op, ArrayRef<Index> at) {
         rolled = wrap(rolled - static_cast<int64_t>(roll.getShift()), shape[roll.getAxis()]);
         return {read};
       })
+      .Case([&](fuse::GatherOp gather) -> Reads {
+        Read table = broadcastRead(gather.getInput(), at);
+        table.at[gather.getAxis()] = 0;
+        table.gathers = true;
+        return {table, broadcastRead(gather.getIndices(), at)};
+      })
       .Case([&](fuse::PadOp pad) { return padReads(pad, at); })
       .Case([&](fuse::ConcatOp concat) { return concatReads(concat, at); })
       .Case([&](fuse::UpdateOp update) -> Reads {
@@ -119,7 +125,7 @@ bool isFusable(mlir::Operation *op) {
   if (auto reduce = llvm::dyn_cast<fuse::ReduceOp>(op))
     return fuse::isPrimitive(reduce.getKind()) && reducedExtent(reduce) > 1 &&
            llvm::equal(reduce.getAxes(), reduce.resolveAxes());
-  return picks(op) || llvm::isa<fuse::IotaOp, fuse::CastOp>(op);
+  return picks(op) || llvm::isa<fuse::IotaOp, fuse::CastOp, fuse::GatherOp>(op);
 }
 
 bool isView(mlir::Operation *op) {
@@ -149,6 +155,10 @@ Reads readsOf(mlir::Operation *op, ArrayRef<Index> at) {
 
 bool findsPosition(fuse::ReduceKind kind) {
   return kind == fuse::ReduceKind::Argmin || kind == fuse::ReduceKind::Argmax;
+}
+
+bool corrects(fuse::ReduceKind kind) {
+  return kind == fuse::ReduceKind::SumExp || kind == fuse::ReduceKind::SumSquares;
 }
 
 fuse::MapKind combinerOf(fuse::ReduceKind kind) {

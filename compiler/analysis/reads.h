@@ -16,12 +16,17 @@ enum Variable : uint8_t { kRow, kColumn, kSplit };
 /// the fusion's columns.
 inline constexpr llvm::StringLiteral kUnrolledAttr = "fuse.unrolled";
 
+/// Marks one that runs over the fusion's rows, and has a result for each column.
+inline constexpr llvm::StringLiteral kAcrossRowsAttr = "fuse.across_rows";
+
 struct Read {
   mlir::Value operand;
   /// It may lie outside the operand where the conditions do not hold.
   Indices at;
   /// For an op that picks one of its reads: it takes the first whose conditions all hold.
   Bounds when;
+  /// The element depends on data. `at` is zero along that axis, and the operand must be in memory.
+  bool gathers = false;
 };
 
 /// Whether the op is a primitive on static shapes, as the functions below need.
@@ -37,6 +42,8 @@ llvm::SmallVector<Read, 2> readsOf(mlir::Operation *op, llvm::ArrayRef<Index> at
 
 /// Whether the reduction gives the position of its extreme, rather than a value.
 bool findsPosition(fuse::ReduceKind kind);
+/// Whether it rescales what it has so far whenever the maximum or the mean moves.
+bool corrects(fuse::ReduceKind kind);
 /// The op that combines two values, for a reduction that gives one.
 fuse::MapKind combinerOf(fuse::ReduceKind kind);
 /// How many elements a reduction combines into each of its results.

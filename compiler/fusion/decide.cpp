@@ -8,6 +8,7 @@
 #include "compiler/fusion/decide.h"
 
 #include "compiler/fusion/estimates.h"
+#include "compiler/fusion/merge.h"
 
 namespace fusec::compiler {
 namespace {
@@ -15,41 +16,7 @@ namespace {
 using llvm::ArrayRef;
 using mlir::Value;
 
-/// Bounds on one kernel. Accesses stand for registers: all that a point asks for is live at once.
-constexpr int kMaxAccesses = 64;
-constexpr int kMaxOperations = 1024;
 constexpr int kMaxIndexDepth = 3;
-/// How many of the groups that ask for a value each is compared with.
-constexpr size_t kMaxMergeTries = 8;
-
-/// The element of `value` that a demand asks for, if it asks for each and for nothing else. The
-/// terms say which digits of the group's variables tell the elements apart.
-std::optional<llvm::SmallVector<Term>> coversOnce(Value value, const Demand &demand) {
-  for (auto [index, extent] : llvm::zip_equal(demand.at, fuse::shapeOf(value)))
-    if (!index.isWithin(extent))
-      return std::nullopt;
-  return asMixedRadix(flatten(demand.at, fuse::shapeOf(value)), fuse::sizeOf(value));
-}
-
-/// The row of a group without reductions, given which `element` its digits `used` spell, and with
-/// `rest` spelled by its other digits.
-Index rowFrom(llvm::SmallVector<Term> used, int64_t rows, const Index &element, const Index &rest) {
-  auto digitOf = [](const Index &x, int64_t stride, int64_t extent) {
-    return Index(Digit{kRow, nullptr, stride, extent}).substitute(x);
-  };
-  llvm::sort(used, [](const Term &a, const Term &b) { return a.digit.stride < b.digit.stride; });
-  used.push_back({Digit{kRow, nullptr, rows, 1}});
-  Index row;
-  int64_t covered = 1, restStride = 1;
-  for (const auto &[digit, place] : used) {
-    int64_t gap = digit.stride / covered;
-    row = row + digitOf(rest, restStride, gap) * covered +
-          digitOf(element, place, digit.extent) * digit.stride;
-    restStride *= gap;
-    covered = digit.stride * digit.extent;
-  }
-  return row;
-}
 
 bool overlapsUnevenly(ArrayRef<fuse::Range> a, ArrayRef<fuse::Range> b) {
   bool same = true;
@@ -72,7 +39,7 @@ public:
     for (mlir::Operation &op : llvm::reverse(body.without_terminator()))
       decide(op.getResult(0));
     for (Value argument : body.getArguments())
-      mergeReaders(argument);
+      mergeReaders(groups, argument, cost);
     return std::move(decisions);
   }
 
@@ -80,6 +47,8 @@ private:
   static llvm::DenseSet<Value> requiredValues(mlir::Block &body) {
     llvm::DenseSet<Value> required;
     required.insert_range(body.getTerminator()->getOperands());
+    for (auto gather : body.getOps<fuse::GatherOp>())
+      required.insert(gather.getInput());
     for (auto update : body.getOps<fuse::UpdateOp>()) {
       if (!update.getInPlace())
         continue;
@@ -97,18 +66,25 @@ private:
 
   void decide(Value value) {
     mlir::Operation *op = value.getDefiningOp();
-    bool mustStore = required.contains(value) && !llvm::isa<fuse::EmptyOp>(op);
+    if (llvm::isa<fuse::EmptyOp>(op) &&
+        !llvm::any_of(op->getUsers(), llvm::IsaPred<fuse::GatherOp>)) {
+      groups.settle(value);
+      return;
+    }
+    bool mustStore = required.contains(value);
     if (!mustStore && groups.demandsOn(value).empty())
       return;
     if (fuse::UpdateOp update = inPlaceUpdateOf(value))
       return updateInPlace(update);
     if (!mustStore && !takesAnAccess(value))
       return computeIn(op, groups.settle(value));
-    mergeReaders(value);
+    mergeReaders(groups, value, cost);
 
     std::optional<std::string> reason;
     if (mustStore)
-      reason = writers.contains(value) ? "it is then updated in place" : "";
+      reason = llvm::any_of(groups.demandsOn(value), std::mem_fn(&Demand::inMemory))
+                   ? "it is gathered from, or updated in place"
+                   : "";
     if (auto reduction = llvm::dyn_cast<fuse::ReduceOp>(op))
       return decideReduction(reduction, reason);
     decideElementwise(op, std::move(reason));
@@ -140,12 +116,19 @@ private:
       decisions.unrolled.insert(op);
       return decideElementwise(op, std::move(reason));
     }
+    // Once one reader is to compute the value, only those that could do so too may join it.
     if (joined)
-      mergeReaders(value, /*suppliersOnly=*/true);
+      mergeReaders(groups, value, cost, [&](const Demand &demand) {
+        return maySupply(demand, groups.demandsOn(value)) &&
+               (!demand.perColumn || cost.keepsRowsWhole(reductionShapeOf(op)));
+      });
     auto demands = groups.settle(value);
     Group *group = joined ? Groups::current(joined)
                           : wholeOf(value, demands.empty() ? *reason : refusal).group;
     group->columns = reducedExtent(op);
+    group->shape = reductionShapeOf(op);
+    group->revisits |=
+        llvm::any_of(demands, [&](const Demand &d) { return d.group == group && d.perColumn; });
     if (reason || llvm::any_of(demands, [&](const Demand &d) { return d.group != group; }))
       store(value, {group, unflatten(group->row(), fuse::shapeOf(value))}, demands);
     group->members.push_back(op);
@@ -159,8 +142,8 @@ private:
     Group &group = *own.group;
     group.members.push_back(update);
     group.roots.push_back({update, group.row()});
-    supply(update, group, groups.settle(update));
-    writers[update.getDestination()] = &group;
+    supply(group, groups.settle(update));
+    groups.demand(update.getDestination(), {.group = &group, .inMemory = true});
     groups.demand(update.getValue(), std::move(own));
   }
 
@@ -178,61 +161,40 @@ private:
       group.accesses -= takesAnAccess(op->getResult(0));
       group.operations += 1;
       for (Read &read : readsOf(op, demand.at))
-        groups.demand(read.operand, {&group, std::move(read.at), demand.perColumn});
+        groups.demand(read.operand, {&group, std::move(read.at), demand.perColumn, read.gathers});
     }
   }
 
-  void store(Value value, const Demand &own, ArrayRef<Demand> demands) {
+  static void store(Value value, const Demand &own, ArrayRef<Demand> demands) {
     own.group->roots.push_back({value, flatten(own.at, fuse::shapeOf(value))});
     own.group->accesses += 1;
-    supply(value, *own.group, demands);
+    supply(*own.group, demands);
   }
 
-  void supply(Value value, Group &producer, ArrayRef<Demand> demands) {
-    for (Group *consumer : consumersOf(value, demands))
-      if (consumer != &producer)
-        consumer->producers.push_back(&producer);
-  }
-
-  /// The groups that must run after `value` is computed.
-  llvm::SmallSetVector<Group *, 4> consumersOf(Value value, ArrayRef<Demand> demands) const {
-    llvm::SmallSetVector<Group *, 4> consumers;
+  static void supply(Group &producer, ArrayRef<Demand> demands) {
     for (const Demand &demand : demands)
-      consumers.insert(demand.group);
-    if (Group *writer = writers.lookup(value))
-      consumers.insert(Groups::current(writer));
-    return consumers;
+      if (demand.group != &producer)
+        demand.group->producers.push_back(&producer);
   }
 
-  /// Whether the demand's group can be the one that computes `value` for all its consumers.
-  bool maySupply(Value value, const Demand &own, ArrayRef<Demand> demands) const {
-    Group *writer = writers.lookup(value);
-    auto isOwn = [&](const Demand &demand) { return demand.group == own.group; };
-    return (!writer || Groups::current(writer) != own.group) &&
-           llvm::count_if(demands, isOwn) == 1 &&
-           llvm::none_of(consumersOf(value, demands), [&](Group *consumer) {
-             return consumer != own.group && Groups::mayDependOn(*own.group, *consumer);
-           });
+  /// Whether the demand's group can be the one that computes the value for all of `demands`.
+  static bool maySupply(const Demand &own, ArrayRef<Demand> demands) {
+    return !own.inMemory && llvm::all_of(demands, [&](const Demand &other) {
+      return &other == &own || !Groups::mayDependOn(*own.group, *other.group);
+    });
   }
 
-  /// Whether the demand asks for each element at just one point, or in just one row.
-  static bool visitsOnce(Value value, const Demand &demand) {
-    Index element = flatten(demand.at, fuse::shapeOf(value));
-    const Group &group = *demand.group;
-    return coversOnce(value, demand) &&
-           fuse::sizeOf(value) == (element.dependsOn(kColumn) ? group.points() : group.rows);
-  }
-
-  const Demand *findHost(Value value, ArrayRef<Demand> demands) const {
-    for (const Demand &demand : llvm::reverse(demands.take_back(kMaxMergeTries))) {
+  static const Demand *findHost(Value value, ArrayRef<Demand> demands) {
+    for (const Demand &demand : llvm::reverse(demands.take_back(kMaxTries))) {
+      if (!visitsOnce(value, demand))
+        continue;
       const Group &group = *demand.group;
       // A loop that reads it transposed would have to store it so too.
       bool inOrder = group.reduces() || flatten(demand.at, fuse::shapeOf(value)) == group.row();
       // What is stored on the way to an update in place is stored so as to be complete before it.
       bool updates =
           llvm::any_of(group.roots, [](const Root &r) { return inPlaceUpdateOf(r.value); });
-      if (inOrder && !updates && group.accesses < kMaxAccesses && visitsOnce(value, demand) &&
-          maySupply(value, demand, demands))
+      if (inOrder && !updates && group.accesses < kMaxAccesses && maySupply(demand, demands))
         return &demand;
     }
     return nullptr;
@@ -241,6 +203,8 @@ private:
   std::optional<std::string> exceededLimit(mlir::Operation *op, ArrayRef<Demand> demands) const {
     llvm::SmallDenseMap<Group *, int> added;
     for (const Demand &demand : demands) {
+      if (demand.inMemory)
+        continue;
       if (llvm::any_of(demand.at, [](const Index &i) { return i.depth() > kMaxIndexDepth; }))
         return "its reader's index would take too many divisions";
       int more = -1;
@@ -264,18 +228,20 @@ private:
     Value value = op.getResult();
     int64_t rows = fuse::sizeOf(value), columns = reducedExtent(op);
     ArrayRef<Demand> demands = groups.demandsOn(value);
-    auto candidates = llvm::to_vector(llvm::make_pointer_range(demands.take_back(kMaxMergeTries)));
+    auto candidates = llvm::to_vector(llvm::make_pointer_range(demands.take_back(kMaxTries)));
     llvm::sort(candidates, [](const Demand *a, const Demand *b) {
       return std::pair(b->group->points(), a) < std::pair(a->group->points(), b);
     });
 
     for (const Demand *demand : candidates) {
       Group &group = *demand->group;
-      auto digits = coversOnce(value, *demand);
+      auto digits = coveringDigits(value, *demand);
+      if (!digits)
+        continue;
       bool fits = group.reduces() ? group.rows == rows && group.columns == columns &&
                                         flatten(demand->at, fuse::shapeOf(value)) == group.row()
                                   : group.rows == rows || group.rows == rows * columns;
-      if (!digits || !fits || !maySupply(value, *demand, demands))
+      if (!fits || !maySupply(*demand, demands))
         continue;
       bool broadcast = group.reduces() ? demand->perColumn : group.rows != rows;
       if (broadcast && !cost.keepsRowsWhole(reductionShapeOf(op))) {
@@ -293,50 +259,8 @@ private:
 
   static bool shouldUnroll(fuse::ReduceOp op, ArrayRef<Demand> demands) {
     bool nested = llvm::all_of(demands, [](const Demand &demand) { return demand.perColumn; });
-    return !demands.empty() && !findsPosition(op.getKind()) &&
+    return !demands.empty() && !findsPosition(op.getKind()) && !corrects(op.getKind()) &&
            reducedExtent(op) <= (nested ? kMaxUnrolledExtent : kHeldExtent);
-  }
-
-  /// Once one of the readers is to compute the value, only those that could do so too may merge.
-  void mergeReaders(Value value, bool suppliersOnly = false) {
-    if (fuse::isScalar(value))
-      return;
-    // A merge takes one group's demands out of the list, or moves them to its end.
-    for (size_t next = 1; next < groups.demandsOn(value).size();) {
-      ArrayRef<Demand> demands = groups.demandsOn(value);
-      auto eligible = [&](const Demand &d) { return !suppliersOnly || maySupply(value, d, demands); };
-      auto merges = [&](const Demand &other) {
-        return eligible(other) &&
-               (tryMerge(value, other, demands[next]) || tryMerge(value, demands[next], other));
-      };
-      bool merged = eligible(demands[next]) &&
-                    llvm::any_of(demands.take_front(next).take_back(kMaxMergeTries), merges);
-      next = merged ? std::max<size_t>(1, next - 1) : next + 1;
-    }
-  }
-
-  bool tryMerge(Value value, const Demand &stays, const Demand &moves) {
-    Group &into = *stays.group, &from = *moves.group;
-    if (&into == &from || into.accesses + from.accesses > kMaxAccesses ||
-        into.operations + from.operations > kMaxOperations)
-      return false;
-    Index element = flatten(stays.at, fuse::shapeOf(value));
-    // Reductions that share no more than a vector along their columns may run over their large
-    // operands in different directions.
-    bool alike = into.rows == from.rows && into.columns == from.columns && stays.at == moves.at &&
-                 (!into.reduces() || into.rows == 1 || element.dependsOn(kRow));
-    bool absorbs =
-        into.reduces() && !from.reduces() && visitsOnce(value, stays) && visitsOnce(value, moves);
-    if (!(alike || absorbs) || Groups::mayDependOn(into, from) || Groups::mayDependOn(from, into))
-      return false;
-    if (absorbs) {
-      Index row = rowFrom(*coversOnce(value, moves), from.rows, element, 0);
-      if (row.depth() > 0)
-        return false;
-      groups.relayout(from, into.rows, into.columns, row);
-    }
-    groups.merge(into, from);
-    return true;
   }
 
   mlir::Block &body;
@@ -345,8 +269,6 @@ private:
   const Estimates estimates;
   Decisions decisions;
   Groups &groups = decisions.groups;
-  /// For the destination of an update in place, the group that writes into it.
-  llvm::DenseMap<Value, Group *> writers;
 };
 
 } // namespace

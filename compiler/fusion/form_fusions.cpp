@@ -129,7 +129,7 @@ private:
         if (inside.contains(operand))
           continue;
         // What is neither computed here nor stored is an alternative that is never picked.
-        if (stored.contains(operand) && takesAnAccess(operand))
+        if (stored.contains(operand) && !operand.getDefiningOp<fuse::EmptyOp>())
           inside.map(operand, pass(stored.lookup(operand)));
         else if (fuse::isScalar(operand))
           inner.clone(*operand.getDefiningOp(), inside);
@@ -139,6 +139,8 @@ private:
       Operation *copy = inner.clone(*member, inside);
       if (decisions.unrolled.contains(member))
         copy->setAttr(kUnrolledAttr, inner.getUnitAttr());
+      else if (llvm::is_contained(group.acrossRows, member))
+        copy->setAttr(kAcrossRowsAttr, inner.getUnitAttr());
       // A destination is an operand of its own, which memory planning may replace by a copy.
       if (update) {
         mlir::OpBuilder::InsertionGuard guard(outer);

@@ -27,7 +27,7 @@ void Groups::demand(Value value, Demand demand) {
   auto &existing = demands[value];
   // The latest demands are the likeliest to be this group's.
   for (Demand &other : llvm::reverse(existing)) {
-    if (other.group == demand.group && other.at == demand.at) {
+    if (other.group == demand.group && other.at == demand.at && other.inMemory == demand.inMemory) {
       other.perColumn |= demand.perColumn;
       return;
     }
@@ -50,20 +50,32 @@ llvm::SmallVector<Demand, 1> Groups::settle(Value value) {
   return settled;
 }
 
-void Groups::relayout(Group &group, int64_t rows, int64_t columns, const Index &row) {
-  group.rows = rows;
-  group.columns = columns;
+void Groups::substitute(Group &group, llvm::ArrayRef<Index> variables,
+                        llvm::function_ref<void(Demand &)> adjust) {
   for (Root &root : group.roots)
-    root.placement = root.placement.substitute(row);
+    root.placement = root.placement.substitute(variables);
   for (Value value : group.wanted) {
     for (Demand &demand : demands[value]) {
       if (demand.group != &group)
         continue;
       for (Index &index : demand.at)
-        index = index.substitute(row);
-      demand.perColumn = row.dependsOn(kColumn);
+        index = index.substitute(variables);
+      adjust(demand);
     }
   }
+}
+
+void Groups::relayout(Group &group, int64_t rows, int64_t columns, const Index &row) {
+  group.rows = rows;
+  group.columns = columns;
+  substitute(group, row, [&](Demand &demand) { demand.perColumn = row.dependsOn(kColumn); });
+}
+
+void Groups::transpose(Group &group) {
+  std::swap(group.rows, group.columns);
+  substitute(group, {group.column(), group.row()}, [](Demand &) {});
+  llvm::append_range(group.acrossRows,
+                     llvm::make_filter_range(group.members, llvm::IsaPred<fuse::ReduceOp>));
 }
 
 void Groups::merge(Group &into, Group &from) {
@@ -74,12 +86,15 @@ void Groups::merge(Group &into, Group &from) {
     llvm::erase_if(all, moves);
     for (Demand &old : moved) {
       from.accesses -= takesAnAccess(value);
-      demand(value, {&into, std::move(old.at), old.perColumn});
+      old.group = &into;
+      demand(value, std::move(old));
     }
   }
   into.roots.append(from.roots);
   into.members.append(from.members);
   into.producers.append(from.producers);
+  into.acrossRows.append(from.acrossRows);
+  into.revisits |= from.revisits;
   into.accesses += from.accesses;
   into.operations += from.operations;
   if (into.cut.empty())

@@ -33,6 +33,12 @@ struct Group {
   /// Ops at each point, counting an op once for each index.
   int operations = 0;
   std::string cut;
+  /// Of one of its reductions.
+  ReductionShape shape;
+  /// Whether work on its columns needs the result of one of its reductions.
+  bool revisits = false;
+  /// Its reductions that run over the rows.
+  llvm::SmallVector<mlir::Operation *, 0> acrossRows;
   Group *mergedInto = nullptr;
 
   bool reduces() const { return columns > 1; }
@@ -47,6 +53,8 @@ struct Demand {
   Indices at;
   /// Needed for the work on each column, and so before the group's last reduction is complete.
   bool perColumn = false;
+  /// The group needs the whole value in memory, to gather from it or to write into it.
+  bool inMemory = false;
 };
 
 class Groups {
@@ -62,16 +70,22 @@ public:
 
   /// Rewrites a group without reductions for another iteration space, in which its row is `row`.
   void relayout(Group &group, int64_t rows, int64_t columns, const Index &row);
+  /// Exchanges a group's rows and columns, so that its reductions run across the rows.
+  void transpose(Group &group);
   /// Moves all of `from` into `into`, which has the same iteration space.
   void merge(Group &into, Group &from);
 
   /// The group that `group` is now part of.
   static Group *current(Group *group);
   static llvm::SmallSetVector<Group *, 4> producersOf(const Group &group);
-  /// Whether `later` may need something that `earlier` stores. In doubt, yes.
+  /// Whether `later` is `earlier`, or may need something that it stores. In doubt, yes.
   static bool mayDependOn(Group &later, Group &earlier);
 
 private:
+  /// Replaces the group's variables, and calls `adjust` on each of its demands.
+  void substitute(Group &group, llvm::ArrayRef<Index> variables,
+                  llvm::function_ref<void(Demand &)> adjust);
+
   std::deque<Group> groups;
   llvm::DenseMap<mlir::Value, llvm::SmallVector<Demand, 1>> demands;
 };

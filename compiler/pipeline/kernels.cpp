@@ -26,7 +26,7 @@ std::atomic<bool> sabotaged = false;
 std::string toolchainOf(const rt::Target &target) {
   return buildId() + (target.kind == rt::TargetKind::Cuda
                           ? "sm_" + std::to_string(ptxArchFor(target.arch).value_or(0))
-                          : "sim " + hostProcessor());
+                          : hostProcessor());
 }
 
 } // namespace

@@ -101,12 +101,13 @@ std::string textAfter(Unit &unit, Stage stage, rt::Target target) {
     unit.advanceTo(stage);
     return unit.print();
   }
+  // An object file is not text, so the last stage is always a GPU's.
+  if (target.kind == rt::TargetKind::Reference ||
+      (stage == Stage::Ptx && target.kind != rt::TargetKind::Cuda))
+    target = {};
   KernelSet kernels(target);
   int64_t arenaBytes = 0;
   scheduleAll(unit, target, kernels, arenaBytes);
-  // Only PTX is text, so the last stage is always the GPU's.
-  if (stage == Stage::Ptx || target.kind == rt::TargetKind::Reference)
-    target.kind = rt::TargetKind::Cuda;
   std::string text;
   for (const KernelSet::Entry &entry : kernels.entries())
     text += lowerKernel(entry.form, entry.name, target, stage);

@@ -28,6 +28,7 @@ void registerPasses() {
   mlir::registerPass(createExpandReducePass);
   mlir::registerPass(createLowerToNvvmPass);
   mlir::registerPass(createLowerToSimPass);
+  mlir::registerPass(createLowerToCpuPass);
 }
 
 } // namespace fusec::compiler

@@ -52,6 +52,7 @@ mlir::LogicalResult Unit::enter(Stage stage) {
   if (stage == Stage::Simplified) {
     addSimplifyPasses(passes);
   } else if (stage == Stage::Fused) {
+    passes.addPass(createOnePassPass(target));
     passes.addPass(createPlaceUpdatesPass(target));
     passes.addPass(createFormFusionsPass(target));
   } else {
@@ -78,7 +79,9 @@ std::string lowerKernel(const Form &form, llvm::StringRef name, const rt::Target
   passes.addPass(mlir::createCSEPass());
   if (stage > Stage::Scheduled) {
     passes.addPass(createExpandReducePass());
-    passes.addPass(onGpu ? createLowerToNvvmPass() : createLowerToSimPass());
+    passes.addPass(onGpu        ? createLowerToNvvmPass()
+                   : form.onCpu ? createLowerToCpuPass()
+                                : createLowerToSimPass());
   }
   workspace.check(passes.run(module));
   if (stage <= Stage::Nvvm)
@@ -87,7 +90,7 @@ std::string lowerKernel(const Form &form, llvm::StringRef name, const rt::Target
   CodeForm wanted = stage == Stage::Llvm ? CodeForm::LlvmIr : CodeForm::Final;
   mlir::FailureOr<std::string> code =
       onGpu ? generatePtx(module, ptxArchFor(target.arch).value_or(0), wanted)
-            : generateHostObject(module, wanted);
+            : generateHostObject(module, target.kind, wanted);
   workspace.check(code);
   return std::move(*code);
 }

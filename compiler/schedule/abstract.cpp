@@ -37,15 +37,17 @@ bool fitsNarrow(const Space &space, const rt::Target &target) {
 
 class Abstraction {
 public:
-  Abstraction(const Space &space, const Sweeps &sweeps, const Tiling &tiling,
-              const rt::Target &target)
-      : space(space), nest(space.nest), tiling(tiling) {
+  Abstraction(const Tiled &tiled, const rt::Target &target)
+      : tiled(tiled), space(tiled.space), nest(space.nest), tiling(tiled.tiling) {
     form.wide = !fitsNarrow(space, target);
-    form.footprint = tiling.footprint(space);
+    form.footprint = tiled.footprint();
+    form.onCpu = tiling.onCpu;
     form.rowsAdjacent = tiling.rowsAdjacent;
     form.resident = tiling.resident;
+    form.parked = tiling.parked;
+    form.transposed = tiling.transposed;
     form.registers = tiling.registers;
-    form.sweeps = sweeps;
+    form.sweeps = tiled.sweeps;
     if (nest.extents[kSplit] > 1)
       form.splitDim = space.spread(kSplit).front();
   }
@@ -53,10 +55,18 @@ public:
   KernelCall run() && {
     form.rows = axis(kRow);
     form.columns = axis(kColumn);
+    form.columnBlocks = divisor(tiling.columnBlocks);
     int64_t adjacent = tiling.along(tiling.rowsAdjacent ? kRow : kColumn).threads;
-    form.adjacentBits = threadCount(llvm::Log2_64_Ceil(adjacent));
+    form.adjacentBits = tiling.onCpu ? Number{} : threadCount(llvm::Log2_64_Ceil(adjacent));
+    if (const auto &peel = tiling.peel)
+      form.peel = {{sum(peel->shift), passed(peel->shift.constant())},
+                   passed(space.dims[peel->dim].extent)};
+    if (const auto &strip = tiling.strip)
+      form.strip = {strip->dim, passed(strip->length), passed(space.dims[strip->dim].extent)};
+    if (!tiling.parked.empty())
+      form.scratchBytes = passed(tiled.scratchBytes(), false);
 
-    Streams streams = findStreams(space, form.footprint);
+    Streams streams = findStreams(space, form.footprint, tiling.peel, /*widens=*/!tiling.onCpu);
     for (const Stream &source : streams.streams)
       form.streams.push_back(stream(source));
     for (auto [id, source] : llvm::enumerate(nest.nodes)) {
@@ -64,10 +74,12 @@ public:
       form.nodes.back().tap = streams.taps[id];
     }
 
-    call.launch.grid = {uint32_t(tiling.rowBlocks(space)), uint32_t(nest.extents[kSplit]), 1};
+    int64_t splits = nest.reducesAcrossRows() ? 1 : nest.extents[kSplit];
+    call.launch.grid = {uint32_t(tiled.rowBlocks() * tiling.columnBlocks), uint32_t(splits), 1};
     call.launch.block[0] = uint32_t(tiling.blockThreads());
-    call.launch.sharedBytes = uint32_t(tiling.blockThreads() * scratchBytes());
-    call.note.schedule = describe(tiling, space);
+    call.launch.cluster = tiled.isClustered() ? uint32_t(tiling.columnBlocks) : 1;
+    call.launch.sharedBytes = uint32_t(tiled.sharedBytes());
+    call.note.schedule = tiled.describe();
     call.note.bytesRead = bytesMoved(NodeKind::Load);
     call.note.bytesWritten = bytesMoved(NodeKind::Store);
     return std::move(call);
@@ -93,7 +105,10 @@ private:
 
   /// A loop has one shape of block, so that its unrolled addresses are constants apart.
   Number threadCount(int64_t value) {
-    return space.spread(kColumn).empty() ? Number{.value = value} : passed(value, false);
+    if (tiling.onCpu)
+      return passed(value);
+    bool isLoop = nest.columns() == 1 || space.spread(kColumn).empty();
+    return isLoop ? Number{.value = value} : passed(value, false);
   }
 
   Divisor divisor(int64_t value) {
@@ -107,16 +122,15 @@ private:
   }
 
   AxisForm axis(Variable which) {
-    const AxisTiling &tiled = tiling.along(which);
-    AxisForm result{.dims = space.spread(which), .vector = tiled.vector, .unroll = tiled.unroll};
+    const AxisTiling &share = tiling.along(which);
+    AxisForm result{.dims = space.spread(which), .vector = share.vector, .unroll = share.unroll};
     for (int dim : llvm::drop_begin(result.dims, !result.dims.empty()))
-      result.extents.push_back(divisor(space.dims[dim].extent / form.footprint[dim]));
+      result.extents.push_back(divisor(tiled.vectors(dim)));
     for (auto [number, dim] : llvm::enumerate(space.dims))
       if (dim.axis == which && dim.held)
         result.held.push_back(static_cast<int>(number));
-    result.vectors =
-        result.dims.empty() ? Number{.value = 1} : passed(tiling.vectors(space, which));
-    result.threads = threadCount(tiled.threads);
+    result.vectors = result.dims.empty() ? Number{.value = 1} : passed(tiled.vectors(which));
+    result.threads = threadCount(share.threads);
     return result;
   }
 
@@ -206,6 +220,12 @@ private:
                                rt::ScalarArgument{static_cast<int>(bits)})};
     if (source.op.kind == NodeKind::Position)
       result.index = affine(source.index);
+    if (source.op.kind == NodeKind::Load && !source.op.operands.empty()) {
+      result.extent = passed(source.lookup.extent, true);
+      result.stride = source.lookup.stride == 1 ? Number{.value = 1} : passed(source.lookup.stride);
+      if (form.fault < 0)
+        form.fault = parameter(ParameterType::Pointer, rt::FaultRecord{});
+    }
     if (source.op.kind == NodeKind::Test)
       for (const Bound &bound : source.bounds)
         result.guards.push_back(guard(bound));
@@ -222,19 +242,7 @@ private:
     return llvm::sum_of(bytes);
   }
 
-  /// What each thread needs to combine its accumulators with those of other warps.
-  int64_t scratchBytes() const {
-    int64_t span = tiling.rowsAdjacent ? tiling.blockThreads() : tiling.columns.threads;
-    if (tiling.columns.threads == 1 || span <= simt::kWarpThreads)
-      return 0;
-    int64_t rows = int64_t{tiling.rows.vector} * tiling.rows.unroll * space.heldPoints(), bytes = 0;
-    for (const NestNode &node : nest.nodes)
-      if (node.op.kind == NodeKind::Reduce)
-        for (int operand : node.op.operands)
-          bytes += rows * simt::ReduceOp::scratchBytes(itemsize(nest.nodes[operand].op.dtype));
-    return std::min<int64_t>(bytes, kScratchBytes);
-  }
-
+  const Tiled &tiled;
   const Space &space;
   const Nest &nest;
   const Tiling &tiling;
@@ -248,9 +256,8 @@ private:
 
 } // namespace
 
-KernelCall abstract(const Space &space, const Sweeps &sweeps, const Tiling &tiling,
-                    const rt::Target &target) {
-  return Abstraction(space, sweeps, tiling, target).run();
+KernelCall abstract(const Tiled &tiled, const rt::Target &target) {
+  return Abstraction(tiled, target).run();
 }
 
 } // namespace fusec::compiler

@@ -3,7 +3,6 @@
 #include "compiler/schedule/combiner.h"
 
 #include "dialects/fuse/emit_pointwise.h"
-#include "dialects/simt/ops.h"
 
 #include <limits>
 
@@ -11,71 +10,162 @@ namespace fusec::compiler {
 namespace {
 
 using fuse::MapKind;
+using fuse::ReduceKind;
+using llvm::ArrayRef;
 using mlir::Value;
+using mlir::ValueRange;
 
-/// The element that `kind` ignores.
-fuse::Bits identityOf(MapKind kind, DType dtype) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (kind == MapKind::Add || kind == MapKind::Multiply)
-    return fuse::fromInteger(kind == MapKind::Add ? 0 : 1, dtype);
-  if (dtype == DType::Bool)
-    return kind == MapKind::Minimum;
-  // A cast to an integer saturates.
-  return fuse::fromDouble(kind == MapKind::Minimum ? kInfinity : -kInfinity, dtype);
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// A cast to an integer saturates, so the infinities stand for the limits of every dtype.
+Value constantOf(KernelBuilder &builder, double value, DType dtype) {
+  fuse::Bits bits = dtype == DType::Bool ? value > 0 : fuse::fromDouble(value, dtype);
+  return builder.fromBits(builder.integer(builder.getI64Type(), static_cast<int64_t>(bits)),
+                          fuse::registerType(builder.getContext(), dtype));
+}
+
+/// A balanced tree keeps both the error and the chain of latencies short.
+template <class T, class Combine>
+T inTree(ArrayRef<T> items, Combine combine) {
+  if (items.size() == 1)
+    return items.front();
+  T first = inTree(items.take_front(items.size() / 2), combine);
+  return combine(first, inTree(items.drop_front(items.size() / 2), combine));
 }
 
 } // namespace
 
 Combiner::Combiner(KernelBuilder &builder, const Form &form, int reduction)
     : builder(builder), kind(form.nodes[reduction].op.reduceKind()) {
-  for (int operand : form.nodes[reduction].op.operands)
-    dtypes.push_back(form.nodes[operand].op.dtype);
+  const Operation &op = form.nodes[reduction].op;
+  dtypes = tupleOf(kind, op.dtype, form.nodes[op.operands.back()].op.dtype);
 }
 
-int Combiner::scratchBytes() const {
-  int bytes = 0;
-  for (DType dtype : dtypes)
-    bytes += simt::ReduceOp::scratchBytes(itemsize(dtype));
-  return bytes;
+ValueRange Combiner::take(ValueRange &values) const {
+  return std::exchange(values, values.drop_front(dtypes.size())).take_front(dtypes.size());
+}
+
+Value Combiner::constant(double value) const { return constantOf(builder, value, dtypes.front()); }
+
+Value Combiner::map(MapKind op, ArrayRef<Value> operands) const {
+  return fuse::emitMap(builder, builder.getLoc(), op, dtypes.front(), operands);
 }
 
 Values Combiner::identity() const {
-  Values tuple;
-  for (DType dtype : dtypes) {
-    // A position loses every tie if it is the largest.
-    fuse::Bits bits = identityOf(tuple.empty() ? combinerOf(kind) : MapKind::Minimum, dtype);
-    tuple.push_back(
-        builder.fromBits(builder.integer(builder.getI64Type(), static_cast<int64_t>(bits)),
-                         fuse::registerType(builder.getContext(), dtype)));
-  }
+  if (kind == ReduceKind::SumSquares)
+    return Values(3, constant(0));
+  if (kind == ReduceKind::SumExp)
+    return {constant(-kInfinity), constant(0)};
+  MapKind op = combinerOf(kind);
+  Values tuple{constant(op == MapKind::Minimum   ? kInfinity
+                        : op == MapKind::Maximum ? -kInfinity
+                                                 : op == MapKind::Multiply)};
+  // The largest position loses every tie.
+  if (findsPosition(kind))
+    tuple.push_back(constantOf(builder, kInfinity, dtypes.back()));
   return tuple;
 }
 
-Values Combiner::combine(mlir::ValueRange a, mlir::ValueRange b) const {
-  auto map = [&](MapKind op, DType dtype, llvm::ArrayRef<Value> operands) {
-    return fuse::emitMap(builder, builder.getLoc(), op, dtype, operands);
-  };
-  DType dtype = dtypes.front();
-  if (!findsPosition(kind))
-    return {map(combinerOf(kind), dtype, {a[0], b[0]})};
+Values Combiner::combine(ValueRange a, ValueRange b) const {
+  if (findsPosition(kind))
+    return combinePositions(a, b);
+  if (kind == ReduceKind::SumExp) {
+    Value maximum = map(MapKind::Maximum, {a[0], b[0]});
+    auto rescaled = [&](ValueRange t) {
+      return map(MapKind::Multiply, {t[1], scaledExp(t[0], maximum)});
+    };
+    return {maximum, map(MapKind::Add, {rescaled(a), rescaled(b)})};
+  }
+  if (kind == ReduceKind::SumSquares) {
+    Value swaps =
+        builder.select(map(MapKind::Equal, {a[0], b[0]}), map(MapKind::Less, {a[1], b[1]}),
+                       map(MapKind::Less, {a[0], b[0]}));
+    Values first, second;
+    for (auto [x, y] : llvm::zip_equal(a, b)) {
+      first.push_back(builder.select(swaps, y, x));
+      second.push_back(builder.select(swaps, x, y));
+    }
+    return joinMoments(first, second);
+  }
+  return {map(combinerOf(kind), {a[0], b[0]})};
+}
 
-  // The extreme is NaN if either value is, so a value attains it by being equal to it or NaN.
-  Value extreme = map(combinerOf(kind), dtype, {a[0], b[0]});
-  auto positionIfAttained = [&](mlir::ValueRange tuple, Value otherwise) {
-    Value attains = map(MapKind::Equal, dtype, {tuple[0], extreme});
-    if (is_float(dtype))
-      attains =
-          map(MapKind::BitwiseOr, DType::Bool, {attains, map(MapKind::Isnan, dtype, tuple[0])});
+// A correction is dear, so the elements that a thread has at once share one.
+Values Combiner::accumulate(ValueRange total, ArrayRef<Batch> batches) const {
+  bool areTuples = batches.front().operands.front().size() == dtypes.size();
+  if (!areTuples && kind == ReduceKind::SumSquares)
+    return joinMoments(total, momentsOf(batches));
+  if (!areTuples) {
+    Value maximum = fold(MapKind::Maximum, total[0], batches, [](Value x) { return x; });
+    auto term = [&](Value x) { return scaledExp(x, maximum); };
+    return {maximum,
+            fold(MapKind::Add, map(MapKind::Multiply, {total[1], term(total[0])}), batches, term)};
+  }
+  Values running = total;
+  for (const Batch &batch : batches) {
+    Values own =
+        inTree<Values>(batch.operands, [&](auto &a, const auto &b) { return combine(a, b); });
+    for (auto [old, next] : llvm::zip_equal(running, combine(running, own)))
+      old = builder.select(batch.valid, next, old);
+  }
+  return running;
+}
+
+Value Combiner::fold(MapKind op, Value start, ArrayRef<Batch> batches,
+                     llvm::function_ref<Value(Value)> term) const {
+  auto apply = [&](Value a, Value b) { return map(op, {a, b}); };
+  for (const Batch &batch : batches) {
+    auto terms = llvm::map_to_vector(batch.operands, [&](const Values &x) { return term(x[0]); });
+    start = builder.select(batch.valid, apply(start, inTree<Value>(terms, apply)), start);
+  }
+  return start;
+}
+
+// The extreme is NaN if either value is, so a value attains it by being equal to it or NaN.
+Values Combiner::combinePositions(ValueRange a, ValueRange b) const {
+  Value extreme = map(combinerOf(kind), {a[0], b[0]});
+  auto positionIfAttained = [&](ValueRange tuple, Value otherwise) {
+    Value attains = map(MapKind::Equal, {tuple[0], extreme});
+    if (is_float(dtypes.front()))
+      attains = builder.select(attains, attains, map(MapKind::Isnan, tuple[0]));
     return builder.select(attains, tuple[1], otherwise);
   };
   return {extreme, builder.min(positionIfAttained(a, b[1]), positionIfAttained(b, a[1]))};
 }
 
-Values Combiner::combineAll(llvm::ArrayRef<Values> tuples) const {
-  if (tuples.size() == 1)
-    return tuples.front();
-  Values first = combineAll(tuples.take_front(tuples.size() / 2));
-  return combine(first, combineAll(tuples.drop_front(tuples.size() / 2)));
+Value Combiner::scaledExp(Value x, Value maximum) const {
+  Value shift =
+      builder.select(map(MapKind::Equal, {maximum, constant(-kInfinity)}), constant(0), maximum);
+  return map(MapKind::Exp, map(MapKind::Subtract, {x, shift}));
+}
+
+// With d the difference of the means and w the second set's share of the count:
+//
+//   mean = mean_a + d w        sum = sum_a + sum_b + (d w) (d n_a)
+Values Combiner::joinMoments(ValueRange a, ValueRange b) const {
+  Value count = map(MapKind::Add, {a[0], b[0]});
+  Value share = map(MapKind::Divide, {b[0], map(MapKind::Maximum, {count, constant(1)})});
+  Value distance = map(MapKind::Subtract, {b[1], a[1]});
+  Value move = map(MapKind::Multiply, {distance, share});
+  return {count, map(MapKind::Add, {a[1], move}),
+          map(MapKind::Fma,
+              {move, map(MapKind::Multiply, {distance, a[0]}), map(MapKind::Add, {a[2], b[2]})})};
+}
+
+Values Combiner::momentsOf(ArrayRef<Batch> batches) const {
+  Value zero = constant(0), count = zero;
+  for (const Batch &batch : batches)
+    count =
+        map(MapKind::Add,
+            {count, builder.select(batch.valid,
+                                   constant(static_cast<double>(batch.operands.size())), zero)});
+  Value inverse = map(MapKind::Divide, {constant(1), map(MapKind::Maximum, {count, constant(1)})});
+  Value mean = map(MapKind::Multiply,
+                   {fold(MapKind::Add, zero, batches, [](Value x) { return x; }), inverse});
+  return {count, mean, fold(MapKind::Add, zero, batches, [&](Value x) {
+            Value deviation = map(MapKind::Subtract, {x, mean});
+            return map(MapKind::Multiply, {deviation, deviation});
+          })};
 }
 
 } // namespace fusec::compiler

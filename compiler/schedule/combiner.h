@@ -1,5 +1,5 @@
-// The arithmetic of a reduction: its tuple's identity, and how two tuples combine. Combining is
-// commutative to the bit, so that threads that meet in either order agree.
+// The arithmetic of a reduction: its tuple's identity, how elements enter it, and how two tuples
+// combine. Combining is commutative to the bit, so that threads that meet in either order agree.
 #pragma once
 
 #include "compiler/schedule/form.h"
@@ -7,24 +7,43 @@
 
 namespace fusec::compiler {
 
+/// The operands of a Reduce at some points, which count only where `valid` holds.
+struct Batch {
+  llvm::SmallVector<Values, 0> operands;
+  mlir::Value valid;
+};
+
 class Combiner {
 public:
   Combiner(KernelBuilder &builder, const Form &form, int reduction);
 
-  /// The members of the tuple.
-  size_t size() const { return dtypes.size(); }
-  /// The shared memory that a thread needs to pass a tuple on.
-  int scratchBytes() const;
+  llvm::ArrayRef<DType> tuple() const { return dtypes; }
+  /// Takes one tuple off the front of `values`.
+  mlir::ValueRange take(mlir::ValueRange &values) const;
 
   Values identity() const;
   Values combine(mlir::ValueRange a, mlir::ValueRange b) const;
-  /// Combines in a balanced tree, which keeps both the error and the chain of latencies short.
-  Values combineAll(llvm::ArrayRef<Values> tuples) const;
+  Values accumulate(mlir::ValueRange total, llvm::ArrayRef<Batch> batches) const;
 
 private:
+  using Value = mlir::Value;
+
+  Value constant(double value) const;
+  Value map(fuse::MapKind op, llvm::ArrayRef<Value> operands) const;
+  /// Combines `start` with `term` of each valid element, by a pointwise op.
+  Value fold(fuse::MapKind op, Value start, llvm::ArrayRef<Batch> batches,
+             llvm::function_ref<Value(Value)> term) const;
+
+  Values combinePositions(mlir::ValueRange a, mlir::ValueRange b) const;
+  /// exp(x - maximum), which is 0 rather than NaN while both are still -inf.
+  Value scaledExp(Value x, Value maximum) const;
+  /// The moments of the union of two sets, the first no smaller than the second if it can be.
+  Values joinMoments(mlir::ValueRange a, mlir::ValueRange b) const;
+  Values momentsOf(llvm::ArrayRef<Batch> batches) const;
+
   KernelBuilder &builder;
   fuse::ReduceKind kind;
-  llvm::SmallVector<DType, 2> dtypes;
+  llvm::SmallVector<DType, 3> dtypes;
 };
 
 } // namespace fusec::compiler

@@ -1,8 +1,8 @@
 // Expands simt.reduce into what the hardware has:
 //
 //   for each bit of the lane that lies within the team:  x = combine(x, shuffle_xor(x, bit))
-//   if the team spans warps:  write x to shared memory; barrier; x = combine(each warp's x, in
-//   order)
+//   if the team spans warps:   write x to shared memory;  barrier;  combine each warp's x in order
+//   if it spans blocks:        write x to every block;    barrier;  combine each block's x in order
 
 #include "compiler/schedule/kernel_builder.h"
 #include "compiler/schedule/schedule.h"
@@ -27,7 +27,8 @@ public:
   Values run() {
     Values inWarp = shuffle(op.getInputs());
     Value spansWarps = builder.less(builder.max(stride, warp), span);
-    return builder.when(spansWarps, inWarp, [&] { return share(inWarp); });
+    Values inBlock = builder.when(spansWarps, inWarp, [&] { return acrossWarps(inWarp); });
+    return op.getBlocks() ? acrossBlocks(inBlock) : inBlock;
   }
 
 private:
@@ -78,33 +79,57 @@ private:
     return planes;
   }
 
-  Values share(ValueRange own) {
-    Value scratch = simt::SharedOp::create(builder, builder.getType<simt::SharedType>(), 0);
-    Value thread = builder.threadId();
-    llvm::SmallVector<Plane> planes = layOut(own);
-    // The first barrier lets the readers of an earlier reduction finish.
-    builder.barrier();
-    for (auto [plane, value] : llvm::zip_equal(planes, own))
-      simt::StoreOp::create(builder, builder.toBits(value, plane.word), scratch,
-                            builder.add(plane.start, thread), nullptr);
-    builder.barrier();
+  void write(ValueRange tuple, Value thread, Value rank = nullptr) {
+    Value scratch = builder.shared(builder.like(span, 0), rank);
+    for (auto [plane, value] : llvm::zip_equal(layOut(tuple), tuple))
+      builder.store(builder.toBits(value, plane.word), scratch, builder.add(plane.start, thread));
+  }
 
-    auto read = [&](Value from) {
-      Values tuple;
-      for (auto [plane, type] : llvm::zip_equal(planes, own.getTypes()))
-        tuple.push_back(
-            builder.fromBits(simt::LoadOp::create(builder, plane.word, scratch,
-                                                  builder.add(plane.start, from), nullptr),
-                             type));
-      return tuple;
-    };
-    Value zero = builder.like(span, 0);
+  /// The id of the team's first thread.
+  Value leader() {
+    Value thread = builder.threadId(), zero = builder.like(span, 0);
     Value team = builder.select(builder.less(span, builder.blockThreads()),
                                 builder.bitAnd(thread, builder.subtract(zero, span)), zero);
-    Value first = builder.add(team, builder.bitAnd(thread, builder.add(stride, -1)));
-    Value step = builder.max(stride, warp);
-    return builder.loop(builder.add(first, step), builder.add(team, span), step, read(first),
-                        [&](Value from, ValueRange total) { return combine(total, read(from)); });
+    return builder.add(team, builder.bitAnd(thread, builder.add(stride, -1)));
+  }
+
+  /// Combines the tuples in the places of every `step`-th thread of the team's first `reach`.
+  Values gather(ValueRange like, Value step, Value reach) {
+    auto read = [&](Value thread) {
+      Value scratch = builder.shared(builder.like(span, 0));
+      Values tuple;
+      for (auto [plane, type] : llvm::zip_equal(layOut(like), like.getTypes()))
+        tuple.push_back(builder.fromBits(
+            builder.load(plane.word, scratch, builder.add(plane.start, thread)), type));
+      return tuple;
+    };
+    Value first = leader();
+    return builder.loop(
+        builder.add(first, step), builder.add(first, reach), step, read(first),
+        [&](Value thread, ValueRange total) { return combine(total, read(thread)); });
+  }
+
+  /// Here and below, the first barrier lets earlier readers of the scratch finish.
+  Values acrossWarps(ValueRange own) {
+    builder.barrier();
+    write(own, builder.threadId());
+    builder.barrier();
+    return gather(own, builder.max(stride, warp), span);
+  }
+
+  /// Member k of the team writes to block k, in the place of the member that has its own block's
+  /// rank. Nothing remote is read, so a block may exit as soon as it is done.
+  Values acrossBlocks(ValueRange own) {
+    Value blocks = op.getBlocks();
+    Value rank = builder.bitAnd(builder.blockId(0), builder.add(blocks, -1));
+    Value member = builder.divide(builder.subtract(builder.threadId(), leader()), stride);
+    simt::ClusterBarrierOp::create(builder);
+    builder.when(builder.less(member, blocks), {}, [&] {
+      write(own, builder.add(leader(), builder.multiply(rank, stride)), member);
+      return Values();
+    });
+    simt::ClusterBarrierOp::create(builder);
+    return gather(own, stride, builder.multiply(blocks, stride));
   }
 
   simt::ReduceOp op;

@@ -54,13 +54,15 @@ private:
   FUSEC_MEMBERS(DigitForm, a, b, c, d)
   FUSEC_MEMBERS(Guard, a, b)
   FUSEC_MEMBERS(StreamForm, a, b, c, d, e, f, g)
-  FUSEC_MEMBERS(Operation, a, b, c, d, e)
+  FUSEC_MEMBERS(Operation, a, b, c, d, e, f)
   FUSEC_MEMBERS(Tap, a, b)
-  FUSEC_MEMBERS(NodeForm, a, b, c, d, e, f)
+  FUSEC_MEMBERS(NodeForm, a, b, c, d, e, f, g, h)
   FUSEC_MEMBERS(AxisForm, a, b, c, d, e, f, g)
-  FUSEC_MEMBERS(Sweep, a, b)
-  FUSEC_MEMBERS(Sweeps, a, b)
-  FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
+  FUSEC_MEMBERS(Sweep, a, b, c)
+  FUSEC_MEMBERS(Sweeps, a, b, c)
+  FUSEC_MEMBERS(PeelForm, a, b)
+  FUSEC_MEMBERS(StripForm, a, b, c)
+  FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w)
 #undef FUSEC_MEMBERS
 };
 

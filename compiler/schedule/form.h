@@ -75,6 +75,8 @@ struct NodeForm {
   Affine index;
   /// Of a Test.
   llvm::SmallVector<Guard, 0> guards;
+  /// Of a Load that has an operand, as in Lookup.
+  Number extent, stride;
 };
 
 struct AxisForm {
@@ -88,19 +90,38 @@ struct AxisForm {
   int vector = 1, unroll = 1;
 };
 
+struct PeelForm {
+  Affine shift;
+  /// The columns, counted in elements.
+  Number extent;
+};
+
+struct StripForm {
+  int dim = 0;
+  Number length, extent;
+};
+
 struct Form {
   std::vector<ParameterType> parameters;
   /// Whether indices have 64 bits.
   bool wide = false;
   Footprint footprint;
   AxisForm rows, columns;
-  /// The dim that the block's second coordinate runs along, if the columns are split.
+  /// The dim that tells partial results apart, if there are any.
   int splitDim = -1;
   /// As in Tiling.
-  bool rowsAdjacent = true, resident = true;
+  bool onCpu = false, rowsAdjacent = true, resident = true;
+  Divisor columnBlocks;
+  std::optional<PeelForm> peel;
+  std::optional<StripForm> strip;
+  llvm::SmallVector<int> parked, transposed;
   int registers = 64;
   /// The logarithm, rounded up, of the threads along the adjacent axis.
   Number adjacentBits;
+  /// Where the parked loads start in shared memory.
+  Number scratchBytes;
+  /// The parameter that points to the device's rt::Fault, if a load has an operand.
+  int fault = -1;
 
   std::vector<Sum> sums;
   std::vector<DigitForm> digits;
@@ -119,8 +140,7 @@ struct KernelCall {
   rt::StepNote note;
 };
 
-KernelCall abstract(const Space &space, const Sweeps &sweeps, const Tiling &tiling,
-                    const rt::Target &target);
+KernelCall abstract(const Tiled &tiled, const rt::Target &target);
 
 /// Bytes that are equal only for equal forms.
 std::string fingerprint(const Form &form);

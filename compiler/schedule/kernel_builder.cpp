@@ -68,6 +68,7 @@ Value KernelBuilder::multiplyHigh(Value a, Value b) {
   return arith::MulUIExtendedOp::create(*this, a, b).getHigh();
 }
 
+Value KernelBuilder::divide(Value a, Value b) { return createOrFold<arith::DivUIOp>(a, b); }
 Value KernelBuilder::min(Value a, Value b) { return createOrFold<arith::MinUIOp>(a, b); }
 Value KernelBuilder::max(Value a, Value b) { return createOrFold<arith::MaxUIOp>(a, b); }
 Value KernelBuilder::less(Value a, Value b) {
@@ -116,6 +117,19 @@ Value KernelBuilder::exchange(Value value, Value bits) {
   return fromBits(arith::OrIOp::create(*this, low, shiftLeft(high, half)), type);
 }
 
+Value KernelBuilder::shared(Value offset, Value rank) {
+  return simt::SharedOp::create(*this, getType<simt::SharedType>(), resize(offset, getI32Type()),
+                                rank);
+}
+
+Value KernelBuilder::load(Type type, Value pointer, Value offset) {
+  return simt::LoadOp::create(*this, type, pointer, offset, nullptr);
+}
+
+void KernelBuilder::store(Value value, Value pointer, Value offset) {
+  simt::StoreOp::create(*this, value, pointer, offset, nullptr);
+}
+
 Value KernelBuilder::lane(Value vector, int position) {
   if (!llvm::isa<mlir::VectorType>(vector.getType()))
     return vector;
@@ -135,6 +149,14 @@ Values KernelBuilder::loop(Value begin, Value end, Value step, ValueRange carrie
     scf::YieldOp::create(*this, body(at, values));
   };
   return scf::ForOp::create(*this, begin, end, step, carried, fill).getResults();
+}
+
+void KernelBuilder::lanes(Value count, llvm::function_ref<void(Value)> body) {
+  auto loop = scf::ForOp::create(*this, like(count, 0), count, like(count, 1));
+  loop->setAttr(simt::kLanesAttr, getUnitAttr());
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(loop.getBody());
+  body(loop.getInductionVar());
 }
 
 Values KernelBuilder::when(Value condition, ValueRange otherwise,

@@ -33,7 +33,8 @@ public:
   Value bitAnd(Value a, Value b);
   Value multiplyHigh(Value a, Value b);
 
-  /// These three take their operands as unsigned.
+  /// These take their operands as unsigned.
+  Value divide(Value a, Value b);
   Value min(Value a, Value b);
   Value max(Value a, Value b);
   Value less(Value a, Value b);
@@ -51,6 +52,11 @@ public:
   /// The value of the lane whose number differs from this one's in `bits`.
   Value exchange(Value value, Value bits);
 
+  /// The address so many bytes into the shared memory of this block, or of block `rank`.
+  Value shared(Value offset, Value rank = nullptr);
+  Value load(mlir::Type type, Value pointer, Value offset);
+  void store(Value value, Value pointer, Value offset);
+
   Value lane(Value vector, int position);
   /// One value stays a scalar.
   Value pack(mlir::ValueRange lanes);
@@ -58,6 +64,8 @@ public:
   /// Runs `body` for begin, begin + step, ... below end, passing values from each turn to the next.
   Values loop(Value begin, Value end, Value step, mlir::ValueRange carried,
               llvm::function_ref<Values(Value, mlir::ValueRange)> body);
+  /// Runs `body` for each number below `count`, in turns that do not depend on each other.
+  void lanes(Value count, llvm::function_ref<void(Value)> body);
   /// What `body` gives where the condition holds, and `otherwise` elsewhere.
   Values when(Value condition, mlir::ValueRange otherwise, llvm::function_ref<Values()> body);
 

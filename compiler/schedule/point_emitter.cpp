@@ -39,10 +39,40 @@ std::pair<Value, Value> PointEmitter::divide(Value dividend, const Divisor &divi
           builder.subtract(dividend, builder.multiply(quotient, number(divisor.divisor)))};
 }
 
-llvm::SmallVector<uint64_t> PointEmitter::offsetsAlong(Variable axis) const {
+Patch PointEmitter::patchAt(Variable which, Value position) {
+  const AxisForm &axis = form.along(which);
+  Patch patch = newPatch();
+  for (size_t k : llvm::reverse(llvm::seq(axis.dims.size()))) {
+    Value coordinate = position;
+    if (k > 0)
+      std::tie(position, coordinate) = divide(position, axis.extents[k - 1]);
+    patch.first[axis.dims[k]] = builder.multiply(coordinate, form.footprint[axis.dims[k]]);
+  }
+  return patch;
+}
+
+llvm::SmallVector<Point> PointEmitter::pointsOf(llvm::ArrayRef<Patch> rows) const {
+  llvm::SmallVector<Point> points;
+  for (const Patch &row : rows)
+    for (uint64_t offsets : offsetsIn(kRow, row))
+      points.push_back({&row, nullptr, offsets});
+  return points;
+}
+
+llvm::SmallVector<Point> PointEmitter::pointsOf(llvm::ArrayRef<Point> rows,
+                                                llvm::ArrayRef<Patch> columns) const {
+  llvm::SmallVector<Point> points;
+  for (const Patch &column : columns)
+    for (const Point &row : rows)
+      for (uint64_t offsets : offsetsIn(kColumn, column))
+        points.push_back({row.row, &column, row.offsets | offsets});
+  return points;
+}
+
+llvm::SmallVector<uint64_t> PointEmitter::offsetsIn(Variable axis, const Patch &patch) const {
   llvm::SmallVector<uint64_t> all{0};
   for (int dim : llvm::concat<const int>(form.along(axis).dims, form.along(axis).held)) {
-    if (bytes[dim] < 0)
+    if (bytes[dim] < 0 || patch.single)
       continue;
     for (uint64_t outer : std::exchange(all, {}))
       for (uint64_t offset : llvm::seq<uint64_t>(form.footprint[dim]))
@@ -83,6 +113,10 @@ Value PointEmitter::remember(const Key &key, llvm::function_ref<Value()> make) {
 Value PointEmitter::value(int node, const Point &point) {
   return remember(keyOf(Kind::Node, node, 0, form.nodes[node].dims, point),
                   [&] { return compute(node, point); });
+}
+
+void PointEmitter::adopt(int node, const Point &point, Value value) {
+  known[keyOf(Kind::Node, node, 0, form.nodes[node].dims, point)] = value;
 }
 
 void PointEmitter::finish(int reduction, const Point &point, mlir::ValueRange tuple) {
@@ -169,16 +203,18 @@ PointEmitter::Place PointEmitter::placeOf(const NodeForm &access, const Point &p
   for (const SumTerm &term : form.sums[stream.sum].terms)
     if (term.dim >= 0 && stream.local & dimBit(term.dim))
       element += static_cast<int>(term.coefficient.value) * offsetOf(point, term.dim);
-  int vector = llvm::divideFloorSigned(element, stream.width);
+  int width = access.dims & columnDims && point.column->single ? 1 : stream.width;
+  int vector = llvm::divideFloorSigned(element, width);
   return {{point.row, point.column, point.offsets & ~offsetMask(stream.local)},
+          width,
           vector,
-          element - vector * stream.width};
+          element - vector * width};
 }
 
 std::pair<Value, Value> PointEmitter::address(const NodeForm &access, const Place &place) {
   const StreamForm &stream = form.streams[access.tap.stream];
   const Point &point = place.base;
-  Value offset = builder.add(sum(stream.sum, point), int64_t{place.vector} * stream.width);
+  Value offset = builder.add(sum(stream.sum, point), int64_t{place.vector} * place.width);
   // Threads beyond the last row may repeat the reads of others, but must keep off what is written.
   Value mask = builder.both(access.dims & rowDims || stream.written ? point.row->valid : nullptr,
                             access.dims & columnDims ? point.column->valid : nullptr);
@@ -194,6 +230,35 @@ Type PointEmitter::memoryType(DType dtype) {
                               : fuse::registerType(builder.getContext(), dtype);
 }
 
+Value PointEmitter::toMemory(Value value) {
+  return value.getType().isInteger(1) ? builder.toBits(value, builder.getI8Type()) : value;
+}
+
+Value PointEmitter::fromMemory(Value value, DType dtype) {
+  return dtype == DType::Bool ? builder.less(builder.like(value, 0), value) : value;
+}
+
+Value PointEmitter::lookUp(const NodeForm &node, const Point &point, Value &mask) {
+  Value given = value(node.op.operands.front(), point);
+  Value extent = number(node.extent, given.getType()), zero = builder.like(given, 0);
+  // As unsigned numbers, a negative position is the larger until the extent is added.
+  Value position = builder.min(given, builder.subtract(given, builder.subtract(zero, extent)));
+  Value inRange = builder.less(position, extent);
+  builder.when(builder.both(mask, builder.equal(inRange, builder.like(inRange, 0))), {}, [&] {
+    auto report = [&](size_t offset, Value word) {
+      simt::StoreOp::create(builder, word, parameters[form.fault],
+                            number({.value = static_cast<int64_t>(offset / sizeof(int64_t))}),
+                            nullptr);
+    };
+    report(offsetof(rt::Fault, index), given);
+    report(offsetof(rt::Fault, extent), extent);
+    report(offsetof(rt::Fault, raised), builder.like(given, 1));
+    return Values();
+  });
+  mask = builder.both(mask, inRange);
+  return builder.multiply(builder.resize(position, index), number(node.stride));
+}
+
 Value PointEmitter::load(const NodeForm &node, const Point &point) {
   const StreamForm &stream = form.streams[node.tap.stream];
   Place place = placeOf(node, point);
@@ -201,12 +266,13 @@ Value PointEmitter::load(const NodeForm &node, const Point &point) {
   Value vector = remember(key, [&] {
     Type type = memoryType(node.op.dtype);
     auto [offset, mask] = address(node, place);
+    if (!node.op.operands.empty())
+      offset = builder.add(offset, lookUp(node, point, mask));
     return simt::LoadOp::create(builder,
-                                stream.width > 1 ? mlir::VectorType::get(stream.width, type) : type,
+                                place.width > 1 ? mlir::VectorType::get(place.width, type) : type,
                                 parameters[stream.pointer], offset, mask, !stream.written);
   });
-  Value element = builder.lane(vector, place.lane);
-  return node.op.dtype == DType::Bool ? builder.less(builder.like(element, 0), element) : element;
+  return fromMemory(builder.lane(vector, place.lane), node.op.dtype);
 }
 
 void PointEmitter::store(int id, llvm::ArrayRef<Point> points) {
@@ -217,10 +283,8 @@ void PointEmitter::store(int id, llvm::ArrayRef<Point> points) {
     Place place = placeOf(node, point);
     auto &[where, lanes] = vectors[keyOf(Kind::Vector, 0, place.vector, node.dims, place.base)];
     where = place;
-    lanes.resize(stream.width);
-    Value element = value(node.op.operands.front(), point);
-    lanes[place.lane] =
-        node.op.dtype == DType::Bool ? builder.toBits(element, builder.getI8Type()) : element;
+    lanes.resize(place.width);
+    lanes[place.lane] = toMemory(value(node.op.operands.front(), point));
   }
   for (const auto &[place, lanes] : llvm::make_second_range(vectors)) {
     auto [offset, mask] = address(node, place);

@@ -15,6 +15,8 @@ struct Patch {
   Values first;
   /// Whether it lies within the axis; null if it always does.
   mlir::Value valid;
+  /// It is one element, at any alignment, rather than a vector.
+  bool single = false;
 };
 
 struct Point {
@@ -34,17 +36,34 @@ public:
   /// The quotient and the remainder.
   std::pair<mlir::Value, mlir::Value> divide(mlir::Value dividend, const Divisor &divisor);
 
-  /// The offsets of a patch's points along an axis.
-  llvm::SmallVector<uint64_t> offsetsAlong(Variable axis) const;
+  /// A patch with no coordinates yet.
+  Patch newPatch() { return {++patchCount, Values(form.footprint.size())}; }
+  /// The patch that is vector number `position` of an axis.
+  Patch patchAt(Variable axis, mlir::Value position);
+  llvm::SmallVector<Point> pointsOf(llvm::ArrayRef<Patch> rows) const;
+  llvm::SmallVector<Point> pointsOf(llvm::ArrayRef<Point> rows,
+                                    llvm::ArrayRef<Patch> columns) const;
 
+  mlir::Value affine(const Affine &of, const Point &point);
   mlir::Value value(int node, const Point &point);
+  /// Gives a node a value that came from elsewhere.
+  void adopt(int node, const Point &point, mlir::Value value);
   /// Gives a Reduce its finished tuple.
   void finish(int reduction, const Point &point, mlir::ValueRange tuple);
   /// Carries out a Store at all these points, which must make up whole patches.
   void store(int node, llvm::ArrayRef<Point> points);
 
+  /// In memory a bool is a byte.
+  mlir::Type memoryType(DType dtype);
+  mlir::Value toMemory(mlir::Value value);
+  mlir::Value fromMemory(mlir::Value value, DType dtype);
+
   /// Forgets, when it ends, the values made while it lived, as those of a loop's body must be.
   class Scope;
+
+protected:
+  KernelBuilder &builder;
+  const Form &form;
 
 private:
   enum class Kind : uint8_t { Node, Sum, Digit, Vector };
@@ -55,30 +74,30 @@ private:
   struct Place {
     /// The point with no offsets along the stream's local dims.
     Point base;
-    int vector = 0, lane = 0;
+    int width = 1, vector = 0, lane = 0;
   };
 
   Key keyOf(Kind kind, int which, int part, DimSet dims, const Point &point) const;
   mlir::Value remember(const Key &key, llvm::function_ref<mlir::Value()> make);
+  llvm::SmallVector<uint64_t> offsetsIn(Variable axis, const Patch &patch) const;
   uint64_t offsetMask(DimSet dims) const;
   int offsetOf(const Point &point, int dim) const;
 
   mlir::Value compute(int id, const Point &point);
   mlir::Value sum(int which, const Point &point);
   mlir::Value digit(int which, const Point &point);
-  mlir::Value affine(const Affine &of, const Point &point);
   mlir::Value holds(llvm::ArrayRef<Guard> guards, const Point &point, mlir::Value given);
 
   Place placeOf(const NodeForm &access, const Point &point) const;
   /// The offset and the mask of the access to one vector.
   std::pair<mlir::Value, mlir::Value> address(const NodeForm &access, const Place &place);
   mlir::Value load(const NodeForm &node, const Point &point);
-  mlir::Type memoryType(DType dtype);
+  /// The offset that a load's operand adds. Narrows `mask` to where it is in range.
+  mlir::Value lookUp(const NodeForm &node, const Point &point, mlir::Value &mask);
 
-  KernelBuilder &builder;
-  const Form &form;
   Values parameters;
   mlir::Type index;
+  int patchCount = 0;
   DimSet rowDims = 0, columnDims = 0;
   /// Which byte of a point's offsets belongs to each dim; -1 if none.
   llvm::SmallVector<int> bytes;

@@ -1,70 +1,16 @@
-// Schedules a fusion as one kernel or, if its rows are too few to fill the machine, as two: blocks
-// reduce shares of each row into scratch, and a second kernel reduces those. Unlike atomics, that
-// gives the same bits every time.
+// Schedules a fusion as one kernel, or as two if its reductions are split.
 
 #include "compiler/schedule/schedule.h"
 
 #include "compiler/analysis/layouts.h"
+#include "compiler/schedule/split.h"
+#include "compiler/schedule/sweep_emitter.h"
+#include "dialects/simt/ops.h"
 
 #include "llvm/ADT/StringMap.h"
 
 namespace fusec::compiler {
 namespace {
-
-struct SplitNest {
-  Nest partial, total;
-};
-
-/// The nest must have one sweep. `arenaBytes` grows by the scratch.
-SplitNest split(const Nest &nest, const Tiling &tiling, int64_t &arenaBytes) {
-  SplitNest halves{nest, {{nest.rows(), tiling.splits, 1}, nest.arrays}};
-  auto &[partial, total] = halves;
-  partial.extents[kSplit] = tiling.splits;
-  // Scratch runs the same way as the input, so that the second kernel is tiled like the first.
-  auto place = [&](const Nest &half, Variable share) {
-    Index row = half.variable(kRow), which = half.variable(share);
-    return tiling.rowsAdjacent ? which * nest.rows() + row : row * tiling.splits + which;
-  };
-
-  std::vector<int> inTotal;
-  for (auto [id, node] : llvm::enumerate(nest.nodes)) {
-    NestNode copy = node;
-    for (auto [member, operand] : llvm::enumerate(copy.op.operands)) {
-      if (node.op.kind != NodeKind::Reduce) {
-        operand = inTotal[operand];
-        continue;
-      }
-      DType dtype = nest.nodes[operand].op.dtype;
-      uint64_t scratch = partial.arrays.size();
-      partial.arrays.push_back(arenaLayout(arenaBytes, dtype, {nest.rows() * tiling.splits}));
-      total.arrays.push_back(partial.arrays.back());
-      arenaBytes += llvm::alignTo(partial.arrays.back().buffer.bytes, rt::kArenaAlignment);
-      int part = partial.add({{NodeKind::Part, dtype, {static_cast<int>(id)}, uint8_t(member)}});
-      partial.add({{NodeKind::Store, dtype, {part}}, scratch, place(partial, kSplit)});
-      operand = total.add({{NodeKind::Load, dtype}, scratch, place(total, kColumn)});
-    }
-    // A store stays in one half. In the other it is blanked, and then pruned with what led to it.
-    if (node.op.kind == NodeKind::Store)
-      (node.mentions(kColumn) ? copy : partial.nodes[id]) = {};
-    inTotal.push_back(total.add(std::move(copy)));
-  }
-  partial.prune();
-  total.prune();
-  return halves;
-}
-
-struct Tiled {
-  Tiled(const Nest &nest, const CostModel &cost)
-      : space(nest), sweeps(orderSweeps(space)), tiling(chooseTiling(space, sweeps, cost)) {}
-
-  KernelCall call(const rt::Target &target) const {
-    return abstract(space, sweeps, tiling, target);
-  }
-
-  Space space;
-  Sweeps sweeps;
-  Tiling tiling;
-};
 
 class SchedulePass : public mlir::PassWrapper<SchedulePass, mlir::OperationPass<mlir::ModuleOp>> {
 public:
@@ -111,22 +57,42 @@ mlir::FailureOr<Schedule> scheduleFusion(fuse::FusionOp fusion, const rt::Target
   mlir::FailureOr<std::vector<ArrayLayout>> layouts = layoutsOf(fusion);
   if (failed(layouts))
     return mlir::failure();
-  mlir::FailureOr<Nest> nest = buildNest(fusion, std::move(*layouts));
+  // A core adds up far longer runs than a thread of a GPU, and float32 would lose the small terms.
+  mlir::FailureOr<Nest> nest =
+      buildNest(fusion, std::move(*layouts), /*wideSums=*/target.kind == rt::TargetKind::Cpu);
   if (failed(nest))
     return mlir::failure();
 
   auto temporaries = fusion->getParentOp()->getAttrOfType<mlir::IntegerAttr>(kArenaBytesAttr);
   Schedule schedule{.arenaBytes = temporaries ? temporaries.getInt() : 0};
   CostModel cost(target);
-  Tiled whole(*nest, cost);
+  // Reductions across the rows are always split, and any number of ways shows how many it should
+  // be.
+  int64_t unused = 0;
+  Tiled whole =
+      tile(nest->reducesAcrossRows() ? split(*nest, 2, true, unused).partial : *nest, cost);
   if (whole.tiling.splits == 1) {
-    schedule.calls.push_back(whole.call(target));
+    schedule.calls.push_back(abstract(whole, target));
     return schedule;
   }
-  auto [partial, total] = split(*nest, whole.tiling, schedule.arenaBytes);
-  schedule.calls.push_back(Tiled(partial, cost).call(target));
-  schedule.calls.push_back(Tiled(total, cost).call(target));
+  auto [partial, total] =
+      split(*nest, whole.tiling.splits, whole.tiling.rowsAdjacent || nest->reducesAcrossRows(),
+            schedule.arenaBytes);
+  schedule.calls.push_back(abstract(tile(partial, cost), target));
+  schedule.calls.push_back(abstract(tile(total, cost), target));
   return schedule;
+}
+
+mlir::Operation *emitKernel(mlir::OpBuilder &outer, const Form &form, llvm::StringRef name) {
+  KernelBuilder builder(outer.getUnknownLoc(), outer);
+  auto types = llvm::map_to_vector(form.parameters, [&](ParameterType type) -> mlir::Type {
+    if (type == ParameterType::Pointer)
+      return builder.getType<simt::GlobalType>();
+    return builder.getIntegerType(type == ParameterType::Int32 ? 32 : 64);
+  });
+  mlir::Operation *module = builder.beginKernel(name, types, form.registers);
+  (form.onCpu ? emitForCpu : emitForGpu)(builder, form);
+  return module;
 }
 
 std::unique_ptr<mlir::Pass> createSchedulePass(const rt::Target &target) {

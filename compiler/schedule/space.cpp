@@ -76,16 +76,18 @@ void Space::cutIntoDims(const Nest &source) {
       dims.push_back({axis, extent});
     }
   }
+  order = llvm::to_vector(llvm::seq(static_cast<int>(dims.size())));
   nest = source;
   nest.substitute(variables);
 
-  DimSet rows = spreadSet(kRow) | spreadSet(kSplit);
   dependence.clear();
   for (const NestNode &node : nest.nodes) {
     DimSet set = dimsOf(node.index) | dimsOf(node.bounds);
     for (int operand : node.op.operands)
       set |= dependence[operand];
-    dependence.push_back(node.op.kind == NodeKind::Reduce ? rows : set);
+    if (node.op.kind == NodeKind::Reduce)
+      set = node.op.acrossRows ? allOf(kColumn) | allOf(kSplit) : allOf(kRow);
+    dependence.push_back(set);
   }
 }
 
@@ -150,11 +152,24 @@ void Space::holdShortDims() {
 }
 
 llvm::SmallVector<int> Space::spread(Variable axis) const {
-  llvm::SmallVector<int> numbers;
+  return llvm::filter_to_vector(order,
+                                [&](int dim) { return dims[dim].axis == axis && !dims[dim].held; });
+}
+
+void Space::moveInnermost(int dim) {
+  llvm::erase(order, dim);
+  order.push_back(dim);
+}
+
+int64_t Space::distance(size_t node, int dim) const {
+  return std::abs(stepOf(nest.nodes[node].index, dim, dims[dim].extent).value_or(1));
+}
+
+DimSet Space::allOf(Variable axis) const {
+  DimSet set = 0;
   for (auto [number, dim] : llvm::enumerate(dims))
-    if (dim.axis == axis && !dim.held)
-      numbers.push_back(static_cast<int>(number));
-  return numbers;
+    set |= dim.axis == axis ? dimBit(number) : 0;
+  return set;
 }
 
 DimSet Space::spreadSet(Variable axis) const {
@@ -184,7 +199,7 @@ bool Space::streams(size_t node) const {
 }
 
 int64_t Space::bytesOf(size_t node) const {
-  return count(dimsOf(nest.nodes[node].index)) * itemsize(nest.nodes[node].op.dtype);
+  return count(dependence[node]) * itemsize(nest.nodes[node].op.dtype);
 }
 
 } // namespace fusec::compiler

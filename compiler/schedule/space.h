@@ -24,6 +24,7 @@ public:
   /// The dims of an axis that are spread over the threads, outermost first.
   llvm::SmallVector<int> spread(Variable axis) const;
   DimSet spreadSet(Variable axis) const;
+  DimSet allOf(Variable axis) const;
   DimSet spreadSet() const { return spreadSet(kRow) | spreadSet(kColumn); }
   /// How many points the dims span.
   int64_t count(DimSet set) const;
@@ -33,6 +34,12 @@ public:
   /// The bytes that an access touches, each counted once.
   int64_t bytesOf(size_t node) const;
 
+  /// The step that an access takes along a dim, whatever its sign; 1 if the steps are uneven.
+  int64_t distance(size_t node, int dim) const;
+
+  /// Makes a dim the innermost of its axis.
+  void moveInnermost(int dim);
+
   /// Here an Index's variables are the dims.
   Nest nest;
   llvm::SmallVector<Dim> dims;
@@ -40,6 +47,9 @@ public:
   std::vector<DimSet> dependence;
 
 private:
+  /// The dims, outermost first.
+  llvm::SmallVector<int> order;
+
   void cutIntoDims(const Nest &source);
   bool followMemoryOrder(Nest &source) const;
   void holdShortDims();

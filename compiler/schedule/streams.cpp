@@ -20,16 +20,16 @@ int64_t floorTo(int64_t value, int64_t multiple) {
 
 class Finder {
 public:
-  Finder(const Space &space, const Footprint &footprint)
-      : space(space), nest(space.nest), footprint(footprint) {}
+  Finder(const Space &space, const Footprint &footprint, const std::optional<Peel> &peel)
+      : space(space), nest(space.nest), footprint(footprint), peel(peel) {}
 
-  Streams run() && {
+  Streams run(bool widens) && {
     found.taps.resize(nest.nodes.size());
     for (auto [id, node] : llvm::enumerate(nest.nodes))
       if (node.op.isAccess())
         add(id, node);
     for (size_t number : llvm::seq(found.streams.size()))
-      widen(found.streams[number], members[number]);
+      widen(found.streams[number], members[number], widens);
     return std::move(found);
   }
 
@@ -55,6 +55,10 @@ private:
     }
     if (stream.written)
       stream.local &= ~dimsOf(node.bounds);
+    if (node.op.kind == NodeKind::Load && !node.op.operands.empty()) {
+      stream.local = 0;
+      stream.gathers = true;
+    }
     for (const Bound &bound : node.bounds) {
       if (dimsOf(bound.value) & stream.local)
         stream.checksSpan = true;
@@ -63,7 +67,8 @@ private:
     }
 
     auto neighbour = llvm::find_if(found.streams, [&](const Stream &other) {
-      if (stream.written || other.array != stream.array || other.guards != stream.guards)
+      if (stream.written || stream.gathers || other.gathers || other.array != stream.array ||
+          other.guards != stream.guards)
         return false;
       Index distance = stream.base - other.base;
       return distance.terms().empty() && std::abs(distance.constant()) <= kReach;
@@ -94,10 +99,10 @@ private:
   }
 
   /// The elements that one thread touches, relative to the moving part.
-  std::set<int64_t> touched(const Stream &stream, llvm::ArrayRef<size_t> ids) const {
+  std::set<int64_t> touched(const Stream &stream, llvm::ArrayRef<size_t> ids, int64_t bias) const {
     std::set<int64_t> elements;
     for (size_t id : ids)
-      elements.insert(nest.nodes[id].index.constant());
+      elements.insert(nest.nodes[id].index.constant() + bias);
     for (const auto &[digit, coefficient] : stream.base.terms())
       if (digit.isOfVariable() && stream.local & dimBit(digit.variable))
         for (int64_t element : std::exchange(elements, {}))
@@ -106,23 +111,32 @@ private:
     return elements;
   }
 
-  void widen(Stream &stream, llvm::ArrayRef<size_t> ids) {
+  void widen(Stream &stream, llvm::ArrayRef<size_t> ids, bool allowed) {
     const ArrayLayout &layout = nest.arrays[stream.array];
-    Index moving = movingPart(stream);
-    std::set<int64_t> elements = touched(stream, ids);
+    bool peeled = peel && stream.base.dependsOn(peel->dim);
+    Index shift = peeled ? peel->shift : 0;
+    // Only a stream that moves with the peeled dim, one for one, can be in step with its vectors.
+    bool mayWiden =
+        allowed && !stream.gathers &&
+        (!peeled || (stream.local & dimBit(peel->dim) &&
+                     stepOf(stream.base, peel->dim, space.dims[peel->dim].extent) == 1));
+    Index moving = movingPart(stream) - (shift - shift.constant());
+    std::set<int64_t> elements = touched(stream, ids, -shift.constant());
     auto [begin, end] = elementSpan(layout, stream.dtype);
 
     size_t fewest = elements.size();
     bool guarded = stream.checksSpan;
-    for (int width = 2; width * itemsize(stream.dtype) <= layout.alignment; width *= 2) {
+    for (int width = 2; mayWiden && width * itemsize(stream.dtype) <= layout.alignment;
+         width *= 2) {
       std::set<int64_t> vectors;
       for (int64_t element : elements)
         vectors.insert(floorTo(element, width));
-      bool exact = vectors.size() * width == elements.size() && !guarded;
+      bool exact = vectors.size() * width == elements.size() && !guarded &&
+                   !(peeled && width > footprint[peel->dim]);
       bool inside = moving.min() + *vectors.begin() >= begin &&
                     moving.max() + *vectors.rbegin() + width <= end;
-      bool safe =
-          exact || (!stream.written && (inside || (begin % width == 0 && end % width == 0)));
+      bool safe = exact || (!stream.written && !peeled &&
+                            (inside || (begin % width == 0 && end % width == 0)));
       bool aligned =
           llvm::all_of(moving.terms(), [&](auto &t) { return t.coefficient % width == 0; });
       if (safe && aligned && vectors.size() < fewest) {
@@ -132,7 +146,8 @@ private:
       }
     }
 
-    int64_t constant = floorTo(stream.base.constant(), stream.width);
+    int64_t constant =
+        floorTo(stream.base.constant() - shift.constant(), stream.width) + shift.constant();
     stream.base = stream.base - stream.base.constant() + constant;
     for (size_t id : ids)
       found.taps[id].delta = static_cast<int>(nest.nodes[id].index.constant() - constant);
@@ -141,6 +156,7 @@ private:
   const Space &space;
   const Nest &nest;
   const Footprint &footprint;
+  const std::optional<Peel> &peel;
   Streams found;
   /// The nodes of each stream.
   std::vector<llvm::SmallVector<size_t>> members;
@@ -148,8 +164,9 @@ private:
 
 } // namespace
 
-Streams findStreams(const Space &space, const Footprint &footprint) {
-  return Finder(space, footprint).run();
+Streams findStreams(const Space &space, const Footprint &footprint, const std::optional<Peel> &peel,
+                    bool widens) {
+  return Finder(space, footprint, peel).run(widens);
 }
 
 std::pair<int64_t, int64_t> elementSpan(const ArrayLayout &layout, DType dtype) {

@@ -28,6 +28,8 @@ struct Stream {
   bool checksSpan = false;
   /// Whether the kernel writes this buffer.
   bool written = false;
+  /// Whether data decides a part of the address.
+  bool gathers = false;
 };
 
 /// An access is at `delta` elements from its stream's base.
@@ -44,7 +46,15 @@ struct Streams {
   const Stream &of(size_t node) const { return streams[taps[node].stream]; }
 };
 
-Streams findStreams(const Space &space, const Footprint &footprint);
+/// Vectors along `dim` start where `shift` plus the coordinate is a multiple of their length,
+/// rather than where the coordinate alone is. So they can follow rows of any length and start.
+struct Peel {
+  int dim = 0;
+  Index shift;
+};
+
+Streams findStreams(const Space &space, const Footprint &footprint, const std::optional<Peel> &peel,
+                    bool widens = true);
 
 /// The first element of an array's buffer and the one past its last, counted from its own first.
 std::pair<int64_t, int64_t> elementSpan(const ArrayLayout &layout, DType dtype);

@@ -15,7 +15,7 @@ double registersFor(DType dtype) { return itemsize(dtype) > 4 ? 2 : 1; }
 std::vector<size_t> firstNeeds(const Nest &nest, const Sweeps &sweeps) {
   std::vector<size_t> first(nest.nodes.size(), sweeps.overColumns.size());
   for (auto [number, sweep] : llvm::enumerate(sweeps.overColumns))
-    for (int id : llvm::concat<const int>(sweep.reductions, sweep.stores))
+    for (int id : llvm::concat<const int>(sweep.reductions, sweep.crossings, sweep.stores))
       first[id] = number;
   for (size_t id : llvm::reverse(llvm::seq(first.size())))
     for (int operand : nest.nodes[id].op.operands)
@@ -27,12 +27,9 @@ std::vector<size_t> firstNeeds(const Nest &nest, const Sweeps &sweeps) {
 
 Sweeps orderSweeps(const Space &space) {
   const Nest &nest = space.nest;
-  DimSet columns = 0;
-  for (auto [number, dim] : llvm::enumerate(space.dims))
-    columns |= dim.axis == kColumn ? dimBit(number) : 0;
-
+  DimSet columns = space.allOf(kColumn), split = space.allOf(kSplit);
   Sweeps sweeps;
-  llvm::SmallVector<int> columnStores;
+  llvm::SmallVector<int> stores;
   // How many sweeps must be over before each node can be computed.
   std::vector<size_t> awaited;
   auto sweep = [&](size_t number) -> Sweep & {
@@ -43,18 +40,23 @@ Sweeps orderSweeps(const Space &space) {
     size_t count = 0;
     for (int operand : node.op.operands)
       count = std::max(count, awaited[operand]);
-    if (node.op.kind == NodeKind::Reduce) {
+    bool storesColumns = node.op.kind == NodeKind::Store && dimsOf(node.index) & columns;
+    if (node.op.acrossRows) {
+      sweep(count).crossings.push_back(static_cast<int>(id));
+    } else if (storesColumns && dimsOf(node.index) & split) {
+      sweeps.columnStores.push_back(static_cast<int>(id));
+    } else if (node.op.kind == NodeKind::Reduce) {
       sweep(count++).reductions.push_back(static_cast<int>(id));
-    } else if (node.op.kind == NodeKind::Store && dimsOf(node.index) & columns) {
+    } else if (storesColumns) {
       sweep(count);
-      columnStores.push_back(static_cast<int>(id));
+      stores.push_back(static_cast<int>(id));
     } else if (node.op.kind == NodeKind::Store) {
       sweeps.rowStores.push_back(static_cast<int>(id));
     }
     awaited.push_back(count);
   }
-  if (!columnStores.empty())
-    sweeps.overColumns.back().stores = std::move(columnStores);
+  if (!stores.empty())
+    sweeps.overColumns.back().stores = std::move(stores);
   return sweeps;
 }
 
@@ -71,6 +73,12 @@ Burden measure(const Space &space, const Sweeps &sweeps) {
   auto registers = [&](size_t id) { return share(id) * registersFor(nest.nodes[id].op.dtype); };
 
   std::vector<size_t> first = firstNeeds(nest, sweeps), lastSweep = first;
+  // Without registers to carry values in, a sweep computes all that it needs anew.
+  std::vector<size_t> lastNeed = first;
+  for (size_t id : llvm::reverse(llvm::seq(first.size())))
+    if (nest.nodes[id].op.kind != NodeKind::Part)
+      for (int operand : nest.nodes[id].op.operands)
+        lastNeed[operand] = std::max(lastNeed[operand], lastNeed[id]);
   std::vector<size_t> lastUser(nest.nodes.size());
   for (auto [id, node] : llvm::enumerate(nest.nodes)) {
     for (int operand : node.op.operands) {
@@ -84,16 +92,26 @@ Burden measure(const Space &space, const Sweeps &sweeps) {
   llvm::SmallVector<double> carried(sweeps.overColumns.size());
   for (auto [id, node] : llvm::enumerate(nest.nodes)) {
     const Operation &op = node.op;
+    if (space.dependence[id] & space.allOf(kSplit)) {
+      burden.crossingRegisters += op.kind == NodeKind::Part ? registers(id) : 0;
+      continue;
+    }
     int instructions = op.isAccess() ? kAccessInstructions : 1;
     if (op.kind == NodeKind::Map)
       instructions = fuse::instructionCost(op.mapKind(), nest.nodes[op.operands.back()].op.dtype,
                                            op.approximate);
     burden.instructions += share(id) * instructions;
+    if (op.kind == NodeKind::Reduce)
+      burden.instructions += corrects(op.reduceKind())        ? 12
+                             : findsPosition(op.reduceKind()) ? 6
+                                                              : 1;
 
     bool streamed = op.kind == NodeKind::Load && space.streams(id);
     if (op.kind == NodeKind::Load) {
       burden.registers += share(id) * itemsize(op.dtype) / 4;
       burden.bytes += streamed ? share(id) * itemsize(op.dtype) : 0;
+      if (streamed && first[id] == 0 && lastNeed[id] > 0)
+        burden.reloaded.push_back(static_cast<int>(id));
     } else if (op.kind != NodeKind::Store) {
       peak = std::max(peak, live += registers(id));
     }

@@ -8,6 +8,8 @@ namespace fusec::compiler {
 
 struct Sweep {
   llvm::SmallVector<int> reductions;
+  /// Reductions across the rows, which take a step in this sweep of each row.
+  llvm::SmallVector<int> crossings;
   /// Only the last sweep has any, so that nothing is overwritten that a later one loads.
   llvm::SmallVector<int> stores;
 };
@@ -16,6 +18,8 @@ struct Sweeps {
   llvm::SmallVector<Sweep, 2> overColumns;
   /// Stores made once for each row, after all the sweeps.
   llvm::SmallVector<int> rowStores;
+  /// Stores of the crossings' results, made once for each column, after all the rows.
+  llvm::SmallVector<int> columnStores;
 };
 
 Sweeps orderSweeps(const Space &space);
@@ -27,8 +31,12 @@ struct Burden {
   double registers = 0;
   /// Registers for the values that one sweep leaves for a later one.
   double carriedRegisters = 0;
+  /// Registers for the accumulators of the reductions across the rows.
+  double crossingRegisters = 0;
   /// Bytes loaded from the arrays that stream.
   double bytes = 0;
+  /// The loads among those that more than one sweep would make.
+  llvm::SmallVector<int> reloaded;
 };
 
 Burden measure(const Space &space, const Sweeps &sweeps);

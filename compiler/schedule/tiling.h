@@ -1,6 +1,6 @@
-// Which thread holds which point. One scheme serves loops, row and column reductions and
-// normalisations alike: a block is a grid of threads over rows and columns, and each thread takes a
-// few vectors along both. A loop is the case with no columns.
+// Which thread holds which point. One scheme serves loops, transposes, row and column reductions
+// and normalisations alike: a block is a grid of threads over rows and columns, and each thread
+// takes a few vectors along both. A plain loop is the case with no columns.
 #pragma once
 
 #include "compiler/analysis/cost_model.h"
@@ -13,7 +13,7 @@ namespace fusec::compiler {
 inline constexpr int kScratchBytes = 32;
 
 struct AxisTiling {
-  /// Threads of a block along this axis.
+  /// Threads of a block along this axis. On `cpu`, the turns that its one thread takes.
   int64_t threads = 1;
   /// Neighbouring points that a thread takes along the innermost dim.
   int vector = 1;
@@ -24,30 +24,71 @@ struct AxisTiling {
   int64_t reach() const { return threads * unroll; }
 };
 
+/// On `cpu`, what stands for a vector: a stretch of one dim, which a loop of SIMD lanes runs over.
+struct Strip {
+  int dim = 0;
+  int64_t length = 1;
+};
+
 struct Tiling {
   AxisTiling rows, columns;
   /// Whether neighbouring threads take neighbouring rows, rather than columns.
   bool rowsAdjacent = true;
-  /// Whether a block reaches all the columns at once, so that values stay in registers between
-  /// sweeps. Otherwise each sweep is a loop, and loads them again.
+  /// Whether the blocks of a row reach all its columns at once, so that values stay in registers
+  /// between sweeps. Otherwise each sweep is a loop.
   bool resident = true;
-  /// How many blocks should share the columns of each row.
+  /// Neighbouring blocks that take the same rows. If the nest reduces, they are a cluster.
+  int64_t columnBlocks = 1;
+  /// How many partial results each reduction should have, for a second kernel to combine.
   int64_t splits = 1;
+  std::optional<Peel> peel;
+  /// Loads that the first sweep's loop leaves in shared memory for the later ones.
+  llvm::SmallVector<int> parked;
+  /// Loads that run along the rows in memory, and turn the corner through shared memory.
+  llvm::SmallVector<int> transposed;
   /// The most that a thread may have.
   int registers = 64;
+  bool onCpu = false;
+  std::optional<Strip> strip;
 
   AxisTiling &along(Variable axis) { return axis == kRow ? rows : columns; }
   const AxisTiling &along(Variable axis) const { return axis == kRow ? rows : columns; }
-  int64_t blockThreads() const { return rows.threads * columns.threads; }
-  Footprint footprint(const Space &space) const;
-  /// How many vectors there are along an axis.
-  int64_t vectors(const Space &space, Variable axis) const;
-  int64_t rowBlocks(const Space &space) const;
+  int64_t blockThreads() const { return onCpu ? 1 : rows.threads * columns.threads; }
 };
 
-Tiling chooseTiling(const Space &space, const Sweeps &sweeps, const CostModel &cost);
+/// A nest, and all that is decided about it.
+struct Tiled {
+  Space space;
+  Sweeps sweeps;
+  Tiling tiling;
 
-/// For `explain`.
-std::string describe(const Tiling &tiling, const Space &space);
+  Footprint footprint() const;
+  /// The points that a thread has at once.
+  int64_t points() const;
+  /// How many vectors or strips there are along a dim, and along a whole axis.
+  int64_t vectors(int dim) const;
+  int64_t vectors(Variable axis) const;
+  /// The turns that a sweep's loop takes.
+  int64_t steps() const;
+  int64_t rowBlocks() const;
+  bool isClustered() const { return space.nest.columns() > 1 && tiling.columnBlocks > 1; }
+
+  /// A block's shared memory holds the scratch of its reductions, and then the rest.
+  int64_t scratchBytes() const;
+  int64_t sharedBytes() const;
+
+  /// For `explain`.
+  std::string describe() const;
+};
+
+/// The elements from one row of a transposed tile to the next: a word more than it has, so that a
+/// walk down a column meets every bank.
+constexpr int64_t tilePitch(int64_t columns, DType dtype) {
+  return columns + std::max(1, 4 / itemsize(dtype));
+}
+/// The shared memory of one transposed tile.
+int64_t tileBytes(int64_t rows, int64_t columns, DType dtype);
+
+Tiled tile(const Nest &nest, const CostModel &cost);
 
 } // namespace fusec::compiler

@@ -14,6 +14,8 @@ enum class CodeForm : uint8_t { LlvmIr, Final };
 std::unique_ptr<mlir::Pass> createLowerToNvvmPass();
 /// `simt-lower-to-sim`: to the llvm dialect, with calls into the simulator.
 std::unique_ptr<mlir::Pass> createLowerToSimPass();
+/// `simt-lower-to-cpu`: to the llvm dialect, for a kernel whose blocks are one thread.
+std::unique_ptr<mlir::Pass> createLowerToCpuPass();
 
 /// What those passes and the functions below need in their context.
 void insertTargetDialects(mlir::DialectRegistry &registry);
@@ -23,10 +25,11 @@ std::optional<int> ptxArchFor(int arch);
 /// PTX, with libdevice linked in. Fails with a diagnostic.
 mlir::FailureOr<std::string> generatePtx(mlir::Operation *module, int arch, CodeForm form);
 
-/// The processor that host code is generated for; part of its key.
+/// The processor and the C library that host code is generated for; part of its key.
 const std::string &hostProcessor();
-/// An object file for this machine. Fails with a diagnostic.
-mlir::FailureOr<std::string> generateHostObject(mlir::Operation *module, CodeForm form);
+/// An object file for `sim` or `cpu` on this machine. Fails with a diagnostic.
+mlir::FailureOr<std::string> generateHostObject(mlir::Operation *module, rt::TargetKind kind,
+                                                CodeForm form);
 /// Makes the runtime able to load those.
 void installHostLinker();
 

@@ -22,5 +22,9 @@ inline constexpr int kWarpThreads = 32;
 
 /// The attribute of a gpu.func that bounds the registers of each thread.
 inline constexpr llvm::StringLiteral kRegistersAttr = "simt.registers";
+/// Marks an scf.for whose turns do not depend on each other. They are the SIMD lanes of a `cpu`.
+inline constexpr llvm::StringLiteral kLanesAttr = "simt.lanes";
+/// The shared memory of a block on `cpu`, which lies on its stack.
+inline constexpr int kCpuSharedBytes = 128 * 1024;
 
 } // namespace fusec::simt

@@ -32,17 +32,26 @@ def Simt_Elements : AnyTypeOf<[Simt_Element, FixedVectorOfRankAndType<[1], [Simt
 class Simt_Op<string mnemonic, list<Trait> traits = []> : Op<Simt_Dialect, mnemonic, traits>;
 
 def Simt_SharedOp : Simt_Op<"shared", [Pure]> {
-  let summary = "The address `offset` bytes into the block's shared memory";
-  let arguments = (ins I32Attr:$offset);
+  let summary = "The address `offset` bytes into the shared memory of this block, or of another";
+  let description = [{
+    `rank` names a block of the cluster. A cluster barrier must come before an access to its memory,
+    and another after it.
+  }];
+  let arguments = (ins I32:$offset, Optional<I32>:$rank);
   let results = (outs Simt_SharedType:$result);
-  let assemblyFormat = "$offset attr-dict";
+  let assemblyFormat = "$offset (`of` $rank^)? attr-dict";
+}
+
+def Simt_ClusterBarrierOp : Simt_Op<"cluster_barrier"> {
+  let summary = "Waits for all the threads of the cluster, and orders their accesses";
+  let assemblyFormat = "attr-dict";
 }
 
 def Simt_LoadOp : Simt_Op<"load", [MemoryEffects<[MemRead]>]> {
   let summary = "Reads an element, or a vector that is aligned to its size";
   let description = [{
     The offset is signed and counts elements. Where the mask is false no memory is touched, and the
-    result is unspecified. `invariant` promises that the kernel does not write the memory.
+    result is zero. `invariant` promises that the kernel does not write the memory.
   }];
   let arguments = (ins Simt_Pointer:$pointer, Simt_Offset:$offset, Optional<I1>:$mask,
                        UnitAttr:$invariant);
@@ -74,7 +83,8 @@ def Simt_LibmOp : Simt_Op<"libm", [Pure, SameOperandsAndResultType]> {
   let assemblyFormat = "$function `(` $inputs `)` attr-dict `:` type($result)";
 }
 
-def Simt_ReduceOp : Simt_Op<"reduce", [RangedTypesMatchWith<"a result for each input",
+def Simt_ReduceOp : Simt_Op<"reduce", [AttrSizedOperandSegments,
+                                       RangedTypesMatchWith<"a result for each input",
                                            "inputs", "results", "$_self">]> {
   let summary = "Combines a tuple over a team of threads, and gives each of them the result";
   let description = [{
@@ -83,12 +93,17 @@ def Simt_ReduceOp : Simt_Op<"reduce", [RangedTypesMatchWith<"a result for each i
     block must arrive. The region takes two tuples and yields one, and must be commutative. The
     order of combining depends on `stride` and `size` alone.
 
+    With `blocks`, the size of the cluster, a team has those threads in each of its blocks. That is
+    a power of two, and no more than `size`.
+
     A team that spans warps uses the start of shared memory: `scratchBytes` for each thread.
   }];
-  let arguments = (ins I32:$stride, I32:$size, Variadic<AnyType>:$inputs);
+  let arguments = (ins I32:$stride, I32:$size, Optional<I32>:$blocks, Variadic<AnyType>:$inputs);
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$combiner);
-  let assemblyFormat = "$inputs `stride` $stride `size` $size attr-dict `:` type($inputs) $combiner";
+  let assemblyFormat = [{
+    $inputs `stride` $stride `size` $size (`blocks` $blocks^)? attr-dict `:` type($inputs) $combiner
+  }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     /// The shared memory that one value of a tuple takes in each thread.

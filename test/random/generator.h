@@ -65,6 +65,7 @@ private:
   Id shuffled(Id a);
   Id padded(Id a);
   Id joined(Id a);
+  Id gathered(Id a);
   Id iota(const Shape &shape);
   Id view(Id a);
   void write();

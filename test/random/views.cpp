@@ -190,6 +190,36 @@ Generator::Id Generator::joined(Id a) {
   return moved(fmt::format("{}], {})", text, axis), parts, join, true);
 }
 
+Generator::Id Generator::gathered(Id a) {
+  if (array(a).ndim() == 0 || array(a).size() == 0)
+    return transposed(a);
+  const int axis = static_cast<int>(between(0, array(a).ndim() - 1));
+  const int64_t length = array(a).shape(axis);
+  Shape shape = array(a).shape();
+  int64_t count = array(a).size() / length;
+  for (int i = 0; i < std::ssize(shape); ++i) {
+    const int64_t wanted = chance(30) ? 1 : extent();
+    if (i != axis && shape[i] > 1)
+      shape[i] = chance(30) ? 1 : shape[i];
+    else
+      count *= std::max<int64_t>(shape[i] = count * wanted <= kMostElements ? wanted : 1, 1);
+  }
+  // The remainder brings any integer into range. With a negative divisor, it counts from the end.
+  const int64_t divisor = chance(70) ? length : -length;
+  const Id indices = define({fmt::format("$0 % {}", divisor),
+                             {input(shape, chance(50) ? DType::Int32 : DType::Int64)},
+                             [divisor](Operands x) { return remainder(x[0], divisor); }});
+  Bound bound;
+  if (!isExact(a))
+    bound = [axis](const Terms &t) {
+      return take_along_axis(t.e[0], astype(t.x[1], DType::Int64), axis);
+    };
+  return define({fmt::format("take_along_axis($0, $1, {})", axis),
+                 {a, indices},
+                 [axis](Operands x) { return take_along_axis(x[0], x[1], axis); },
+                 bound});
+}
+
 Generator::Id Generator::iota(const Shape &shape) {
   int64_t count = 1;
   for (const int64_t extent : shape)
@@ -202,9 +232,10 @@ Generator::Id Generator::iota(const Shape &shape) {
 Generator::Id Generator::view(Id a) {
   if (chance(25))
     return slice(a, shapeWithin(array(a).shape()));
-  const auto kind = oneOf({&Generator::index, &Generator::transposed, &Generator::transposed,
-                           &Generator::regrouped, &Generator::regrouped, &Generator::broadcast,
-                           &Generator::shuffled, &Generator::padded, &Generator::joined});
+  const auto kind =
+      oneOf({&Generator::index, &Generator::transposed, &Generator::transposed,
+             &Generator::regrouped, &Generator::regrouped, &Generator::broadcast,
+             &Generator::shuffled, &Generator::padded, &Generator::joined, &Generator::gathered});
   return (this->*kind)(a);
 }
 

@@ -1,5 +1,6 @@
 // Links the objects of host kernels into the process, with ORC.
 
+#include "compiler/target/host/vector_maths.h"
 #include "compiler/target/target.h"
 #include "dialects/fuse/evaluate.h"
 #include "runtime/core/errors.h"
@@ -54,7 +55,11 @@ public:
     define("__truncsfhf2", convert<DType::Float32, DType::Float16>);
     define("__extendhfsf2", convert<DType::Float16, DType::Float32>);
     orThrow(library.define(orc::absoluteSymbols(std::move(symbols))));
-    library.addGenerator(orThrow(orc::DynamicLibrarySearchGenerator::Load("libm.so.6", '\0')));
+    for (const char *name : {"libm.so.6", "libc.so.6"})
+      library.addGenerator(orThrow(orc::DynamicLibrarySearchGenerator::Load(name, '\0')));
+    if (auto vectors = llvm::expectedToOptional(
+            orc::DynamicLibrarySearchGenerator::Load(kVectorMathsLibrary, '\0')))
+      library.addGenerator(std::move(*vectors));
   }
 
   rt::HostEntry link(const rt::Kernel &kernel) {

@@ -2,7 +2,7 @@
 // the host. All that involves other threads, and every access, goes through the simulator
 // (runtime/host/host_abi.h).
 
-#include "compiler/target/lowering.h"
+#include "compiler/target/host/lower_host.h"
 #include "compiler/target/target.h"
 #include "runtime/host/host_abi.h"
 
@@ -23,68 +23,22 @@ Value int32(ImplicitLocOpBuilder &builder, int64_t value) {
   return LLVM::ConstantOp::create(builder, builder.getI32Type(), value);
 }
 
-/// The slot that each pointer was read from.
-using Slots = llvm::DenseMap<Value, int>;
-
-/// Replaces a kernel by a function that reads its parameters from an array of slots.
-void lowerSignature(gpu::GPUFuncOp kernel, Slots &slots) {
-  ImplicitLocOpBuilder builder(kernel.getLoc(), kernel);
-  auto pointer = builder.getType<LLVM::LLVMPointerType>();
-  auto entry = LLVM::LLVMFuncOp::create(
-      builder, kernel.getName(),
-      LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(), {pointer}));
-  entry.getBody().takeBody(kernel.getBody());
-  kernel.erase();
-
-  mlir::Block &body = entry.front();
-  unsigned count = body.getNumArguments();
-  Value array = body.addArgument(pointer, entry.getLoc());
-  builder.setInsertionPointToStart(&body);
-  for (mlir::BlockArgument parameter : body.getArguments().drop_back()) {
-    auto slot = static_cast<int32_t>(parameter.getArgNumber());
-    Value address =
-        LLVM::GEPOp::create(builder, pointer, builder.getI64Type(), array, LLVM::GEPArg(slot));
-    bool isPointer = llvm::isa<simt::GlobalType>(parameter.getType());
-    Value value = LLVM::LoadOp::create(builder, isPointer ? pointer : parameter.getType(), address);
-    parameter.replaceAllUsesWith(value);
-    slots[value] = slot;
-  }
-  body.eraseArguments(0, count);
-}
-
 Value lowerAccess(ImplicitLocOpBuilder &builder, const Access &access, const Slots &slots) {
-  auto perform = [&] {
+  return underMask(builder, access, [&] {
     Value address = access.address(builder);
     callExternal(builder, "fusec_sim_access", nullptr,
                  {int32(builder, slots.lookup_or(access.pointer, rt::kSharedSlot)), address,
                   int32(builder, access.bytes()), int32(builder, access.stored != nullptr)});
     return access.perform(builder, address);
-  };
-  if (!access.mask)
-    return perform();
-
-  mlir::TypeRange results = access.stored ? mlir::TypeRange() : mlir::TypeRange(access.type);
-  auto branch = mlir::scf::IfOp::create(builder, results, access.mask, !access.stored);
-  builder.setInsertionPointToStart(branch.thenBlock());
-  Value loaded = perform();
-  if (!loaded)
-    return nullptr;
-  mlir::scf::YieldOp::create(builder, loaded);
-  builder.setInsertionPointToStart(branch.elseBlock());
-  mlir::scf::YieldOp::create(builder, LLVM::ZeroOp::create(builder, access.type).getResult());
-  return branch.getResult(0);
+  });
 }
 
-/// The host computes exactly what the GPU would approximate.
-Value lowerLibm(ImplicitLocOpBuilder &builder, simt::LibmOp op) {
-  llvm::StringRef function = op.getFunction();
-  function.consume_front("fast_");
-  if (function != "rcp" && function != "rsqrt")
-    return callExternal(builder, libmName(function, op.getType()), op.getType(), op.getInputs());
-  Value input = op.getInputs().front();
-  return arith::DivFOp::create(
-      builder, arith::ConstantOp::create(builder, builder.getFloatAttr(op.getType(), 1)),
-      function == "rcp" ? input : mlir::math::SqrtOp::create(builder, input));
+Value lowerShared(ImplicitLocOpBuilder &builder, simt::SharedOp op) {
+  auto pointer = builder.getType<LLVM::LLVMPointerType>();
+  Value start = op.getRank()
+                    ? callExternal(builder, "fusec_sim_cluster_shared", pointer, op.getRank())
+                    : callExternal(builder, "fusec_sim_shared", pointer, {});
+  return LLVM::GEPOp::create(builder, pointer, builder.getI8Type(), start, op.getOffset());
 }
 
 Value simId(ImplicitLocOpBuilder &builder, int which) {
@@ -133,13 +87,7 @@ public:
     if (module.walk(check).wasInterrupted())
       return signalPassFailure();
 
-    Slots slots;
-    for (auto kernel : llvm::make_early_inc_range(module.getOps<gpu::GPUFuncOp>()))
-      lowerSignature(kernel, slots);
-    replaceEach<gpu::ReturnOp>(module, [](ImplicitLocOpBuilder &builder, gpu::ReturnOp) {
-      LLVM::ReturnOp::create(builder, mlir::ValueRange());
-      return Value();
-    });
+    Slots slots = lowerSignatures(module);
     lowerIds<gpu::ThreadIdOp>(module, rt::kThreadId);
     lowerIds<gpu::BlockIdOp>(module, rt::kBlockId);
     lowerIds<gpu::BlockDimOp>(module, rt::kBlockSize);
@@ -148,13 +96,12 @@ public:
     replaceEach<gpu::BarrierOp>(module, [](ImplicitLocOpBuilder &builder, gpu::BarrierOp) {
       return callExternal(builder, "fusec_sim_barrier", nullptr, {});
     });
-    replaceEach<simt::SharedOp>(module, [](ImplicitLocOpBuilder &builder, simt::SharedOp op) {
-      auto pointer = builder.getType<LLVM::LLVMPointerType>();
-      return LLVM::GEPOp::create(builder, pointer, builder.getI8Type(),
-                                 callExternal(builder, "fusec_sim_shared", pointer, {}),
-                                 LLVM::GEPArg(static_cast<int32_t>(op.getOffset())));
-    });
-    replaceEach<simt::LibmOp>(module, lowerLibm);
+    replaceEach<simt::ClusterBarrierOp>(
+        module, [](ImplicitLocOpBuilder &builder, simt::ClusterBarrierOp) {
+          return callExternal(builder, "fusec_sim_cluster_barrier", nullptr, {});
+        });
+    replaceEach<simt::SharedOp>(module, lowerShared);
+    replaceEach<simt::LibmOp>(module, lowerHostLibm);
     replaceAccesses(module, [&](ImplicitLocOpBuilder &builder, const Access &access) {
       return lowerAccess(builder, access, slots);
     });

@@ -2,13 +2,22 @@
 // kept in the cache on disk.
 
 #include "compiler/target/codegen.h"
+#include "compiler/target/host/vector_maths.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 
+#include <gnu/libc-version.h>
+
 namespace fusec::compiler {
 namespace {
+
+/// All is aimed at the loop vectoriser: to hoist what it can, and to tidy up after it.
+constexpr llvm::StringLiteral kCpuPasses =
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm,indvars),loop-vectorize),always-inline,globaldce,"
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm))";
 
 const std::string &hostFeatures() {
   static const std::string features = [] {
@@ -27,20 +36,27 @@ const std::string &hostFeatures() {
 } // namespace
 
 const std::string &hostProcessor() {
-  static const std::string processor = llvm::sys::getHostCPUName().str() + hostFeatures();
+  static const std::string processor =
+      llvm::sys::getHostCPUName().str() + hostFeatures() + gnu_get_libc_version();
   return processor;
 }
 
-mlir::FailureOr<std::string> generateHostObject(mlir::Operation *module, CodeForm form) {
+mlir::FailureOr<std::string> generateHostObject(mlir::Operation *module, rt::TargetKind kind,
+                                                CodeForm form) {
   [[maybe_unused]] static const bool initialized =
       !llvm::InitializeNativeTarget() && !llvm::InitializeNativeTargetAsmPrinter();
   // On `sim` the time goes into the simulator, so kernels are compiled as quickly as can be.
-  auto machine =
-      createMachine(llvm::Triple(llvm::sys::getProcessTriple()), llvm::sys::getHostCPUName(),
-                    hostFeatures(), llvm::CodeGenOptLevel::None);
-  return generateCode(
-      module, *machine, [](llvm::Module &) { return llvm::Error::success(); }, form,
-      llvm::CodeGenFileType::ObjectFile);
+  bool optimizes = kind == rt::TargetKind::Cpu;
+  auto machine = createMachine(
+      llvm::Triple(llvm::sys::getProcessTriple()), llvm::sys::getHostCPUName(), hostFeatures(),
+      optimizes ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None);
+  auto prepare = [&](llvm::Module &translated) -> llvm::Error {
+    if (!optimizes)
+      return llvm::Error::success();
+    useVectorMaths(translated);
+    return optimize(translated, *machine, kCpuPasses);
+  };
+  return generateCode(module, *machine, prepare, form, llvm::CodeGenFileType::ObjectFile);
 }
 
 } // namespace fusec::compiler

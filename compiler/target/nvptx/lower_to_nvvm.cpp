@@ -18,7 +18,7 @@ using mlir::ImplicitLocOpBuilder;
 using mlir::Type;
 using mlir::Value;
 
-constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
+constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3, kClusterSpace = 7;
 constexpr llvm::StringLiteral kSharedSymbol = "fusec_shared";
 
 Value assembly(ImplicitLocOpBuilder &builder, Type result, mlir::ValueRange operands,
@@ -148,8 +148,18 @@ Value lowerShared(ImplicitLocOpBuilder &builder, simt::SharedOp op) {
                                     rt::kVectorBytes, kSharedSpace);
   }
   Value start = LLVM::AddressOfOp::create(builder, memory);
-  return LLVM::GEPOp::create(builder, start.getType(), builder.getI8Type(), start,
-                             LLVM::GEPArg(static_cast<int32_t>(op.getOffset())));
+  Value own =
+      LLVM::GEPOp::create(builder, start.getType(), builder.getI8Type(), start, op.getOffset());
+  if (!op.getRank())
+    return own;
+  return mlir::NVVM::MapaOp::create(
+      builder, LLVM::LLVMPointerType::get(op.getContext(), kClusterSpace), own, op.getRank());
+}
+
+Value lowerClusterBarrier(ImplicitLocOpBuilder &builder, simt::ClusterBarrierOp /*op*/) {
+  mlir::NVVM::ClusterArriveOp::create(builder, /*aligned=*/nullptr);
+  mlir::NVVM::ClusterWaitOp::create(builder, /*aligned=*/nullptr);
+  return nullptr;
 }
 
 void lowerSignature(mlir::gpu::GPUFuncOp kernel) {
@@ -177,6 +187,7 @@ public:
     mlir::gpu::GPUModuleOp module = getOperation();
     llvm::for_each(module.getOps<mlir::gpu::GPUFuncOp>(), lowerSignature);
     replaceEach<simt::SharedOp>(module, lowerShared);
+    replaceEach<simt::ClusterBarrierOp>(module, lowerClusterBarrier);
     replaceEach<simt::LibmOp>(module, lowerLibm);
     replaceAccesses(module, lowerAccess);
     if (failed(convertToLlvm(module, [](auto &converter, auto &patterns) {

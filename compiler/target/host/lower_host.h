@@ -1,0 +1,23 @@
+// What the lowerings to `sim` and to `cpu` share.
+#pragma once
+
+#include "compiler/target/lowering.h"
+
+namespace fusec::compiler {
+
+/// The slot that each of a kernel's parameters is read from.
+using Slots = llvm::DenseMap<mlir::Value, int>;
+
+/// Replaces each kernel by an rt::HostEntry.
+Slots lowerSignatures(mlir::gpu::GPUModuleOp module);
+/// Reads a slot of the entry that the builder stands in.
+mlir::Value readSlot(mlir::ImplicitLocOpBuilder &builder, mlir::Type type, int slot);
+
+/// Lets `perform` make the access where its mask holds.
+mlir::Value underMask(mlir::ImplicitLocOpBuilder &builder, const Access &access,
+                      llvm::function_ref<mlir::Value()> perform);
+
+/// The host computes exactly what a GPU would approximate.
+mlir::Value lowerHostLibm(mlir::ImplicitLocOpBuilder &builder, simt::LibmOp op);
+
+} // namespace fusec::compiler
