@@ -16,8 +16,6 @@
 namespace fusec {
 namespace {
 
-constexpr std::string_view kDefaultWithoutGpu = "sim";
-
 thread_local rt::Backend *scopedBackend = nullptr;
 thread_local const StreamScope *innermostStreamScope = nullptr;
 
@@ -51,12 +49,8 @@ Device bestDevice() {
   static const Device device = [] {
     if (gpu_count() > 0)
       return Device("cuda");
-    const Device host(kDefaultWithoutGpu);
-    if (rt::targetOf(host).kind == rt::TargetKind::Cpu)
-      rt::logInfo("no GPU ({}), so kernels run on 'cpu'", rt::whyNoGpu());
-    else
-      rt::logWarning("no GPU ({}), so kernels run on the simulator, 'sim'", rt::whyNoGpu());
-    return host;
+    rt::logInfo("no GPU ({}), so kernels run on 'cpu'", rt::whyNoGpu());
+    return Device("cpu");
   }();
   return device;
 }

@@ -143,10 +143,10 @@ TEST_F(Core, AScopeOverridesTheDefaultOnItsThreadAlone) {
   EXPECT_EQ(default_device().name(), "reference");
 }
 
-TEST_F(Core, WithNoGpuTheDefaultIsSim) {
+TEST_F(Core, WithNoGpuTheDefaultIsCpu) {
   if (gpu_count() > 0)
     GTEST_SKIP() << "there is a GPU";
-  EXPECT_EQ(default_device().name(), "sim");
+  EXPECT_EQ(default_device().name(), "cpu");
   EXPECT_TRUE(fails(ErrorKind::Device, [] { Device{"cuda"}; }, {"no GPU", "sim"}));
 }
 
