@@ -1,14 +1,18 @@
 add_library(fusec_api OBJECT
   array.cpp
+  binding.cpp
   block.cpp
   build_values.cpp
   call.cpp
   creation.cpp
+  dlpack.cpp
+  element.cpp
   elementwise.cpp
   fetch.cpp
   flush.cpp
   flush_policy.cpp
   function.cpp
+  guards.cpp
   launch.cpp
   manipulation.cpp
   module.cpp

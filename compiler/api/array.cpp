@@ -6,6 +6,7 @@
 #include "compiler/api/flush.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
+#include "fusec/guards.h"
 #include "fusec/interop.h"
 #include "runtime/core/shapes.h"
 
@@ -38,6 +39,12 @@ bool Array::is_writable() const {
   return !handle().storage->traits.readOnly && !handle().view.has(api::ViewStep::Kind::Broadcast);
 }
 
+bool Array::is_shared() const {
+  const api::Storage &storage = *handle().storage;
+  const std::lock_guard lock(api::graphMutex());
+  return storage.home() != nullptr;
+}
+
 int64_t Array::shape(int axis, Location here) const {
   const api::Call call("shape", here);
   return shape()[api::checked(fuse::normalizeAxis(axis, ndim()))];
@@ -45,7 +52,12 @@ int64_t Array::shape(int axis, Location here) const {
 
 Array Array::operator()(std::span<const Index> indices) const {
   const api::Call call("index", indices.empty() ? Location() : indices.front().location);
-  return api::applyStep(*this, api::selectBy(shape(), indices));
+  const api::ViewStep step = api::selectBy(shape(), indices);
+  if (step.shape.empty() && ndim() > 0 && is_guarded(Guard::ElementAccess))
+    api::fail("this picks a single element of shape {}, and the guard against element access is "
+              "on. Work on whole slices, or copy the array to the host once.",
+              fuse::shapeText(shape()));
+  return api::applyStep(*this, step);
 }
 
 Scalar Array::item(Location here) const {

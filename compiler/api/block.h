@@ -52,6 +52,8 @@ public:
 
   /// Holds back `stream` until the earlier work that conflicts with this access has finished.
   void prepare(const Stream &stream, Access access);
+  /// Another library will work on it on this stream, so the pool must not reuse it early.
+  void noteForeignUse(const Stream &stream) const { allocation_.used_on(stream); }
 
 private:
   Allocation allocation_;

@@ -202,8 +202,8 @@ Scalar computeOnHost(const compiler::Node &op, std::span<const Scalar> operands)
   const Scalar last = operands.back();
   if (op.opcode == Opcode::Cast) {
     if (op.kind == kCheckedCast && !inRange(last, op.dtype))
-      fail("the number {} is out of range for {}. Cast the array to a wider dtype.", textOf(last),
-           name(op.dtype));
+      fail(Cause::Range, "the number {} is out of range for {}. Cast the array to a wider dtype.",
+           textOf(last), name(op.dtype));
     return Scalar::from_bits(op.dtype, fuse::castElement(last.bits(), last.dtype(), op.dtype));
   }
   auto bits = [&](size_t i) { return i < operands.size() ? operands[i].bits() : 0; };

@@ -2,6 +2,7 @@
 #include "compiler/api/call.h"
 
 #include "dialects/fuse/shape_rules.h"
+#include "fusec/guards.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/shapes.h"
 
@@ -41,13 +42,13 @@ SourceLine Call::line() { return outermost ? outermost->line_ : SourceLine{}; }
 Call::Suspension::Suspension() : suspended_(std::exchange(outermost, nullptr)) {}
 Call::Suspension::~Suspension() { outermost = suspended_; }
 
-void throwUsage(fmt::string_view format, fmt::format_args arguments) {
+void throwUsage(Cause cause, fmt::string_view format, fmt::format_args arguments) {
   std::string prefix;
   if (const SourceLine line = Call::line(); line.file)
     prefix = fmt::format("{}:{}: ", line.file, line.line);
   if (outermost)
     prefix += fmt::format("{}: ", outermost->name_);
-  throw Error(ErrorKind::Usage, prefix + fmt::vformat(format, arguments));
+  throw Misuse(cause, prefix + fmt::vformat(format, arguments));
 }
 
 void withPlace(const std::function<void()> &action) {
@@ -70,9 +71,18 @@ void checkShape(const Shape &shape) {
        negative ? "has a negative extent" : "is too large");
 }
 
+void checkWidening(DType from, DType to) {
+  if (is_float(from) && itemsize(to) > itemsize(from) && is_guarded(Guard::Widening))
+    fail(Cause::Type,
+         "an array of {} would be widened to {}, and the guard against widening is on. Cast one "
+         "operand with astype().",
+         name(from), name(to));
+}
+
 std::vector<int64_t> resolveAxes(const Axes &axes, size_t rank) {
   if (axes.list)
-    return checked(fuse::normalizeAxes(fuse::Axes(axes.list->begin(), axes.list->end()), rank));
+    return checked(fuse::normalizeAxes(fuse::Axes(axes.list->begin(), axes.list->end()), rank),
+                   Cause::Axis);
   std::vector<int64_t> every(rank);
   std::iota(every.begin(), every.end(), 0);
   return every;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/fuse/checked.h"
+#include "fusec/binding.h"
 #include "fusec/evaluation.h"
 #include "fusec/shape.h"
 
@@ -12,7 +13,9 @@
 
 namespace fusec::api {
 
-[[noreturn]] void throwUsage(fmt::string_view format, fmt::format_args arguments);
+using Cause = Misuse::Cause;
+
+[[noreturn]] void throwUsage(Cause cause, fmt::string_view format, fmt::format_args arguments);
 
 /// Every public function opens with one. The outermost counts, so that public functions can be
 /// composed of each other.
@@ -39,7 +42,7 @@ public:
   };
 
 private:
-  friend void throwUsage(fmt::string_view format, fmt::format_args arguments);
+  friend void throwUsage(Cause cause, fmt::string_view format, fmt::format_args arguments);
 
   std::string_view name_;
   SourceLine line_;
@@ -48,13 +51,17 @@ private:
 /// Throws a usage error that begins "file:line: call: ".
 template <class... Ts>
 [[noreturn]] void fail(fmt::format_string<Ts...> format, Ts &&...arguments) {
-  throwUsage(format, fmt::make_format_args(arguments...));
+  throwUsage(Cause::Value, format, fmt::make_format_args(arguments...));
+}
+template <class... Ts>
+[[noreturn]] void fail(Cause cause, fmt::format_string<Ts...> format, Ts &&...arguments) {
+  throwUsage(cause, format, fmt::make_format_args(arguments...));
 }
 
 template <class T>
-T checked(const fuse::Checked<T> &outcome) {
+T checked(const fuse::Checked<T> &outcome, Cause cause = Cause::Value) {
   if (!outcome)
-    fail("{}", outcome.error());
+    fail(cause, "{}", outcome.error());
   return *outcome;
 }
 
@@ -63,6 +70,8 @@ void withPlace(const std::function<void()> &action);
 
 /// Fails unless an array may have this shape.
 void checkShape(const Shape &shape);
+/// Fails if Guard::Widening forbids converting an array from one dtype to the other unasked.
+void checkWidening(DType from, DType to);
 /// The axes that `axes` names, counted from the front, in the order given.
 std::vector<int64_t> resolveAxes(const Axes &axes, size_t rank);
 

@@ -2,6 +2,7 @@
 #include "fusec/creation.h"
 
 #include "compiler/api/call.h"
+#include "compiler/api/element.h"
 #include "compiler/api/storage.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
@@ -215,6 +216,8 @@ Array linspace(const Operand &start, const Operand &stop, int64_t count, bool en
 Array copy(const Operand &x) {
   const api::Call call("copy", x);
   const Array source = api::arrayOf(x);
+  if (source.size() == 1 && source.is_shared() && !api::Tracer::current())
+    return api::copySharedElement(source);
   return api::makeArray(api::read(source), source.device());
 }
 

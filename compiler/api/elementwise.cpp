@@ -91,7 +91,10 @@ ValuePtr mapValue(MapKind map, Operands operands) {
     values.push_back(readAs(*operands.front(), DType::Bool));
     operands = operands.subspan(1);
   }
-  const DType dtype = checked(fuse::operandType(map, promoted(operands)));
+  const DType dtype = checked(fuse::operandType(map, promoted(operands)), Cause::Type);
+  for (const Operand *x : operands)
+    if (!isWeak(*x))
+      checkWidening(dtypeOf(*x), dtype);
   for (const Operand *x : operands)
     values.push_back(map == MapKind::Pow && !values.empty() ? readExponent(*x, dtype)
                                                             : readAs(*x, dtype));
@@ -129,7 +132,8 @@ void assignValue(const Array &to, ValuePtr value) {
 void requireSameKind(DType from, DType to) {
   const bool losesSign = kind(from) == DTypeKind::Signed && kind(to) == DTypeKind::Unsigned;
   if (category(from) > category(to) || losesSign)
-    fail("the result is {}, which cannot be stored in an array of {}. Make a new array, or cast "
+    fail(Cause::Type,
+         "the result is {}, which cannot be stored in an array of {}. Make a new array, or cast "
          "with astype().",
          name(from), name(to));
 }

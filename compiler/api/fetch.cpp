@@ -1,9 +1,13 @@
 // A strided view is read in pieces that are each small or dense, and gathered on the host.
 #include "compiler/api/fetch.h"
 
+#include "compiler/api/element.h"
 #include "compiler/api/flush.h"
 #include "compiler/api/tracer.h"
+#include "fusec/binding.h"
+#include "fusec/settings.h"
 #include "runtime/core/shapes.h"
+#include "runtime/device/backend.h"
 
 #include <cstring>
 
@@ -68,14 +72,31 @@ private:
 
 } // namespace
 
+Stream readyToFetch(Block &block, Device device) {
+  const Stream stream = current_stream(device);
+  block.prepare(stream, Access::Read);
+  // The copy would wait too, but could not be interrupted.
+  thread_local int64_t awaited = 0;
+  if (const int64_t launches = stats().launches;
+      !device.backend().isHost() && launches != awaited) {
+    run_job([stream] { stream.synchronize(); });
+    awaited = launches;
+  }
+  return stream;
+}
+
 void fetch(const Array &x, const Layout &layout, void *to) {
+  if (const std::optional<Scalar> element = x.size() == 1 ? peek(x) : std::nullopt) {
+    const uint64_t bits = element->bits();
+    std::memcpy(to, &bits, itemsize(x.dtype()));
+    return;
+  }
   requireConcrete(x);
   const int64_t bytes = rt::byteCount(x.dtype(), layout.shape);
   if (bytes == 0)
     return;
   const BlockPtr block = blocksOf({&x.handle().storage, 1}).front();
-  const Stream stream = current_stream(x.device());
-  block->prepare(stream, Access::Read);
+  const Stream stream = readyToFetch(*block, x.device());
   const std::byte *first = block->first() + layout.offset * itemsize(x.dtype());
   if (rt::isRowMajor(layout.shape, layout.strides))
     copy_to_host(to, first, bytes, stream);

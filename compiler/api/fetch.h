@@ -9,6 +9,9 @@ namespace fusec::api {
 /// row-major order.
 void fetch(const Array &x, const Layout &layout, void *to);
 
+/// The stream on which `block` can now be copied to the host with no long wait.
+Stream readyToFetch(Block &block, Device device);
+
 /// Element `index` of host memory.
 Scalar elementAt(const void *elements, DType dtype, int64_t index);
 

@@ -4,6 +4,7 @@
 #include "compiler/api/call.h"
 #include "compiler/api/trace.h"
 #include "compiler/pipeline/pipeline.h"
+#include "fusec/guards.h"
 #include "fusec/interop.h"
 #include "runtime/device/backend.h"
 
@@ -21,6 +22,8 @@ api::Key signatureOf(const Invocation &invocation) {
   enum class Tag : uint8_t { Array, WeakArray, Scalar, Fixed, Out };
   api::Key key;
   key << &invocation.device.backend() << invocation.out.has_value();
+  // A trace that was made with a guard off has not been checked.
+  key << is_guarded(Guard::Widening) << is_guarded(Guard::ElementAccess);
   for (const Argument &argument : invocation.arguments) {
     if (const auto *array = std::get_if<Array>(&argument))
       key << (array->is_weak() ? Tag::WeakArray : Tag::Array) << array->dtype() << array->shape();
@@ -148,7 +151,7 @@ Program Function::compile(const Body &body, std::span<const Argument> arguments,
   for (const Argument &argument : arguments)
     if (!std::holds_alternative<Fixed>(argument))
       parameters.push_back(api::expectedParameter(argument));
-  return Program(std::make_shared<rt::Plan>(compiler::compile(graph, parameters, options)));
+  return Program(api::compileAsJob(graph, parameters, options));
 }
 
 } // namespace fusec

@@ -87,7 +87,7 @@ Array squeeze(const Operand &x, const Axes &axes) {
       api::fail("axis {} of shape {} does not have length 1.", axis,
                 fuse::shapeText(source.shape()));
   }
-  return source(indices);
+  return api::applyStep(source, api::selectBy(source.shape(), indices));
 }
 
 Array reshape(const Operand &x, const Shape &shape) {
@@ -153,7 +153,8 @@ Array take_along_axis(const Operand &x, const Operand &indices, int axis) {
   const Array source = api::arrayOf(x);
   const Array picks = api::arrayOf(indices);
   if (!is_integer(picks.dtype()))
-    api::fail("takes integer indices, not {}. Cast them to an integer.", name(picks.dtype()));
+    api::fail(api::Cause::Index, "takes integer indices, not {}. Cast them to an integer.",
+              name(picks.dtype()));
   compiler::Node op = {.opcode = Opcode::Gather,
                        .dtype = source.dtype(),
                        .shape = checked(fuse::gatherShape(source.shape(), picks.shape(), axis)),
@@ -177,8 +178,10 @@ Array concat(const std::vector<Array> &arrays, int axis, Location here) {
   op.shape = checked(fuse::concatShape(shapes, axis));
   op.numbers = api::resolveAxes(axis, op.shape.size());
   std::vector<ValuePtr> parts;
-  for (const Array &part : arrays)
+  for (const Array &part : arrays) {
+    api::checkWidening(part.dtype(), op.dtype);
     parts.push_back(api::readAs(part, op.dtype));
+  }
   return api::makeArray(api::makeValue(std::move(op), std::move(parts)), arrays.front().device());
 }
 

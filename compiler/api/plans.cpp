@@ -1,7 +1,7 @@
 // The process's cache of plans, keyed by the structure of a graph.
 #include "compiler/api/plans.h"
 
-#include "compiler/pipeline/pipeline.h"
+#include "fusec/binding.h"
 #include "runtime/device/backend.h"
 
 namespace fusec::api {
@@ -18,10 +18,19 @@ Key &operator<<(Key &key, const rt::Parameter &parameter) {
              << parameter.scalar;
 }
 
+std::shared_ptr<const rt::Plan> compileAsJob(const compiler::Source &source,
+                                             std::span<const rt::Parameter> parameters,
+                                             const compiler::Options &options) {
+  auto plan = std::make_shared<rt::Plan>();
+  run_job([=, parameters = std::vector(parameters.begin(), parameters.end())] {
+    *plan = compiler::compile(source, parameters, options);
+  });
+  return plan;
+}
+
 std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
                                         std::span<const rt::Parameter> parameters, Device device) {
-  return std::make_shared<rt::Plan>(
-      compiler::compile(source, parameters, {.target = rt::targetOf(device)}));
+  return compileAsJob(source, parameters, {.target = rt::targetOf(device)});
 }
 
 ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/api/cache.h"
-#include "compiler/pipeline/source.h"
+#include "compiler/pipeline/pipeline.h"
 #include "fusec/program.h"
 #include "runtime/program/executable.h"
 
@@ -12,6 +12,11 @@ using ExecutablePtr = std::shared_ptr<const rt::Executable>;
 
 rt::Parameter scalarParameter(DType dtype);
 Key &operator<<(Key &key, const rt::Parameter &parameter);
+
+/// Compiles by way of run_job, so that a binding can interrupt it.
+std::shared_ptr<const rt::Plan> compileAsJob(const compiler::Source &source,
+                                             std::span<const rt::Parameter> parameters,
+                                             const compiler::Options &options);
 
 /// Asks the compiler, whatever is cached here. Its notes then name the lines of this very source.
 std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,

@@ -144,9 +144,19 @@ std::vector<std::string> wordsFor(const std::vector<Scalar> &numbers, DType dtyp
   return words;
 }
 
+/// What stands round the elements: nothing for str, and the words of a call for repr.
+struct Framing {
+  std::string_view opening;
+  std::string_view separator;
+  /// The room that each line leaves for what closes it.
+  size_t closingWidth = 0;
+};
+
 class Printer {
 public:
-  explicit Printer(const Array &x) : shape_(x.shape()), summarise_(x.size() > kThreshold) {
+  explicit Printer(const Array &x, Framing framing = {})
+      : framing_(framing), shape_(x.shape()), summarise_(x.size() > kThreshold),
+        text_(framing.opening) {
     // An axis that is cut short becomes two: which end, and which element of that end.
     api::Layout shown = {.offset = x.handle().view.layout.offset};
     for (size_t axis = 0; axis < shape_.size(); ++axis) {
@@ -168,6 +178,8 @@ public:
   }
 
   std::string print() {
+    if (shape_.empty())
+      return text_ + words_.front().substr(words_.front().find_first_not_of(' '));
     printAxis(0);
     return text_;
   }
@@ -175,18 +187,22 @@ public:
 private:
   [[nodiscard]] bool isCut(size_t axis) const { return summarise_ && shape_[axis] > 2 * kEdge; }
 
+  [[nodiscard]] size_t indent(size_t depth) const { return framing_.opening.size() + depth; }
+
   void printAxis(size_t axis) {
     const bool innermost = axis + 1 == shape_.size();
     const int64_t entries = isCut(axis) ? 2 * kEdge + 1 : shape_[axis];
     text_ += '[';
     for (int64_t i = 0; i < entries; ++i) {
       const bool gap = isCut(axis) && i == kEdge;
+      if (i > 0)
+        text_ += framing_.separator;
       if (innermost) {
         printWord(gap ? "..." : words_[next_++], i == 0);
         continue;
       }
       if (i > 0)
-        text_.append(shape_.size() - axis - 1, '\n').append(axis + 1, ' ');
+        text_.append(shape_.size() - axis - 1, '\n').append(indent(axis + 1), ' ');
       if (gap)
         text_ += "...";
       else
@@ -198,13 +214,14 @@ private:
   /// Each line leaves room for all the closing brackets.
   void printWord(const std::string &word, bool first) {
     const size_t column = text_.size() - (text_.rfind('\n') + 1);
-    if (!first && column + 1 + word.size() + shape_.size() > kLineWidth)
-      text_.erase(text_.find_last_not_of(' ') + 1).append("\n").append(shape_.size(), ' ');
+    if (!first && column + 1 + word.size() + shape_.size() + framing_.closingWidth > kLineWidth)
+      text_.erase(text_.find_last_not_of(' ') + 1).append("\n").append(indent(shape_.size()), ' ');
     else if (!first)
       text_ += ' ';
     text_ += word;
   }
 
+  Framing framing_;
   Shape shape_;
   bool summarise_;
   std::vector<std::string> words_;
@@ -219,6 +236,27 @@ std::string to_string(const Array &x, Location here) {
   if (x.ndim() == 0)
     return exactText(x.item());
   return x.size() == 0 ? "[]" : Printer(x).print();
+}
+
+std::string repr(const Array &x, Location here) {
+  const api::Call call("repr", here);
+  constexpr Framing kFraming = {"array(", ",", 1};
+  std::string text =
+      x.size() == 0 ? fmt::format("{}[]", kFraming.opening) : Printer(x, kFraming).print();
+  // What the elements do not show.
+  std::vector<std::string> facts;
+  if (x.size() > kThreshold || (x.size() == 0 && x.ndim() > 1))
+    facts.push_back(
+        fmt::format("shape=({}{})", fmt::join(x.shape(), ", "), x.ndim() == 1 ? "," : ""));
+  const DType dtype = x.dtype();
+  if (x.size() == 0 || (dtype != DType::Float64 && dtype != DType::Int64 && dtype != DType::Bool))
+    facts.push_back(fmt::format("dtype={}", name(dtype)));
+  if (facts.empty())
+    return text + ")";
+  const std::string closing = fmt::format("{})", fmt::join(facts, ", "));
+  const size_t column = text.size() - (text.rfind('\n') + 1);
+  const bool fits = column + 2 + closing.size() <= kLineWidth;
+  return text + (fits ? ", " : ",\n" + std::string(kFraming.opening.size(), ' ')) + closing;
 }
 
 std::ostream &operator<<(std::ostream &stream, const Array &x) {

@@ -94,7 +94,8 @@ void Storage::listAsPending(bool pending) {
 
 ValuePtr Storage::read() const {
   const std::lock_guard lock(graphMutex());
-  return value_;
+  // Arithmetic on a known number then stays on the host.
+  return value_->isAlias() && value_->operands[0]->isNumber() ? value_->operands[0] : value_;
 }
 
 void Storage::write(ValuePtr next) {

@@ -159,6 +159,7 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
 
   // Results that share elements go on sharing them. A lone one is computed as it is seen.
   std::vector<ValuePtr> outputs;
+  std::vector<ValuePtr> hostValues;
   std::vector<StoragePtr> sources;
   for (size_t i = 0; i < recording.results.size(); ++i) {
     joinDevice(device, recording.results[i]);
@@ -167,14 +168,20 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
       return static_cast<int>(std::find(list.begin(), list.end(), handle.storage) - list.begin());
     };
     if (const int input = indexIn(names); input < std::ssize(names)) {
-      results_.push_back({true, input, handle.view.chain});
+      results_.push_back({Result::From::Input, input, handle.view.chain});
+      continue;
+    }
+    if (recording.results[i].is_weak() && (viewed[i]->onHost || viewed[i]->isNumber())) {
+      results_.push_back({Result::From::Host, static_cast<int>(hostResults_++)});
+      hostValues.push_back(viewed[i]);
       continue;
     }
     const bool lone =
         std::count_if(recording.results.begin(), recording.results.end(), [&](const Array &other) {
           return other.handle().storage == handle.storage;
         }) == 1;
-    results_.push_back({false, indexIn(sources), lone ? View().chain : handle.view.chain});
+    results_.push_back(
+        {Result::From::Output, indexIn(sources), lone ? View().chain : handle.view.chain});
     if (results_.back().index == std::ssize(sources)) {
       sources.push_back(handle.storage);
       outputs.push_back(lone ? viewed[i] : handle.storage->read());
@@ -185,9 +192,9 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
   Walk::Lowered lowered = lowerFunction(inputs, std::move(outputs), Walk::HostScalars::AsLeaves);
   graph_ = std::move(lowered.graph);
   graph_.name = invocation.name;
-  lowered.arguments.erase(lowered.arguments.begin(),
-                          lowered.arguments.begin() + std::ssize(inputs));
-  hostGraph_ = lowerFunction(scalars, lowered.arguments, Walk::HostScalars::Entered).graph;
+  hostValues.insert(hostValues.end(), lowered.arguments.begin() + std::ssize(inputs),
+                    lowered.arguments.end());
+  hostGraph_ = lowerFunction(scalars, std::move(hostValues), Walk::HostScalars::Entered).graph;
 }
 
 std::optional<std::vector<Array>> Trace::captured() const {
@@ -219,7 +226,7 @@ bool Trace::holdsFor(std::span<const Placed> inputs) const {
 }
 
 std::vector<rt::Parameter> Trace::withScalars(std::vector<rt::Parameter> inputs) const {
-  for (const compiler::Output &output : hostGraph_.outputs)
+  for (const compiler::Output &output : std::span(hostGraph_.outputs).subspan(hostResults_))
     inputs.push_back(scalarParameter(hostGraph_.nodes[output.node].dtype));
   return inputs;
 }
@@ -229,6 +236,7 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
   const std::vector<Placed> placed = place(inputs);
   if (!holdsFor(placed))
     return std::nullopt;
+  const std::vector<Scalar> numbers = runOnHost(hostGraph_, scalars);
   std::vector<Array> outputs;
   if (!graph_.outputs.empty()) {
     Key layouts;
@@ -240,13 +248,17 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
         parameters.push_back(input.parameter());
       return executableFor(graph_, withScalars(std::move(parameters)), device_);
     });
-    outputs = launch(*executable, placed, runOnHost(hostGraph_, scalars));
+    outputs = launch(*executable, placed, std::span(numbers).subspan(hostResults_));
   }
 
   std::vector<Array> results;
   results.reserve(results_.size());
   for (const Result &result : results_) {
-    results.push_back(result.ofInput ? *inputs[result.index] : outputs[result.index]);
+    if (result.from == Result::From::Host)
+      results.push_back(makeArray(makeNumber(numbers[result.index]), device_, /*weak=*/true));
+    else
+      results.push_back(result.from == Result::From::Input ? *inputs[result.index]
+                                                           : outputs[result.index]);
     for (const ViewStep &step : result.chain) {
       // Assigning would count as a rebinding, which puts the traces that captured it out of date.
       Array next = applyStep(results.back(), step);

@@ -46,9 +46,10 @@ private:
     /// Set if nothing else holds it.
     StoragePtr literal;
   };
-  /// A result is a view of an input or of an output.
+  /// A result is a view of an input or of an output, or is a weak number that the host works out.
   struct Result {
-    bool ofInput = false;
+    enum class From : uint8_t { Input, Output, Host };
+    From from = From::Output;
     int index = 0;
     std::vector<ViewStep> chain;
   };
@@ -60,10 +61,12 @@ private:
   std::vector<Input> inputs_;
   std::vector<Capture> captures_;
   std::vector<Result> results_;
-  /// Its arguments are the inputs, and then the outputs of `hostGraph_`.
+  /// Its arguments are the inputs, and then the last outputs of `hostGraph_`.
   compiler::Graph graph_;
   /// Arithmetic on scalars. Its arguments are the Scalars of the call.
   compiler::Graph hostGraph_;
+  /// How many of its outputs, the first, are results.
+  size_t hostResults_ = 0;
   /// By the layouts of the inputs.
   mutable Cache<rt::Executable> executables_;
 };

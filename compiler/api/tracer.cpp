@@ -48,10 +48,12 @@ void failEscaped() {
 void requireConcrete(const Array &x) {
   if (Tracer::current())
     fail("an array's elements are not known while jit traces a function. Choose with where(), "
-         "return the array and read it after the call, or take a number as a parameter of a "
-         "number type.");
+         "or return the array and read it after the call. To branch on a number that is an "
+         "argument, give it a number type in C++, or name it in static_argnames in Python.");
   if (x.handle().storage->traits.trace != 0)
     failEscaped();
 }
 
 } // namespace fusec::api
+
+bool fusec::is_tracing() { return api::Tracer::current() != nullptr; }

@@ -102,7 +102,7 @@ Walk::Lowered Walk::lower() const {
                        .shape = value.shape(),
                        .numbers = {std::ssize(lowered.arguments)}});
       lowered.arguments.push_back(*entry);
-    } else if (value.op.opcode == Opcode::Cast && value.dtype() == value.operands[0]->dtype()) {
+    } else if (value.isAlias()) {
       lowered.nodes.push_back(int{lowered.nodes[value.operands[0]->position]});
       continue;
     } else {

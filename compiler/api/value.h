@@ -32,6 +32,10 @@ struct Value {
   [[nodiscard]] int64_t bytes() const;
   /// Whether its bits are known now.
   [[nodiscard]] bool isNumber() const { return op.opcode == Opcode::Constant; }
+  /// Whether it is pending, and is its operand under another name.
+  [[nodiscard]] bool isAlias() const {
+    return op.opcode == Opcode::Cast && !operands.empty() && operands[0]->dtype() == dtype();
+  }
 
   /// Makes it a leaf in `memory`, and returns the operands that it no longer needs.
   std::vector<ValuePtr> settleIn(BlockPtr memory);

@@ -127,9 +127,9 @@ ViewStep selectBy(const Shape &source, std::span<const Index> indices) {
       ++named;
   }
   if (ellipses > 1)
-    fail("a subscript may have one ellipsis, but this one has {}.", ellipses);
+    fail(Cause::Index, "a subscript may have one ellipsis, but this one has {}.", ellipses);
   if (named > rank)
-    fail("{} indices are too many for shape {}.", named, fuse::shapeText(source));
+    fail(Cause::Index, "{} indices are too many for shape {}.", named, fuse::shapeText(source));
 
   ViewStep step = selectAll(source);
   step.shape.clear();
@@ -141,7 +141,7 @@ ViewStep selectBy(const Shape &source, std::span<const Index> indices) {
   };
   for (const Index &index : indices) {
     if (const auto *position = std::get_if<int64_t>(&index.entry)) {
-      step.starts[axis] = checked(fuse::normalizeIndex(*position, source[axis]));
+      step.starts[axis] = checked(fuse::normalizeIndex(*position, source[axis]), Cause::Index);
       ++axis;
     } else if (const auto *range = std::get_if<Range>(&index.entry)) {
       selectRange(step, axis, source[axis], *range);

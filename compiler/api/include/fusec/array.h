@@ -49,6 +49,8 @@ public:
   [[nodiscard]] Device device() const;
   /// False for a broadcast, and for memory that was borrowed as read-only.
   [[nodiscard]] bool is_writable() const;
+  /// Whether other code may touch its memory: it was borrowed or exported.
+  [[nodiscard]] bool is_shared() const;
   /// True of a number that was passed to a jit function, and of results of such numbers alone. Like
   /// a number, it takes the dtype of the array that it meets.
   [[nodiscard]] bool is_weak() const;

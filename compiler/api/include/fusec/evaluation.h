@@ -27,14 +27,7 @@ std::string explain(const Array &first, const Rest &...rest) {
   return explain(std::vector<Array>{first, rest...}, Location());
 }
 
-/// A statement in a program of any language. `file` lives as long as the process.
-struct SourceLine {
-  const char *file = nullptr;
-  int line = 0;
-};
-
-/// For bindings to other languages: errors and `explain` name the line that `provider` gives at
-/// each call, in place of the C++ one, unless it gives no file. It is called on the calling thread.
-void set_line_provider(SourceLine (*provider)());
+/// Whether this thread is in a function that jit is tracing.
+bool is_tracing();
 
 } // namespace fusec

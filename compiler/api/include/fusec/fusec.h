@@ -2,13 +2,16 @@
 #pragma once
 
 #include "fusec/array.h"
+#include "fusec/binding.h"
 #include "fusec/creation.h"
 #include "fusec/device.h"
+#include "fusec/dlpack.h"
 #include "fusec/dtype.h"
 #include "fusec/elementwise.h"
 #include "fusec/error.h"
 #include "fusec/evaluation.h"
 #include "fusec/function.h"
+#include "fusec/guards.h"
 #include "fusec/index.h"
 #include "fusec/interop.h"
 #include "fusec/jit.h"

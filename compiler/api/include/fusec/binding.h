@@ -1,0 +1,58 @@
+// What a binding to another language needs beside the rest of the API.
+#pragma once
+
+#include "fusec/array.h"
+#include "fusec/error.h"
+
+#include <functional>
+#include <string>
+
+namespace fusec {
+
+/// A statement in a program of any language. `file` lives as long as the process.
+struct SourceLine {
+  const char *file = nullptr;
+  int line = 0;
+};
+
+/// Errors and `explain` name the line that `provider` gives at each call, in place of the C++ one,
+/// unless it gives no file. It is called on the calling thread.
+void set_line_provider(SourceLine (*provider)());
+
+/// `runner` gets each job that may take long: a compilation, or a wait for a GPU. It returns when
+/// the job has ended, or throws what the job threw. A job may run on any thread and owns all that
+/// it uses, so on an interrupt the runner may instead leave it running and throw.
+void set_job_runner(void (*runner)(std::function<void()> job));
+/// By way of the runner, if there is one.
+void run_job(std::function<void()> job);
+
+/// A usage error, with what a language that has several kinds of exception needs to choose one.
+class [[gnu::visibility("default")]] Misuse : public Error {
+public:
+  enum class Cause : uint8_t {
+    Value,    ///< a shape, or anything not below
+    Type,     ///< a dtype
+    Index,    ///< a subscript
+    Axis,     ///< an axis that the array does not have
+    Range,    ///< a number that a dtype cannot hold
+    Exchange, ///< memory that cannot be shared as asked
+  };
+
+  Misuse(Cause cause, const std::string &message)
+      : Error(ErrorKind::Usage, message), cause_(cause) {}
+  [[nodiscard]] Cause cause() const noexcept { return cause_; }
+
+private:
+  Cause cause_;
+};
+
+/// The elements as NumPy's repr shows them: `array([1., 2.], dtype=float32)`.
+std::string repr(const Array &x, Location here = Location::current());
+
+/// Whether both are views of one array, whether or not they have an element in common.
+bool views_same_array(const Array &a, const Array &b);
+/// True only if the two are sure to be equal, as when they are the same expression of the same
+/// values. It evaluates nothing.
+bool known_equal(const Array &a, const Array &b);
+
+} // namespace fusec
