@@ -1,7 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
+
+# pip names no compiler. Ours builds fastest, and finds what tools/check left in ccache.
+if(SKBUILD AND NOT CMAKE_CXX_COMPILER)
+  find_program(CMAKE_CXX_COMPILER NAMES $ENV{CXX} clang++-22 c++)
+endif()
 project(fusec VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FUSEC_COMPILER "Build the compiler; without it, only the runtime, which needs no LLVM" ON)
+option(FUSEC_PYTHON "Build the Python package" ON)
 option(FUSEC_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -21,6 +27,13 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # The reference interpreter and the tests' host loops must round each operation on its own.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                     -ffunction-sections -fdata-sections)
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=lld FUSEC_HAS_LLD)
+if(NOT FUSEC_HAS_LLD)
+  unset(FUSEC_HAS_LLD CACHE)
+  message(FATAL_ERROR "fusec links with lld, which ${CMAKE_CXX_COMPILER} cannot find. On Debian, "
+                      "install clang-22 and lld-22; for g++, install lld.")
+endif()
 add_link_options(-fuse-ld=lld LINKER:--as-needed LINKER:--gc-sections)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
 
@@ -39,7 +52,12 @@ if(FUSEC_COMPILER)
   include(third_party/mlir.cmake)
   add_subdirectory(dialects)
   add_subdirectory(compiler)
-  add_subdirectory(tools)
+  if(FUSEC_PYTHON)
+    add_subdirectory(compiler/python)
+  endif()
+  if(NOT SKBUILD)
+    add_subdirectory(tools)
+  endif()
   if(FUSEC_TESTS)
     enable_testing()
     add_subdirectory(test)

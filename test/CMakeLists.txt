@@ -12,3 +12,6 @@ add_test(NAME lit COMMAND ${FUSEC_LIT} --succinct --verbose ${CMAKE_CURRENT_BINA
 add_subdirectory(runtime)
 add_subdirectory(random)
 add_subdirectory(api)
+if(FUSEC_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -8,7 +8,7 @@ debian_packages=(
   libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22
   clang-tidy-22 clang-tools-22 clang-format-22 cmake ninja-build ccache git
   libspdlog-dev libfmt-dev libgtest-dev libgmock-dev libboost-context-dev nlohmann-json3-dev
-  libcli11-dev libxxhash-dev zlib1g-dev libzstd-dev xz-utils python3-venv
+  libcli11-dev libxxhash-dev zlib1g-dev libzstd-dev xz-utils python3-venv python3-dev
 )
 # NVIDIA's own packages of cuda.h and libdevice, and the folder that they unpack to.
 cuda_packages=(nvidia-cuda-runtime==13.0.96 nvidia-nvvm==13.0.88)
@@ -52,6 +52,13 @@ make_venv() {
   cp tools/requirements.txt build/venv/
 }
 
+# The venv imports the package from the build tree.
+link_package() {
+  local site
+  site=$(build/venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  realpath -m --relative-to="$site" build/python >"$site/fusec.pth"
+}
+
 holds_cuda() { [[ -f $1/include/cuda.h && -f $1/nvvm/libdevice/libdevice.10.bc ]]; }
 
 # Sets cuda_root to a folder that holds cuda.h and libdevice.
@@ -76,6 +83,7 @@ find_cuda() {
 set_up() {
   install_debian_packages
   make_venv
+  link_package
   find_cuda
   say "Configuring, with CUDA's files from $cuda_root"
   cmake -S . -B build -G Ninja --log-level=WARNING -DFUSEC_CUDA_ROOT="$cuda_root" \

@@ -1,0 +1,217 @@
+// fusec.Array: its attributes, operators and basic indexing. _methods.py adds the rest.
+#include "compiler/python/objects.h"
+#include "fusec/creation.h"
+#include "fusec/elementwise.h"
+
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
+namespace fusec::python {
+namespace {
+
+using Binary = Array (*)(const Operand &, const Operand &);
+using Update = Array (*)(const Array &, const Operand &);
+
+/// Beyond any extent, and safe to negate and to add to one.
+constexpr int64_t kFarthestIndex = int64_t{1} << 62;
+
+nb::object notImplemented() { return nb::borrow(Py_NotImplemented); }
+
+nb::object applyOperator(Binary function, const PyArray &self, nb::handle other, bool reflected) {
+  // `[0] * n` repeats the list.
+  if (function == static_cast<Binary>(multiply) && self.scalar && is_integer(self.array.dtype()) &&
+      (PyList_Check(other.ptr()) || PyTuple_Check(other.ptr())))
+    return notImplemented();
+  const Operand own(self.array, Location());
+  const std::optional<Operand> operand = asOperand(other, &self.array);
+  if (!operand)
+    return notImplemented();
+  return wrapResult(
+      compute([&] { return reflected ? function(*operand, own) : function(own, *operand); }));
+}
+
+void defineOperator(nb::class_<PyArray> &type, const std::string &name, Binary function,
+                    bool reflected = false) {
+  type.def(((reflected ? "__r" : "__") + name + "__").c_str(),
+           [function, reflected](const PyArray &self, nb::handle other) {
+             return applyOperator(function, self, other, reflected);
+           },
+           nb::arg().none());
+}
+
+void defineArithmetic(nb::class_<PyArray> &type, const std::string &name, Binary function,
+                      Update update) {
+  defineOperator(type, name, function);
+  defineOperator(type, name, function, /*reflected=*/true);
+  type.def(("__i" + name + "__").c_str(), [update](const PyArray &self, nb::handle other) {
+    // Python then tries the plain operator, and rebinds the name.
+    if (self.scalar)
+      return notImplemented();
+    const Operand operand = toOperand(other, &self.array);
+    compute([&] { update(self.array, operand); });
+    return nb::find(self);
+  });
+}
+
+template <Binary kFunction>
+Array updateWith(const Array &to, const Operand &other) {
+  store(to, kFunction(to, other));
+  return to;
+}
+
+void defineUnary(nb::class_<PyArray> &type, const char *name, Array (*function)(const Operand &)) {
+  type.def(name, [function](const PyArray &self) {
+    return wrapResult(compute([&] { return function(self.array); }));
+  });
+}
+
+void defineOperators(nb::class_<PyArray> &type) {
+  defineArithmetic(type, "add", add, operator+=);
+  defineArithmetic(type, "sub", subtract, operator-=);
+  defineArithmetic(type, "mul", multiply, operator*=);
+  defineArithmetic(type, "truediv", divide, operator/=);
+  defineArithmetic(type, "mod", remainder, operator%=);
+  defineArithmetic(type, "and", bitwise_and, operator&=);
+  defineArithmetic(type, "or", bitwise_or, operator|=);
+  defineArithmetic(type, "xor", bitwise_xor, operator^=);
+  defineArithmetic(type, "lshift", bitwise_left_shift, operator<<=);
+  defineArithmetic(type, "rshift", bitwise_right_shift, operator>>=);
+  defineArithmetic(type, "floordiv", floor_divide, updateWith<floor_divide>);
+  defineArithmetic(type, "pow", pow, updateWith<pow>);
+  defineOperator(type, "eq", equal);
+  defineOperator(type, "ne", not_equal);
+  defineOperator(type, "lt", less);
+  defineOperator(type, "le", less_equal);
+  defineOperator(type, "gt", greater);
+  defineOperator(type, "ge", greater_equal);
+  defineUnary(type, "__neg__", negative);
+  defineUnary(type, "__pos__", positive);
+  defineUnary(type, "__abs__", abs);
+  defineUnary(type, "__invert__", bitwise_invert);
+}
+
+/// Nothing unless the object is an integer: Python's, NumPy's, or an array with no axes.
+std::optional<int64_t> asPosition(nb::handle object) {
+  PyObject *raw = object.ptr();
+  if (!PyIndex_Check(raw))
+    return std::nullopt;
+  const PyArray *ours = asPyArray(object);
+  if (ours && (ours->array.ndim() != 0 || !is_integer(ours->array.dtype())))
+    return std::nullopt;
+  const int64_t position = PyNumber_AsSsize_t(raw, nullptr);
+  if (!PyErr_Occurred())
+    return std::clamp(position, -kFarthestIndex, kFarthestIndex);
+  if (ours || !PyErr_ExceptionMatches(PyExc_TypeError))
+    throw nb::python_error();
+  PyErr_Clear();
+  return std::nullopt;
+}
+
+Range toRange(nb::handle slice) {
+  static PyObject *const kStart = PyUnicode_InternFromString("start");
+  static PyObject *const kStop = PyUnicode_InternFromString("stop");
+  static PyObject *const kStep = PyUnicode_InternFromString("step");
+  auto part = [&](nb::handle name) {
+    const nb::object given = nb::getattr(slice, name);
+    const std::optional<int64_t> position = asPosition(given);
+    if (!position && !given.is_none())
+      refuse(Misuse::Cause::Type,
+             "index: the parts of a slice are integers or None, not " + typeName(given) + ".");
+    return position;
+  };
+  return {part(kStart), part(kStop), part(kStep).value_or(1)};
+}
+
+/// Nothing if the key has more than integers, slices, None and an ellipsis.
+std::optional<std::vector<Index>> asSubscript(nb::handle key) {
+  std::vector<Index> indices;
+  auto append = [&](nb::handle entry) {
+    if (PySlice_Check(entry.ptr()))
+      indices.emplace_back(toRange(entry));
+    else if (entry.is_none())
+      indices.emplace_back(newaxis);
+    else if (entry.ptr() == Py_Ellipsis)
+      indices.emplace_back(ellipsis);
+    else if (const auto position = PyBool_Check(entry.ptr()) ? std::nullopt : asPosition(entry))
+      indices.emplace_back(*position);
+    else
+      return false;
+    return true;
+  };
+  if (!PyTuple_Check(key.ptr()))
+    return append(key) ? std::optional(std::move(indices)) : std::nullopt;
+  for (const nb::handle entry : nb::borrow<nb::tuple>(key))
+    if (!append(entry))
+      return std::nullopt;
+  return indices;
+}
+
+nb::object getItem(const PyArray &self, nb::handle key) {
+  const std::optional<std::vector<Index>> indices = asSubscript(key);
+  if (!indices)
+    return fromPackage("fusec._masks", "select")(nb::find(self), key);
+  // As in NumPy, an element is a value: later writes to its array leave it alone.
+  const auto isPosition = [](const Index &index) {
+    return std::holds_alternative<int64_t>(index.entry);
+  };
+  if (std::ssize(*indices) == self.array.ndim() && std::ranges::all_of(*indices, isPosition))
+    return wrapResult(compute([&] { return copy(self.array(*indices)); }));
+  const UserLine line;
+  return wrap(self.array(*indices));
+}
+
+void setItem(const PyArray &self, nb::handle key, nb::handle value) {
+  const std::optional<std::vector<Index>> indices = asSubscript(key);
+  if (!indices) {
+    fromPackage("fusec._masks", "place")(nb::find(self), key, value);
+    return;
+  }
+  const Operand operand = toOperand(value, &self.array);
+  compute([&] { assign(self.array(*indices), operand); });
+}
+
+void setShape(PyArray &self, nb::handle shape) {
+  const nb::object reshaped =
+      fromPackage("fusec._views", "reshape")(nb::find(self), shape, nb::arg("copy") = false);
+  self.array = toArray(reshaped);
+}
+
+} // namespace
+
+void bindArray(nb::module_ &module) {
+  nb::class_<PyArray> type(module, "Array", nb::is_final(), nb::is_weak_referenceable(),
+                           "An array on a device. Operations on it are deferred, and fused.");
+  defineOperators(type);
+  type.def(
+          "__init__",
+          [](PyArray *self, nb::handle shape, nb::handle dtype) {
+            const nb::object made = fromPackage("fusec._creation", "empty")(shape, dtype);
+            new (self) PyArray(toArray(made), false);
+          },
+          nb::arg("shape"), nb::arg("dtype") = nb::none())
+      .def("__getitem__", getItem, nb::arg().none())
+      .def("__setitem__", setItem, nb::arg().none(), nb::arg().none())
+      .def_prop_rw(
+          "shape", [](const PyArray &self) { return wrapShape(self.array.shape()); }, setShape)
+      .def_prop_ro("strides",
+                   [](const PyArray &self) {
+                     return wrapShape(self.array.strides(), itemsize(self.array.dtype()));
+                   })
+      .def_prop_ro("dtype", [](const PyArray &self) { return wrapDType(self.array.dtype()); })
+      .def_prop_ro("ndim", [](const PyArray &self) { return self.array.ndim(); })
+      .def_prop_ro("size", [](const PyArray &self) { return self.array.size(); })
+      .def_prop_ro("device", [](const PyArray &self) { return self.array.device(); })
+      .def_prop_ro("_writable", [](const PyArray &self) { return self.array.is_writable(); })
+      .def_prop_ro("_weak", [](const PyArray &self) { return self.array.is_weak(); })
+      .def_ro("_scalar", &PyArray::scalar)
+      .def("_item",
+           [](const PyArray &self) {
+             return wrapNumber(compute([&] { return self.array.item(); }));
+           })
+      .def("_str",
+           [](const PyArray &self) { return compute([&] { return to_string(self.array); }); })
+      .def("_repr", [](const PyArray &self) { return compute([&] { return repr(self.array); }); });
+}
+
+} // namespace fusec::python

@@ -1,0 +1,57 @@
+"""NumPy's array code, fused into few kernels, on a GPU or on the host.
+
+import fusec as np
+"""
+
+import math as _math
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import _arguments, _core, _info, _methods
+from . import exceptions as exceptions
+from ._calculus import *
+from ._control import *
+from ._convert import *
+from ._core import Array as Array
+from ._core import Device as Device
+from ._core import Kernel as Kernel
+from ._core import Program as Program
+from ._core import Spec as Spec
+from ._core import Stats as Stats
+from ._core import Stream as Stream
+from ._core import current_stream as current_stream
+from ._core import default_device as default_device
+from ._core import devices as devices
+from ._core import set_default_device as set_default_device
+from ._core import stats as stats
+from ._core import synchronize as synchronize
+from ._creation import *
+from ._dtypes import *
+from ._elementwise import *
+from ._exchange import *
+from ._host import *
+from ._jit import *
+from ._joining import *
+from ._matrices import *
+from ._pointwise import *
+from ._reductions import *
+from ._ufunc import *
+from ._views import *
+from .exceptions import Error as Error
+
+__version__ = _core.VERSION
+__array_api_version__ = _info.API_VERSIONS[-1]
+__array_namespace_info__ = _info.Info
+
+ndarray = Array
+e, inf, nan, pi = _math.e, _math.inf, _math.nan, _math.pi
+euler_gamma = 0.5772156649015329
+newaxis = None
+
+_methods.attach()
+
+# A type checker would take this to mean that every name exists.
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        message = f"fusec does not have {name!r}. {_arguments.WAY_OUT}"
+        _arguments.fail(message, exceptions.MissingNameError)

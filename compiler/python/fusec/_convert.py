@@ -1,0 +1,203 @@
+"""Making fusec's arrays from numbers, sequences and the arrays of other libraries."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from . import _core, _dtypes, _exchange
+from ._arguments import ArrayLike, DeviceLike, DTypeLike, fail, is_fortran, unsupported
+from ._core import Array, Device
+from ._masks import Selection
+from ._traced import TracedNumber
+from .exceptions import DTypeError, RangeError
+
+__all__ = [
+    "array", "asanyarray", "asarray", "ascontiguousarray", "astype", "copy", "fromiter",
+    "isscalar", "ndim", "shape", "size",
+]  # fmt: skip
+
+# More scalars than this are gathered on the host: a kernel that joins them is slow to compile.
+_MOST_JOINED_SCALARS = 16
+_ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array__")
+
+
+def _is_from_numpy(given: object, kind: str) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(given, getattr(numpy, kind))
+
+
+def _fits_64_bits(value: int) -> bool:
+    return -(2**63) <= value < 2**64
+
+
+def _plain_number(given: int | float, floating: bool) -> int | float:
+    """Of exactly Python's type, and within what the C++ API takes."""
+    if isinstance(given, int) and _fits_64_bits(given):
+        return given if isinstance(given, bool) else int(given)
+    if isinstance(given, int) and not floating:
+        fail(f"the number {given} does not fit 64 bits. Make it a float.", RangeError)
+    return float(given)
+
+
+def operand(given: object, partner: Array | None) -> Array | int | float | None:
+    """What an operation takes in place of `given`, which will meet `partner`; None if nothing."""
+    if type(given) is TracedNumber:
+        return given.array
+    if isinstance(given, int | float) and not _is_from_numpy(given, "generic"):
+        return _plain_number(given, partner is not None and partner.dtype.kind == "f")
+    if isinstance(given, list | tuple | range | complex) or (
+        not isinstance(given, Selection) and any(hasattr(given, p) for p in _ARRAY_PROTOCOLS)
+    ):
+        return asarray(given, device=None if partner is None else partner.device)
+    return None
+
+
+def _from_numpy(given: Any, dtype: _dtypes.dtype | None, device: DeviceLike) -> Array:
+    import numpy
+
+    host = numpy.asarray(given)
+    own = _dtypes.dtype(host.dtype)
+    if host.ndim == 0:
+        return _core.full((), host.item(), own, device)
+    # Converting on the way compiles nothing.
+    if dtype is not None and dtype is not _dtypes.bfloat16 and _dtypes.can_cast(own, dtype):
+        own = dtype
+    host = numpy.ascontiguousarray(host, numpy.dtype(own.name))
+    return _core.from_buffer(host.reshape(-1).view(numpy.uint8), host.shape, own, device)
+
+
+def _from_sequence(items: Sequence[Any], dtype: _dtypes.dtype | None, device: DeviceLike) -> Array:
+    if device is None:
+        device = next((item.device for item in items if isinstance(item, Array)), None)
+    parts = [asarray(item, dtype, device=device) for item in items]
+    if any(part.ndim != 0 for part in parts) or (
+        any(isinstance(item, Array | TracedNumber) for item in items)
+        and (len(parts) <= _MOST_JOINED_SCALARS or _core.is_tracing())
+    ):
+        return _core.stack(parts, 0)
+    return asarray([part._item() for part in parts], _dtypes.result_type(*parts), device=device)
+
+
+def _from_host(given: Any, dtype: _dtypes.dtype | None, device: DeviceLike) -> Array:
+    """A copy, though perhaps not yet of `dtype`."""
+    if type(given) is TracedNumber:
+        return _core.full((), given.array, dtype, None)
+    if _is_from_numpy(given, "generic") or hasattr(given, "__array__"):
+        return _from_numpy(given, dtype, device)
+    if isinstance(given, int | float):
+        floating = dtype is not None and dtype.kind == "f"
+        return _core.full((), _plain_number(given, floating), dtype, device)
+    if isinstance(given, complex):
+        unsupported("complex numbers")
+    if not isinstance(given, list | tuple | str | bytes):
+        try:
+            view = memoryview(given)
+        except TypeError:
+            given = list(given) if isinstance(given, Sequence) else given
+        else:
+            return _core.from_buffer(view.tobytes(), view.shape or (), view.format, device)
+    if not isinstance(given, list | tuple):
+        fail(f"asarray: an array cannot be made from {type(given).__name__}.", DTypeError)
+    numbers = _core.from_numbers(given, dtype, device)
+    return _from_sequence(given, dtype, device) if numbers is None else numbers
+
+
+def asarray(
+    a: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = None,
+) -> Array:
+    """Data on the host is copied. Another library's array on a GPU is shared, if it can be."""
+    if type(a) is Array and dtype is None and device is None and not copy and not a._weak:
+        return a
+    is_fortran(order)
+    wanted = None if dtype is None else _dtypes.dtype(dtype)
+    if isinstance(a, Selection):
+        a.refuse()
+    x = source = a if isinstance(a, Array) else _exchange.share_gpu_array(a)
+    if x is None and hasattr(a, "__dlpack__") and not _is_from_numpy(a, "ndarray"):
+        x = _exchange.from_dlpack(a, device=Device(device), copy=True)
+    if x is None:
+        x = _from_host(a, wanted, device)
+    if device is not None and x.device != Device(device):
+        x = _core.to_device(x, Device(device))
+    if x._weak or (wanted is not None and x.dtype is not wanted):
+        x = _core.full(x.shape, x, wanted, None)
+    if copy is False and x is not source:
+        fail(f"asarray: with copy=False, {type(a).__name__} cannot become this array.")
+    return _core.copy(x) if copy and x is source else x
+
+
+asanyarray = asarray
+
+
+def array(
+    object: ArrayLike,
+    dtype: DTypeLike = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = None,
+    ndmin: int = 0,
+    device: DeviceLike = None,
+) -> Array:
+    x = asarray(object, dtype, order, device=device, copy=copy)
+    return x[(None,) * (ndmin - x.ndim)] if x.ndim < ndmin else x
+
+
+def copy(a: ArrayLike, order: str | None = None) -> Array:
+    return asarray(a, order=order, copy=True)
+
+
+def is_row_major(x: Array) -> bool:
+    step = x.dtype.itemsize
+    for extent, stride in zip(reversed(x.shape), reversed(x.strides), strict=True):
+        if extent != 1 and stride != step:
+            return x.size == 0
+        step *= extent
+    return True
+
+
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None) -> Array:
+    x = array(a, dtype, copy=None, ndmin=1)
+    return x if is_row_major(x) else _core.copy(x)
+
+
+def astype(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike,
+    order: str | None = None,
+    casting: str = "unsafe",
+    *,
+    copy: bool = True,
+    device: DeviceLike = None,
+) -> Array:
+    source, wanted = asarray(x, order=order, device=device), _dtypes.dtype(dtype)
+    if casting != "unsafe" and not _dtypes.can_cast(source.dtype, wanted, casting):
+        fail(f"astype: {source.dtype} to {wanted} breaks the rule {casting!r}.", DTypeError)
+    return _core.astype(source, wanted) if copy or source.dtype is not wanted else source
+
+
+def fromiter(iter: Iterable[Any], dtype: DTypeLike, *, device: DeviceLike = None) -> Array:
+    return asarray(list(iter), _dtypes.dtype(dtype), device=device)
+
+
+def isscalar(element: object) -> bool:
+    if isinstance(element, Array):
+        return element._scalar
+    return isinstance(element, int | float | complex | str) or _is_from_numpy(element, "generic")
+
+
+def shape(a: ArrayLike) -> tuple[int, ...]:
+    return asarray(a).shape
+
+
+def ndim(a: ArrayLike) -> int:
+    return asarray(a).ndim
+
+
+def size(a: ArrayLike, axis: int | None = None) -> int:
+    return asarray(a).size if axis is None else asarray(a).shape[axis]

@@ -1,0 +1,292 @@
+// The dispatch of fusec.jit: from Python's arguments to a Function's, and back from its results.
+//
+// An int is traced as a run-time value that also knows its number. If the traced code asks for that
+// number, the int is pinned: from then on, each of its values selects a trace.
+#include "compiler/api/cache.h"
+#include "compiler/python/objects.h"
+#include "compiler/python/tree.h"
+#include "fusec/evaluation.h"
+#include "fusec/function.h"
+
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
+namespace fusec::python {
+namespace {
+
+using api::Cache;
+using api::Key;
+
+constexpr size_t kMaxSignatures = 1024;
+
+/// What a leaf of the arguments or of the results is to a trace.
+enum class Role : uint8_t { Constant, Array, ScalarArray, Float, Integer };
+
+Role roleOf(const PyArray &given) { return given.scalar ? Role::ScalarArray : Role::Array; }
+
+/// The arguments of one call, flattened.
+struct Signature {
+  /// `owner` is the Python object that is called. Without `tracesIntegers`, ints are constants.
+  Signature(nb::handle owner, nb::handle positional, nb::handle named, bool tracesIntegers)
+      : owner(owner), positional(positional), named(named), tracesIntegers(tracesIntegers) {
+    const size_t expected = nb::len(positional) + 1;
+    arguments.reserve(expected);
+    roles.reserve(expected);
+    visitTree(positional, *this);
+    if (named.is_valid())
+      visitTree(named, *this);
+    // This keeps all numbers out of the kernels, so that the traces for other values share them.
+    if (varies)
+      arguments.emplace_back(Fixed{0});
+  }
+
+  void branch(Branch kind, nb::handle container) {
+    key << '(' << kind << nb::len(container);
+    if (kind == Branch::NamedTuple)
+      name(container.type());
+  }
+
+  void name(nb::handle constant) { key << identify(constant); }
+
+  void leaf(nb::handle object) {
+    if (const PyArray *given = asPyArray(object))
+      return addArray(given->array, roleOf(*given));
+    const std::optional<Scalar> number = asNumber(object);
+    if (number && number->dtype() == DType::Float64)
+      return add(Role::Float, *number);
+    if (number && number->dtype() == DType::Int64 && tracesIntegers) {
+      integers.push_back(number->as<int64_t>());
+      varies = true;
+      return add(Role::Integer, *number);
+    }
+    if (nb::isinstance<Spec>(object)) {
+      const auto &spec = nb::cast<const Spec &>(object);
+      add(Role::Array, spec);
+      key << 'S' << spec.dtype << spec.shape;
+      return;
+    }
+    const nb::object meaning = owner.attr("_interpret")(object);
+    if (const PyArray *converted = asPyArray(meaning))
+      return addArray(converted->array, roleOf(*converted));
+    roles.push_back(Role::Constant);
+    key << Role::Constant << nb::cast<int64_t>(meaning);
+    varies |= tracesIntegers && !object.is_none() && !PyBool_Check(object.ptr()) &&
+              !PyUnicode_Check(object.ptr());
+  }
+
+  nb::handle owner;
+  nb::handle positional;
+  /// Null if there are none.
+  nb::handle named;
+  bool tracesIntegers;
+  /// All that selects a trace, but for the pinned ints.
+  Key key;
+  /// One for each leaf.
+  std::vector<Role> roles;
+  /// One for each leaf that is not a constant.
+  std::vector<Argument> arguments;
+  std::vector<int64_t> integers;
+  /// Whether an argument may select a new trace at every call.
+  bool varies = false;
+
+private:
+  [[nodiscard]] int64_t identify(nb::handle constant) const {
+    return nb::cast<int64_t>(owner.attr("_identify")(constant));
+  }
+
+  void add(Role role, Argument argument) {
+    roles.push_back(role);
+    arguments.push_back(std::move(argument));
+    key << role;
+  }
+
+  void addArray(const Array &array, Role role) {
+    add(role, array);
+    key << 'A' << &array.device().backend() << array.dtype() << array.shape();
+  }
+};
+
+/// What a trace returned, with holes for its arrays.
+struct Results {
+  nb::object skeleton;
+  std::vector<Role> roles;
+
+  [[nodiscard]] nb::object fill(std::vector<Array> arrays) const {
+    auto role = roles.begin();
+    auto array = arrays.begin();
+    return mapTree(skeleton, [&](nb::handle leaf) {
+      const Role current = *role++;
+      if (current == Role::Constant)
+        return nb::borrow(leaf);
+      if (array == arrays.end())
+        refuse(Misuse::Cause::Value,
+               "jit: two traces for the same arguments gave different numbers "
+               "of results. Pass what they depend on as an argument.");
+      // Arithmetic on Python's numbers gives Python's numbers.
+      Array &result = *array++;
+      return result.is_weak() ? wrapNumber(result.item())
+                              : wrap(std::move(result), current == Role::ScalarArray);
+    });
+  }
+};
+
+/// One run of the Python function on the arrays that a Function gives its body.
+struct Run {
+  Run(const Signature &signature, std::span<const Argument> given) {
+    const nb::object tracedNumber = fromPackage("fusec._traced", "TracedNumber");
+    auto role = signature.roles.begin();
+    auto argument = given.begin();
+    size_t integer = 0;
+    auto standIn = [&](nb::handle leaf) {
+      const Role current = *role++;
+      if (current == Role::Constant)
+        return nb::borrow(leaf);
+      const nb::object array = wrap(std::get<Array>(*argument++), current != Role::Array);
+      if (current != Role::Integer)
+        return array;
+      return tracedNumber(leaf, array, nb::make_tuple(integer++), pinned);
+    };
+    const nb::object positional = mapTree(signature.positional, standIn);
+    const nb::object named =
+        signature.named.is_valid() ? mapTree(signature.named, standIn) : nb::dict();
+    const nb::object returned = signature.owner.attr("_trace")(positional, named);
+
+    results.skeleton = mapTree(returned, [&](nb::handle leaf) -> nb::object {
+      const nb::object value = leaf.type().is(tracedNumber) ? leaf.attr("array") : nb::borrow(leaf);
+      const PyArray *result = asPyArray(value);
+      results.roles.push_back(result ? roleOf(*result) : Role::Constant);
+      if (!result)
+        return value;
+      arrays.push_back(result->array);
+      return nb::none();
+    });
+  }
+
+  /// The positions, among the ints, of those whose numbers it asked for.
+  nb::set pinned;
+  Results results;
+  std::vector<Array> arrays;
+};
+
+/// The base of the package's Jit class. The GIL guards all of it.
+class Dispatcher {
+public:
+  explicit Dispatcher(std::string name) : name_(std::move(name)) {}
+
+  nb::object call(const Signature &signature) {
+    const auto family =
+        families_.get(signature.key, [] { return std::make_shared<const Family>(); });
+    std::shared_ptr<const Variant> variant = family->find(signature.integers);
+    // Finding the line takes a tenth of a repeated call, in which hardly anything can fail.
+    std::optional<UserLine> line;
+    if (!variant) {
+      variant = std::make_shared<const Variant>(Variant{Function(name_, Location())});
+      line.emplace();
+    }
+    auto trace = [&](std::span<const Argument> given) {
+      const WithGil held;
+      Run run(signature, given);
+      variant->results = std::make_shared<Results>(std::move(run.results));
+      family->keep(variant, signature.integers, run.pinned);
+      return std::move(run.arrays);
+    };
+    std::vector<Array> arrays = [&] {
+      const WithoutGil released;
+      return variant->function.call(std::ref(trace), signature.arguments);
+    }();
+    const std::shared_ptr<const Results> results = variant->results;
+    return results->fill(std::move(arrays));
+  }
+
+  /// Calls `use(function, body)` for a Function that nothing else will see.
+  template <class Use>
+  auto inspect(const Signature &signature, Use use) const {
+    return compute([&] {
+      return use(Function(name_, Location()), [&](std::span<const Argument> given) {
+        const WithGil held;
+        return Run(signature, given).arrays;
+      });
+    });
+  }
+
+private:
+  struct Variant {
+    Function function;
+    mutable std::shared_ptr<const Results> results;
+  };
+
+  /// The traces of calls that differ only in their ints.
+  class Family {
+  public:
+    [[nodiscard]] std::shared_ptr<const Variant> find(std::span<const int64_t> integers) const {
+      return pinned_.empty() ? unpinned_ : variants_.find(keyOf(integers));
+    }
+
+    void keep(const std::shared_ptr<const Variant> &variant, std::span<const int64_t> integers,
+              const nb::set &pinned) const {
+      for (const nb::handle position : pinned)
+        if (const auto index = nb::cast<size_t>(position); !std::ranges::count(pinned_, index))
+          pinned_.push_back(index);
+      if (pinned_.empty())
+        unpinned_ = variant;
+      else
+        variants_.put(keyOf(integers), variant);
+    }
+
+  private:
+    /// Pinning another int lengthens the keys, so the older entries are never found again.
+    [[nodiscard]] Key keyOf(std::span<const int64_t> integers) const {
+      Key key;
+      for (size_t position : pinned_)
+        key << integers[position];
+      return key;
+    }
+
+    mutable std::vector<size_t> pinned_;
+    mutable std::shared_ptr<const Variant> unpinned_;
+    mutable Cache<Variant> variants_{kMaxSignatures};
+  };
+
+  std::string name_;
+  Cache<Family> families_{kMaxSignatures};
+};
+
+PyObject *callDispatcher(PyObject *self, PyObject *positional, PyObject *named) noexcept {
+  try {
+    // Inside another trace, the function is part of that one.
+    if (is_tracing() || !nb::inst_ready(self))
+      return PyObject_Call(nb::getattr(self, "_function").ptr(), positional, named);
+    const Signature signature(self, positional, named, /*tracesIntegers=*/true);
+    return nb::inst_ptr<Dispatcher>(self)->call(signature).release().ptr();
+  } catch (const std::exception &) {
+    raiseInPython();
+    return nullptr;
+  }
+}
+
+} // namespace
+
+void bindJit(nb::module_ &module) {
+  static const PyType_Slot kSlots[] = {{Py_tp_call, reinterpret_cast<void *>(callDispatcher)}, {}};
+  nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(kSlots))
+      .def(nb::init<std::string>())
+      .def("_explain",
+           [](const Dispatcher &self, const nb::tuple &positional, const nb::dict &named) {
+             const nb::object owner = nb::find(self);
+             const Signature signature(owner, positional, named, /*tracesIntegers=*/true);
+             return self.inspect(signature, [&](const Function &function, const auto &body) {
+               return function.explain(body, signature.arguments);
+             });
+           })
+      .def("_compile", [](const Dispatcher &self, const nb::tuple &positional,
+                          const nb::dict &named, const std::string &target) {
+        const nb::object owner = nb::find(self);
+        const Signature signature(owner, positional, named, /*tracesIntegers=*/false);
+        return self.inspect(signature, [&](const Function &function, const auto &body) {
+          return function.compile(body, signature.arguments, target);
+        });
+      });
+}
+
+} // namespace fusec::python

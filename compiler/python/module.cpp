@@ -1,0 +1,207 @@
+// fusec._core, and its classes for devices, streams, scopes and compiled programs.
+#include "compiler/python/objects.h"
+#include "fusec/function.h"
+#include "fusec/guards.h"
+#include "fusec/interop.h"
+#include "fusec/settings.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+namespace fusec::python {
+namespace {
+
+/// How to end each of this thread's `with` blocks. C++ scopes must end in the reverse order of
+/// their starts, which generators and coroutines do not promise, so each exit ends the innermost.
+thread_local std::vector<std::function<void()>> openScopes;
+
+template <class Scope, class... Arguments>
+void enterScope(const Arguments &...arguments) {
+  openScopes.emplace_back([scope = new Scope(arguments...)] { delete scope; });
+}
+
+void leaveScope() {
+  if (openScopes.empty())
+    refuse(Misuse::Cause::Value, "a `with` block must end on the thread on which it began.");
+  const std::function<void()> leave = std::move(openScopes.back());
+  openScopes.pop_back();
+  compute(leave);
+}
+
+template <class Scope, class Class>
+void makeContextManager(nb::class_<Class> &type) {
+  type.def("__enter__",
+           [](const Class &self) {
+             enterScope<Scope>(self);
+             return nb::find(self);
+           })
+      .def("__exit__", [](const Class & /*self*/, const nb::args & /*error*/) { leaveScope(); });
+}
+
+Device orDefault(nb::handle object) {
+  const std::optional<Device> device = toOptionalDevice(object);
+  return device ? *device : compute(default_device);
+}
+
+/// Only a GPU can take long. A device on the host may still have a fault to report.
+template <class Queue>
+void waitFor(const Queue &queue, Device device) {
+  const auto wait = [queue] { queue.synchronize(); };
+  compute([&] { device.name().starts_with("cuda") ? run_job(wait) : wait(); });
+}
+
+void bindDevices(nb::module_ &module) {
+  const auto optionalDevice = nb::arg("device") = nb::none();
+  nb::class_<Device> device(module, "Device", "Where arrays live. `with` makes it the default.");
+  device
+      .def(
+          "__init__", [](Device *self, nb::handle name) { new (self) Device(orDefault(name)); },
+          nb::arg("name").none())
+      .def_prop_ro("name", &Device::name)
+      .def("__str__", &Device::name)
+      .def("__repr__", [](const Device &self) { return "Device('" + self.name() + "')"; })
+      .def("__hash__", [](const Device &self) { return nb::hash(nb::cast(self.name())); })
+      .def(
+          "__eq__",
+          [](const Device &self, nb::handle other) {
+            return nb::isinstance<Device>(other) ? self == nb::cast<Device>(other)
+                                                 : nb::cast(self.name()).equal(other);
+          },
+          nb::arg().none())
+      .def("__reduce__", [](const Device &self) {
+        return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
+      });
+  makeContextManager<DeviceScope>(device);
+
+  nb::class_<Stream> stream(module, "Stream", "A queue of work. `with` sends this thread's to it.");
+  stream
+      .def(
+          "__init__", [](Stream *self, nb::handle on) { new (self) Stream(orDefault(on)); },
+          optionalDevice)
+      .def_static(
+          "borrow",
+          [](uintptr_t handle, nb::handle on) {
+            return Stream::borrow(orDefault(on), reinterpret_cast<void *>(handle));
+          },
+          nb::arg("handle"), optionalDevice, "Wraps a cudaStream_t that the caller keeps alive.")
+      .def_prop_ro("device", &Stream::device)
+      .def_prop_ro("handle",
+                   [](const Stream &self) { return reinterpret_cast<uintptr_t>(self.handle()); })
+      .def(
+          "wait", [](const Stream &self, const Stream &other) { self.wait(Event(other)); },
+          "Holds back later work until the work that is now on the other stream has finished.")
+      .def("synchronize", [](const Stream &self) { waitFor(self, self.device()); });
+  makeContextManager<StreamScope>(stream);
+
+  module.def("devices", [] { return compute(devices); }, "Every device here, GPUs first.");
+  module.def("default_device", [] { return compute(default_device); });
+  module.def("set_default_device", [](nb::handle on) { set_default_device(orDefault(on)); });
+  module.def(
+      "current_stream", [](nb::handle on) { return current_stream(orDefault(on)); },
+      optionalDevice);
+  module.def(
+      "synchronize",
+      [](nb::handle on) {
+        const Device chosen = orDefault(on);
+        waitFor(chosen, chosen);
+      },
+      optionalDevice, "Waits for the work that has been enqueued. It evaluates nothing.");
+}
+
+void bindScopes(nb::module_ &module) {
+  nb::enum_<Guard>(module, "Guard")
+      .value("widening", Guard::Widening)
+      .value("element_access", Guard::ElementAccess);
+  module.def("set_guard", set_guard);
+  module.def("enter_guard", enterScope<GuardScope, Guard, bool>);
+  module.def("enter_exclusive", [] { enterScope<ExclusiveScope>(Location()); });
+  module.def("leave_scope", leaveScope);
+}
+
+nb::object runProgram(const Program &program, const nb::args &given) {
+  std::vector<Argument> arguments;
+  for (const nb::handle object : given) {
+    const Operand operand = toOperand(object);
+    arguments.push_back(operand.array() ? Argument(*operand.array()) : *operand.number());
+  }
+  nb::list results;
+  for (Array &result : compute([&] { return Module(program)(arguments); }))
+    results.append(wrapResult(std::move(result)));
+  return nb::tuple(results);
+}
+
+std::string toPath(nb::handle path) {
+  return nb::cast<std::string>(nb::module_::import_("os").attr("fsdecode")(path));
+}
+
+void bindPrograms(nb::module_ &module) {
+  nb::class_<Spec>(module, "Spec", "Stands for a row-major array in `compile` and `explain`.")
+      .def(
+          "__init__",
+          [](Spec *self, nb::handle shape, nb::handle dtype) {
+            const nb::object extents = fromPackage("fusec._arguments", "integers")(shape);
+            new (self) Spec{nb::cast<Shape>(extents), toDType(dtype)};
+          },
+          nb::arg("shape"), nb::arg("dtype") = nb::none())
+      .def_prop_ro("shape", [](const Spec &self) { return wrapShape(self.shape); })
+      .def_prop_ro("dtype", [](const Spec &self) { return wrapDType(self.dtype); })
+      .def("__repr__", [](const Spec &self) {
+        return nb::str("Spec({}, {})").format(wrapShape(self.shape), wrapDType(self.dtype));
+      });
+
+  nb::class_<Program::Kernel>(module, "Kernel")
+      .def_ro("name", &Program::Kernel::name)
+      .def_ro("ptx", &Program::Kernel::ptx);
+  nb::class_<Program>(module, "Program", "Kernels, and the steps that launch them.")
+      .def_prop_ro("name", &Program::name)
+      .def_prop_ro("target", &Program::target)
+      .def_prop_ro("kernels", &Program::kernels, nb::rv_policy::move)
+      .def_prop_ro("launches", &Program::launches)
+      .def_prop_ro("temporary_bytes", &Program::temporary_bytes)
+      .def("explain", &Program::explain)
+      .def("save", [](const Program &self, nb::handle path) { self.save(toPath(path)); })
+      .def_static("load", [](nb::handle path) { return Program::load(toPath(path)); })
+      .def("__call__", runProgram);
+
+  nb::class_<Stats>(module, "Stats", "Counts since the process started.")
+      .def_ro("kernels_compiled", &Stats::kernels_compiled)
+      .def_ro("disk_hits", &Stats::disk_hits)
+      .def_ro("launches", &Stats::launches)
+      .def_ro("fallbacks", &Stats::fallbacks)
+      .def("__repr__", [](const Stats &self) {
+        return nb::str("Stats(kernels_compiled={}, disk_hits={}, launches={}, fallbacks={})")
+            .format(self.kernels_compiled, self.disk_hits, self.launches, self.fallbacks);
+      });
+  module.def("stats", stats);
+}
+
+nb::list dtypeRows() {
+  // NumPy's letters, in the order of DTypeKind.
+  constexpr const char *kLetters[] = {"b", "i", "u", "f"};
+  nb::list rows;
+  for (const detail::DTypeRow &row : detail::kDTypes)
+    rows.append(
+        nb::make_tuple(std::string(row.name), row.bytes, kLetters[static_cast<int>(row.kind)]));
+  return rows;
+}
+
+void bindModule(nb::module_ &module) {
+  // Arrays in a daemon thread's frames, or in another library's cache, outlive the interpreter.
+  nb::set_leak_warnings(false);
+  joinInterpreter();
+  module.attr("VERSION") = FUSEC_VERSION;
+  module.attr("DTYPES") = dtypeRows();
+  module.def("user_place", userPlace);
+  bindDevices(module);
+  bindScopes(module);
+  bindPrograms(module);
+  bindArray(module);
+  bindFunctions(module);
+  bindInterop(module);
+  bindJit(module);
+}
+
+} // namespace
+} // namespace fusec::python
+
+NB_MODULE(_core, module) { fusec::python::bindModule(module); }

@@ -1,0 +1,55 @@
+// The Python objects that stand for arrays, numbers, dtypes and devices, and the module's parts.
+#pragma once
+
+#include "compiler/python/interpreter.h"
+#include "fusec/array.h"
+
+#include <optional>
+
+namespace fusec::python {
+
+/// fusec.Array.
+struct PyArray {
+  PyArray(Array array, bool scalar) : array(std::move(array)), scalar(scalar) {}
+  ~PyArray();
+  PyArray(const PyArray &) = delete;
+  PyArray &operator=(const PyArray &) = delete;
+
+  Array array;
+  /// Whether NumPy would have a scalar here, not an array with no axes. `+=` then rebinds the name.
+  bool scalar;
+};
+
+nb::object wrap(Array array, bool scalar = false);
+/// For what an elementwise function or a reduction gives, which is a scalar if it has no axes.
+nb::object wrapResult(Array array);
+/// Null unless the object is a fusec.Array.
+PyArray *asPyArray(nb::handle object);
+/// Anything that fusec.asarray takes.
+Array toArray(nb::handle object);
+
+/// Nothing unless the object is exactly a bool, a float, or an int that fits 64 bits.
+std::optional<Scalar> asNumber(nb::handle object);
+nb::object wrapNumber(Scalar number);
+
+/// Nothing if the object is neither a number nor like an array. Data from the host goes to the
+/// device of `partner`, the array that it will meet, if there is one.
+std::optional<Operand> asOperand(nb::handle object, const Array *partner);
+Operand toOperand(nb::handle object, const Array *partner = nullptr);
+
+nb::object wrapDType(DType dtype);
+/// Anything that fusec.dtype takes.
+DType toDType(nb::handle object);
+std::optional<DType> toOptionalDType(nb::handle object);
+
+/// A Device, its name, or None.
+std::optional<Device> toOptionalDevice(nb::handle object);
+nb::tuple wrapShape(const Shape &shape, int64_t scale = 1);
+std::string typeName(nb::handle object);
+
+void bindArray(nb::module_ &module);
+void bindFunctions(nb::module_ &module);
+void bindInterop(nb::module_ &module);
+void bindJit(nb::module_ &module);
+
+} // namespace fusec::python

@@ -1,0 +1,7 @@
+"""The tests run on the default device, which FUSEC_DEVICE names."""
+
+import os
+
+os.environ["FUSEC_FALLBACK"] = "0"
+# Or JAX would take most of the GPU's memory from the other tests.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
