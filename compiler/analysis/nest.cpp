@@ -236,6 +236,16 @@ bool Nest::reducesAcrossRows() const {
   return llvm::any_of(nodes, [](const NestNode &node) { return node.op.acrossRows; });
 }
 
+bool Nest::accesses(NodeKind kind, size_t array) const {
+  auto place = [&](size_t number) {
+    const rt::Buffer &buffer = arrays[number].buffer;
+    return std::tie(buffer.space, buffer.index, buffer.begin);
+  };
+  return llvm::any_of(nodes, [&](const NestNode &node) {
+    return node.op.kind == kind && place(node.number) == place(array);
+  });
+}
+
 int Nest::add(NestNode node) {
   nodes.push_back(std::move(node));
   return static_cast<int>(nodes.size()) - 1;

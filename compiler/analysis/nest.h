@@ -82,6 +82,8 @@ struct Nest {
   Index variable(Variable which) const { return Index::variable(which, extents[which]); }
 
   bool reducesAcrossRows() const;
+  /// Whether it has a Load, or a Store, in the buffer of this array.
+  bool accesses(NodeKind kind, size_t array) const;
 
   int add(NestNode node);
   /// Replaces variable k by `values[k]` everywhere.

@@ -10,6 +10,8 @@ namespace {
 using mlir::Value;
 
 constexpr size_t kMaxSources = 8;
+/// So many at each point of a kernel hide behind its traffic.
+constexpr double kFreeInstructions = 8;
 /// Copies of code cost compile time, whatever the size of the arrays.
 constexpr double kMaxCopiedInstructions = 400;
 
@@ -81,10 +83,12 @@ std::optional<std::string> Estimates::reasonToStore(Value value, llvm::ArrayRef<
   const Estimate &estimate = estimates.at(value);
   auto size = static_cast<double>(fuse::sizeOf(value));
   llvm::SmallPtrSet<Group *, 4> groups;
-  double computed = 0, sourceBytes = 0;
+  double computed = 0, points = 0, sourceBytes = 0;
   for (const Demand &demand : demands) {
-    groups.insert(demand.group);
-    computed += isOncePerRow(value, estimate.sources.getArrayRef(), demand) ? size : evaluations(demand);
+    if (groups.insert(demand.group).second)
+      points += static_cast<double>(demand.group->points());
+    computed +=
+        isOncePerRow(value, estimate.sources.getArrayRef(), demand) ? size : evaluations(demand);
   }
   if (computed <= size)
     return std::nullopt;
@@ -92,8 +96,10 @@ std::optional<std::string> Estimates::reasonToStore(Value value, llvm::ArrayRef<
     sourceBytes += std::min(bytesOf(source), size * sizeof(double) * kMaxUnrolledExtent);
 
   auto kernels = static_cast<double>(groups.size());
-  double again = cost.compute((computed - size) * estimate.instructions) +
-                 cost.move((kernels - 1) * sourceBytes);
+  // The stored value would have to be loaded as often as it is computed now.
+  double extra = (computed - size) * (estimate.instructions - kAccessInstructions) -
+                 kFreeInstructions * points;
+  double again = cost.compute(std::max(0.0, extra)) + cost.move((kernels - 1) * sourceBytes);
   double through = needsLaunch ? cost.launch() + cost.move((kernels + 1) * bytesOf(value))
                                : cost.move(kernels * bytesOf(value));
   double copies = std::min(static_cast<double>(demands.size()), computed / size);

@@ -10,10 +10,6 @@ namespace {
 /// Steps and distances up to this many elements are compiled in.
 constexpr int64_t kReach = 16;
 
-bool sameBuffer(const rt::Buffer &a, const rt::Buffer &b) {
-  return std::tie(a.space, a.index, a.begin) == std::tie(b.space, b.index, b.begin);
-}
-
 int64_t floorTo(int64_t value, int64_t multiple) {
   return llvm::divideFloorSigned(value, multiple) * multiple;
 }
@@ -34,20 +30,13 @@ public:
   }
 
 private:
-  bool isWritten(const ArrayLayout &layout) const {
-    return llvm::any_of(nest.nodes, [&](const NestNode &node) {
-      return node.op.kind == NodeKind::Store &&
-             sameBuffer(nest.arrays[node.number].buffer, layout.buffer);
-    });
-  }
-
   // Memory that the kernel writes is touched exactly where the program says. Other memory may be
   // read anywhere in its buffer, so there a test of the address can stand in for the guards that
   // differ within a vector, and neighbours can share a stream.
   void add(size_t id, const NestNode &node) {
     Stream stream{
         .array = static_cast<int>(node.number), .dtype = node.op.dtype, .base = node.index};
-    stream.written = isWritten(nest.arrays[node.number]);
+    stream.written = nest.accesses(NodeKind::Store, node.number);
     for (auto [dim, points] : llvm::enumerate(footprint)) {
       auto step = stepOf(node.index, static_cast<int>(dim), space.dims[dim].extent);
       if (points > 1 && step && *step != 0 && std::abs(*step) <= kReach)

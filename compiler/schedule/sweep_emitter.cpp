@@ -43,12 +43,13 @@ void SweepEmitter::hoist(const Sweep &sweep, Points rows) {
 }
 
 void SweepEmitter::storeAll(Nodes stores, Points points) {
-  loadAll(neededBy({.stores = llvm::to_vector(stores)}), points);
+  llvm::SmallVector<int> needed = neededBy({.stores = llvm::to_vector(stores)});
   auto samePatches = [&](const Point &p) {
     return p.row == points.front().row && p.column == points.front().column;
   };
   while (!points.empty()) {
     Points together = points.take_while(samePatches);
+    loadAll(needed, together);
     for (int id : stores)
       store(id, together);
     points = points.drop_front(together.size());

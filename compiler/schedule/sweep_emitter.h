@@ -19,7 +19,7 @@ public:
   void loadAll(Nodes nodes, Points points);
   /// Computes what a sweep needs that is the same in every column.
   void hoist(const Sweep &sweep, Points rows);
-  /// Every load that the stores depend on comes before the first of them.
+  /// Every load that a patch's stores depend on comes before the first of them.
   void storeAll(Nodes stores, Points points);
 
   std::vector<Combiner> combiners(Nodes reductions, size_t points);

@@ -48,15 +48,16 @@ Sweeps orderSweeps(const Space &space) {
     } else if (node.op.kind == NodeKind::Reduce) {
       sweep(count++).reductions.push_back(static_cast<int>(id));
     } else if (storesColumns) {
-      sweep(count);
-      stores.push_back(static_cast<int>(id));
+      Sweep &earliest = sweep(count);
+      (nest.accesses(NodeKind::Load, node.number) ? stores : earliest.stores)
+          .push_back(static_cast<int>(id));
     } else if (node.op.kind == NodeKind::Store) {
       sweeps.rowStores.push_back(static_cast<int>(id));
     }
     awaited.push_back(count);
   }
   if (!stores.empty())
-    sweeps.overColumns.back().stores = std::move(stores);
+    sweeps.overColumns.back().stores.append(stores);
   return sweeps;
 }
 

@@ -10,7 +10,8 @@ struct Sweep {
   llvm::SmallVector<int> reductions;
   /// Reductions across the rows, which take a step in this sweep of each row.
   llvm::SmallVector<int> crossings;
-  /// Only the last sweep has any, so that nothing is overwritten that a later one loads.
+  /// A store is made as soon as it can be, but one over an array that is loaded waits for the last
+  /// sweep.
   llvm::SmallVector<int> stores;
 };
 

@@ -51,9 +51,13 @@ private:
   int64_t stripThreads() const {
     if (!tiling.rowsAdjacent)
       return 1;
-    bool revisits = tiled.sweeps.overColumns.size() > 1;
-    return std::min({tiler.threadsFilling(revisits ? 2 * kSectorBytes : 16 * kSectorBytes),
-                     powerAbove(tiled.vectors(kRow)), tiler.blockThreads});
+    int64_t vectors = tiled.vectors(kRow), narrow = tiler.threadsFilling(2 * kSectorBytes);
+    int64_t threads = tiler.threadsFilling(16 * kSectorBytes);
+    // A small array cannot fill the machine with wide strips, and is not worth splitting.
+    if (tiled.sweeps.overColumns.size() > 1 ||
+        vectors * tiled.vectors(kColumn) < 2 * tiler.machineThreads())
+      threads = narrow;
+    return std::min({threads, powerAbove(vectors), tiler.blockThreads});
   }
 
   /// Gives each thread up to `unroll` vectors of a row, and each row the threads that this leaves

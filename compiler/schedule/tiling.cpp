@@ -99,11 +99,16 @@ std::string Tiled::describe() const {
     add(sweeps.overColumns.size() > 1, tiling.resident         ? ", held in registers"
                                        : tiling.parked.empty() ? ", read again for each sweep"
                                                                : ", held in shared memory");
+    auto ids = llvm::seq(nest.nodes.size());
+    add(nest.columns() > 1 && tiling.rowsAdjacent && !space.spread(kRow).empty() &&
+            llvm::none_of(ids, [&](size_t id) { return space.streams(id); }),
+        ", over all pairs");
     add(isClustered(), " by a cluster of " + llvm::Twine(tiling.columnBlocks));
     text += llvm::formatv("; {0} x {1} threads, each with {2} points, in vectors of {3}",
                           tiling.rows.threads, tiling.columns.threads, points(),
                           tiling.rows.vector * tiling.columns.vector);
     add(tiling.peel.has_value(), " after peeling");
+    add(space.heldPoints() > 1, ", and " + llvm::Twine(space.heldPoints()) + " along short axes");
   }
   add(nest.extents[kSplit] > 1, "; split " + llvm::Twine(nest.extents[kSplit]) + " ways");
   return text;
