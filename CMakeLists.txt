@@ -44,6 +44,12 @@ function(fusec_export_own_symbols target)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()
 
+# A build for pip can use the CUDA files that tools/quickstart fetched.
+file(GLOB fetched_cuda ${PROJECT_SOURCE_DIR}/build/cuda/nvidia/cu*)
+if(SKBUILD AND fetched_cuda AND NOT FUSEC_CUDA_ROOT)
+  list(GET fetched_cuda -1 FUSEC_CUDA_ROOT)
+endif()
+
 include(third_party/ccache.cmake)
 include(third_party/runtime.cmake)
 add_subdirectory(runtime)

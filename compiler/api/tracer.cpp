@@ -47,7 +47,8 @@ void failEscaped() {
 
 void requireConcrete(const Array &x) {
   if (Tracer::current())
-    fail("an array's elements are not known while jit traces a function. Choose with where(), "
+    fail("an array's elements are not known while jit traces a function. Compute with fusec's "
+         "functions and choose with where(), "
          "or return the array and read it after the call. To branch on a number that is an "
          "argument, give it a number type in C++, or name it in static_argnames in Python.");
   if (x.handle().storage->traits.trace != 0)

@@ -41,6 +41,16 @@ if(SKBUILD)
   return()
 endif()
 
+# Compiling the sources is most of an import, and some environments forbid Python to keep the result.
+add_custom_command(
+  OUTPUT bytecode.stamp
+  COMMAND ${Python_EXECUTABLE} -m compileall -q ${PROJECT_BINARY_DIR}/python
+  COMMAND ${CMAKE_COMMAND} -E touch bytecode.stamp
+  DEPENDS ${sources}
+  VERBATIM)
+add_custom_target(fusec_python_bytecode DEPENDS bytecode.stamp)
+add_dependencies(fusec_python fusec_python_bytecode)
+
 # The bundle runs under whatever Python it finds, so its module is for the stable ABI of 3.12. Only
 # that version's headers are needed.
 if(NOT FUSEC_PYTHON_312)

@@ -121,6 +121,7 @@ np.can_cast("i4", "f8"), np.can_cast("f8", "f4"), np.can_cast("f8", "f4", "same_
 np.issubdtype(i.dtype, np.integer), np.isdtype(f.dtype, ("integral", "real floating"))
 [float(getattr(np.finfo(d), k)) for d in ("f2", "f4", "f8") for k in ("eps", "max", "tiny")]
 np.iinfo(np.int16).min, np.iinfo(u.dtype).max, a.flags.c_contiguous, a.T.flags.c_contiguous
+numpy.testing.assert_almost_equal(v[0], 1), np.isrealobj(v), pickle.loads(pickle.dumps(np.exp))(v)
 b = copy.deepcopy([a])[0]; c = copy.copy(a); b[0] = 1; c[1] = 2; a, b, pickle.loads(pickle.dumps(a.T))
 """
 CASES = [
@@ -145,7 +146,7 @@ def arrays_in(tree):
     return [tree] if isinstance(tree, fusec.Array) else []
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Setting the shape")
 @pytest.mark.parametrize("case", CASES)
 def test_as_numpy(case):
     got = run(case, fusec)

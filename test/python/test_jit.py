@@ -114,6 +114,7 @@ def test_an_int_in_arithmetic_is_a_run_time_value(x):
         lambda a, n, step: a + step if n > 2 else a - step,
         lambda a, n, step: a[: 2 * n].reshape(n, -1) * step,
         lambda a, n, step: a * math.sqrt(n / 2) + step,
+        lambda a, n, step: a * float(numpy.sqrt(numpy.int64(2) * n)) + step,
         lambda a, n, step: a * [5, 6, 7, 8][n] + step + 2 ** (n - 2),
     ],
 )

@@ -1,8 +1,12 @@
-# `bundle`: the libraries, the command and the GPU tests, to carry to a machine with a GPU.
+# `bundle`: the libraries, the command, the Python package and the tests, for a machine with a GPU.
 
 set(bundled fusec_runtime fusec fusec_cli fusec_tests fusec_runtime_tests fusec_random_tests)
+if(TARGET fusec_python_abi3)
+  list(APPEND bundled fusec_python_abi3)
+endif()
 list(TRANSFORM bundled REPLACE .+ "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE files)
 add_custom_target(bundle
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pack ${PROJECT_BINARY_DIR}/fusec.tar.xz ${CMAKE_STRIP} ${files}
+  COMMAND ${CMAKE_COMMAND} -E env PYTHON=${FUSEC_PYTHON_312}
+          ${CMAKE_CURRENT_SOURCE_DIR}/pack ${PROJECT_BINARY_DIR}/fusec.tar.xz ${CMAKE_STRIP} ${files}
   DEPENDS ${bundled}
   VERBATIM)

@@ -13,7 +13,7 @@ from .exceptions import DTypeError, RangeError
 
 __all__ = [
     "array", "asanyarray", "asarray", "ascontiguousarray", "astype", "copy", "fromiter",
-    "isscalar", "ndim", "shape", "size",
+    "iscomplexobj", "isrealobj", "isscalar", "ndim", "shape", "size",
 ]  # fmt: skip
 
 # More scalars than this are gathered on the host: a kernel that joins them is slow to compile.
@@ -183,6 +183,14 @@ def astype(
 
 def fromiter(iter: Iterable[Any], dtype: DTypeLike, *, device: DeviceLike = None) -> Array:
     return asarray(list(iter), _dtypes.dtype(dtype), device=device)
+
+
+def iscomplexobj(x: object) -> bool:
+    return isinstance(x, complex) or "complex" in str(getattr(x, "dtype", ""))
+
+
+def isrealobj(x: object) -> bool:
+    return not iscomplexobj(x)
 
 
 def isscalar(element: object) -> bool:

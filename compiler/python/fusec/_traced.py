@@ -19,8 +19,6 @@ class TracedNumber:
     """
 
     __slots__ = ("_number", "_pinned", "_sources", "array")
-    # NumPy's scalars then leave their operators to ours.
-    __array_ufunc__ = None
 
     def __init__(
         self, number: int | float, array: Array, sources: tuple[int, ...], pinned: set[int]
@@ -43,6 +41,9 @@ class TracedNumber:
         attribute = getattr(self._number, name)
         self.reveal()
         return attribute
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return getattr(ufunc, method)(*map(_reveal, inputs), **options)
 
     def __deepcopy__(self, memo: object) -> "TracedNumber":
         return self

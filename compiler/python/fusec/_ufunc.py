@@ -99,6 +99,11 @@ class ufunc:
     def at(self, *_: object, **__: object) -> None:
         unsupported(f"{self.__name__}.at")
 
+    def __reduce__(self) -> tuple[Callable[[str], Any], tuple[str]]:
+        import pkgutil
+
+        return pkgutil.resolve_name, (f"fusec:{self.__name__}",)
+
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
 
