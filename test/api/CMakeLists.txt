@@ -1,22 +1,30 @@
 find_package(GTest REQUIRED)
 
+add_library(fusec_test_support STATIC schedule_support.cpp support.cpp)
+target_link_libraries(fusec_test_support PUBLIC fusec::fusec GTest::gmock)
+set_target_properties(fusec_test_support PROPERTIES OPTIMIZE_DEPENDENCIES ON)
+
 add_executable(fusec_tests
+  dlpack_test.cpp
   gather_test.cpp
+  guards_test.cpp
   interop_test.cpp
   jit_test.cpp
   lazy_test.cpp
   pitfalls_test.cpp
   pointwise_test.cpp
   reduction_test.cpp
-  support.cpp
+  schedule_norm_test.cpp
+  schedule_reduction_test.cpp
+  schedule_test.cpp
   types_test.cpp
   view_test.cpp)
-target_link_libraries(fusec_tests PRIVATE fusec::fusec GTest::gtest_main)
+target_link_libraries(fusec_tests PRIVATE fusec_test_support GTest::gtest_main)
 # The time goes to the libraries; optimising the assertions would only slow the build.
 target_compile_options(fusec_tests PRIVATE -O0)
 set_target_properties(fusec_tests PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 
-foreach(device reference sim sim-tiny)
+foreach(device reference cpu sim sim-tiny)
   add_test(NAME api.${device} COMMAND fusec_tests)
   set_property(TEST api.${device} PROPERTY ENVIRONMENT
                FUSEC_DEVICE=${device} FUSEC_FALLBACK=0 FUSEC_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
