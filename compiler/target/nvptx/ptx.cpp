@@ -79,9 +79,11 @@ mlir::FailureOr<std::string> generatePtx(mlir::Operation *module, int arch, Code
     LLVMInitializeNVPTXAsmPrinter();
     return true;
   }();
-  // PTX 7.8 came with CUDA 11.8. For later architectures, LLVM picks the first that has them.
+  // PTX 7.8 came with CUDA 11.8, and the relaxed cluster barrier with 8.0. For later architectures,
+  // LLVM picks the first version that has them.
+  const char *version = arch < 90 ? "+ptx78" : arch == 90 ? "+ptx80" : "";
   auto machine = createMachine(llvm::Triple("nvptx64-nvidia-cuda"), "sm_" + std::to_string(arch),
-                               arch <= 90 ? "+ptx78" : "", llvm::CodeGenOptLevel::Less);
+                               version, llvm::CodeGenOptLevel::Less);
   auto prepare = [&](llvm::Module &translated) {
     llvm::Error error = linkLibdevice(translated);
     return error ? std::move(error) : optimize(translated, *machine, kPasses);
