@@ -4,6 +4,7 @@ add_executable(fusec_random_tests
   arithmetic.cpp
   bounds.cpp
   generator.cpp
+  motifs.cpp
   random_test.cpp
   script.cpp
   views.cpp)
@@ -19,3 +20,4 @@ function(fusec_random_test device seed)
 endfunction()
 fusec_random_test(sim 0)
 fusec_random_test(sim-tiny 1000)
+fusec_random_test(cpu 2000)

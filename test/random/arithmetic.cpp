@@ -141,6 +141,18 @@ Generator::Id Generator::asFloat(Id a) {
   return is_float(array(a).dtype()) ? a : cast(a, oneOf(floats_));
 }
 
+Generator::Id Generator::smooth(Smooth function, std::vector<Id> operands) {
+  constexpr std::string_view kTexts[] = {"$0 + $1", "$0 - $1", "$0 * $1", "$0 / $1", "exp($0)"};
+  using Functions = std::span<const SmoothFunction>;
+  const Functions all = operands.size() == 1 ? Functions(kSmoothUnary) : Functions(kSmoothBinary);
+  const auto found =
+      std::ranges::find(all, kTexts[static_cast<int>(function)], &SmoothFunction::text);
+  for (Id &operand : operands)
+    operand = cast(operand, array(operands.back()).dtype());
+  const bool exact = std::ranges::all_of(operands, [&](Id id) { return isExact(id); });
+  return define(statementOf(*found, std::move(operands), exact, narrowFloats_));
+}
+
 Generator::Id Generator::unary(Id a) {
   if (!is_float(array(a).dtype()) && chance(60))
     return exactFunction(a, number(array(a).dtype()));
@@ -196,10 +208,17 @@ std::vector<int> Generator::someAxes(Id a) {
 }
 
 Generator::Id Generator::reduced(Id a, const std::vector<int> &axes, bool keep) {
-  const int64_t count = countAlong(array(a), axes);
   if (isExact(a) && chance(is_float(array(a).dtype()) ? 55 : 85))
     return exactlyReduced(a, axes, keep);
+  using enum Statistic;
   a = asFloat(a);
+  return reducedBy(countAlong(array(a), axes) == 0 ? Sum : oneOf({Sum, Sum, Mean, Variance, Max}),
+                   a, axes, keep);
+}
+
+Generator::Id Generator::reducedBy(Statistic statistic, Id a, const std::vector<int> &axes,
+                                   bool keep) {
+  const int64_t count = countAlong(array(a), axes);
   const Accuracy division{1, narrowFloats_};
   const Bound ofSum = [=](const Terms &t) { return throughSum(t, axes, {keep}, count); };
   const Bound ofVariance = [=](const Terms &t) {
@@ -208,15 +227,15 @@ Generator::Id Generator::reduced(Id a, const std::vector<int> &axes, bool keep) 
   const auto reduceBy = [&](const Reduction &reduction, Bound bound) {
     return define(statementOf(reduction, a, axes, keep, std::move(bound)));
   };
-  switch (count == 0 ? 0 : between(0, 4)) {
-  case 1:
+  switch (statistic) {
+  case Statistic::Mean:
     return reduceBy({"mean", mean},
                     rounded([=](const Terms &t) { return ofSum(t) / count; }, division));
-  case 2:
+  case Statistic::Variance:
     return reduceBy({"var", [](const Operand &x, const Axes &along,
                                KeepDims kept) { return var(x, along, kept); }},
                     rounded(ofVariance, division));
-  case 3:
+  case Statistic::Max:
     return reduceBy(
         {"max", max},
         isExact(a) ? Bound() : [=](const Terms &t) { return max(t.e[0], axes, {keep}); });

@@ -39,9 +39,15 @@ Generator::Generator(uint64_t seed) : random_(seed) {
       floats_.push_back(dtypes_.back());
   narrowFloats_ = std::ranges::any_of(floats_, [](DType dtype) { return itemsize(dtype) == 2; });
 
-  const Shape shape = freshShape();
-  input(shape, oneOf(dtypes_));
-  for (int64_t steps = between(1, chance(20) ? 14 : 7); steps > 0; --steps)
+  int64_t steps = between(1, chance(20) ? 14 : 7);
+  if (chance(25)) {
+    openWithMotif();
+    steps /= 3;
+  } else {
+    const Shape shape = freshShape();
+    input(shape, oneOf(dtypes_));
+  }
+  for (; steps > 0; --steps)
     grow();
 }
 
@@ -66,8 +72,11 @@ void Generator::grow() {
     do
       reduced(a, axes, chance(40));
     while (chance(25));
-  } else if (choice < 88) {
+  } else if (choice < 86) {
     normalised(a);
+  } else if (choice < 88) {
+    if (array(a).size() > 0)
+      exponentials(a, someAxes(a));
   } else if (choice < 98) {
     write();
   } else {
@@ -188,8 +197,10 @@ Generator::Id Generator::input(const Shape &shape, DType dtype) {
   }
   const bool extremes = chance(25);
   input.buffer.resize((input.offset + countOf(input.stored)) * itemsize(dtype));
-  for (size_t at = 0; at < input.buffer.size(); at += itemsize(dtype)) {
-    const uint64_t bits = element(dtype, extremes).bits();
+  // Extremes keep to a stretch, or every long row would hold a NaN and say little.
+  const int64_t stretch = between(0, std::ssize(input.buffer));
+  for (int64_t at = 0; at < std::ssize(input.buffer); at += itemsize(dtype)) {
+    const uint64_t bits = element(dtype, extremes && std::abs(at - stretch) < 1024).bits();
     std::memcpy(&input.buffer[at], &bits, itemsize(dtype));
   }
 

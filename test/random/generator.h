@@ -71,6 +71,12 @@ private:
   void write();
 
   // arithmetic.cpp
+  /// The functions and the reductions of floats that a motif asks for by name.
+  enum class Smooth : uint8_t { Add, Subtract, Multiply, Divide, Exp };
+  enum class Statistic : uint8_t { Sum, Mean, Variance, Max };
+  /// The last operand is a float, and the others take its dtype.
+  Id smooth(Smooth function, std::vector<Id> operands);
+  Id reducedBy(Statistic statistic, Id a, const std::vector<int> &axes, bool keep);
   Id cast(Id a, DType dtype);
   Id asFloat(Id a);
   Id unary(Id a);
@@ -81,6 +87,16 @@ private:
   Id reduced(Id a, const std::vector<int> &axes, bool keep);
   Id exactlyReduced(Id a, const std::vector<int> &axes, bool keep);
   Id normalised(Id a);
+
+  // motifs.cpp
+  void openWithMotif();
+  void longRows();
+  void rowsOfManyArrays();
+  void reducedBothWays();
+  void largeTranspose();
+  void allPairs();
+  void exponentials(Id a, const std::vector<int> &axes);
+  void deviations(Id a, const std::vector<int> &axes);
 
   std::mt19937_64 random_;
   Script script_;

@@ -10,9 +10,12 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <sstream>
 
 namespace fusec::test {
 namespace {
+
+constexpr uint64_t kWholeRun = 1000;
 
 uint64_t numberFrom(const char *variable, uint64_t otherwise) {
   const char *text = std::getenv(variable);
@@ -36,11 +39,47 @@ std::string textOf(Scalar element) {
   return fmt::format("{} ({:#x})", element.as<double>(), element.bits());
 }
 
-/// How many elements were held to each standard.
+/// Each schedule, by words that `explain` puts on one line for it.
+constexpr std::pair<std::string_view, std::string_view> kSchedules[] = {
+    {"loop over", "vectors of 4"},
+    {"loop over", "after peeling"},
+    {"loop over", "along short axes"},
+    {"transposing loop", ""},
+    {"row reduction", "after peeling"},
+    {"row reduction", "along short axes"},
+    {"row reduction", "split"},
+    {"row reduction", "held in registers;"},
+    {"row reduction", "held in registers by a cluster"},
+    {"row reduction", "held in shared memory"},
+    {"row reduction", "read again"},
+    {"column reduction", "split"},
+    {"column reduction", "held in registers;"},
+    {"column reduction", "held in registers by a cluster"},
+    {"column reduction", "held in shared memory"},
+    {"column reduction", "over all pairs"},
+    {"row and column reduction", ""},
+    {"sum_exp", ""},
+    {"sum_squared_deviations", ""},
+};
+
 struct Tally {
+  void countSchedules(const std::string &explanation) {
+    std::istringstream lines(explanation);
+    for (std::string line; std::getline(lines, line);)
+      for (size_t i = 0; i < schedules.size(); ++i)
+        schedules[i] += line.find(kSchedules[i].first) != std::string::npos &&
+                        line.find(kSchedules[i].second) != std::string::npos;
+  }
+
+  /// How many elements were held to each standard.
   int64_t exact = 0;
   int64_t bounded = 0;
   int64_t unbounded = 0;
+  /// The results that are inexact, and the sum of the shares of each that have no bound.
+  int64_t inexactResults = 0;
+  double unboundedResults = 0;
+  /// How many kernels took each of kSchedules.
+  std::array<int64_t, std::size(kSchedules)> schedules{};
 };
 
 /// Says how `actual` differs, if it does. Without bounds, the bits must be equal.
@@ -53,11 +92,13 @@ std::string difference(const Array &actual, const Array &expected, const Array *
   const auto allowed = bounds ? bounds->to_vector<double>() : std::vector<double>();
   std::string first;
   int64_t wrong = 0;
+  tally.inexactResults += bounds && !got.empty();
   for (size_t i = 0; i < got.size(); ++i) {
     const auto a = got[i].as<double>();
     const auto b = wanted[i].as<double>();
     if (bounds && !std::isfinite(allowed[i])) {
       ++tally.unbounded;
+      tally.unboundedResults += 1.0 / static_cast<double>(got.size());
       continue;
     }
     ++(bounds ? tally.bounded : tally.exact);
@@ -73,7 +114,9 @@ std::string difference(const Array &actual, const Array &expected, const Array *
 
 std::string faultsOf(const Script &script, Tally &tally) {
   const std::vector<Array> expected = run(script, Device("reference"));
-  const std::vector<Array> actual = run(script, default_device());
+  std::string explanation;
+  const std::vector<Array> actual = run(script, default_device(), &explanation);
+  tally.countSchedules(explanation);
   std::vector<Array> bounds;
   std::string faults;
   for (size_t i = 0; i < expected.size(); ++i) {
@@ -90,9 +133,24 @@ std::string faultsOf(const Script &script, Tally &tally) {
   return faults;
 }
 
+void expectThorough(const Tally &tally, uint64_t programs) {
+  // Bounds that were mostly infinite would let anything pass. Each result counts once, so that no
+  // large array outweighs the rest, and a short run is allowed its scatter.
+  const double unbounded = tally.unboundedResults / static_cast<double>(tally.inexactResults);
+  if (programs >= 100)
+    EXPECT_LT(unbounded, programs < kWholeRun ? 0.5 : 0.25);
+  if (programs < kWholeRun || default_device().name() != "sim-tiny")
+    return;
+  for (size_t i = 0; i < tally.schedules.size(); ++i) {
+    const std::string words = fmt::format("{} {}", kSchedules[i].first, kSchedules[i].second);
+    std::cout << fmt::format("{:5} {}\n", tally.schedules[i], words);
+    EXPECT_GT(tally.schedules[i], 0) << "no program took this schedule: " << words;
+  }
+}
+
 TEST(RandomPrograms, AgreeWithReference) {
   const uint64_t first = numberFrom("FUSEC_RANDOM_SEED", 0);
-  const uint64_t count = numberFrom("FUSEC_RANDOM_COUNT", 1000);
+  const uint64_t count = numberFrom("FUSEC_RANDOM_COUNT", kWholeRun);
   Tally tally;
   uint64_t agreed = 0;
   for (uint64_t seed = first; seed < first + count; ++seed) {
@@ -118,9 +176,9 @@ TEST(RandomPrograms, AgreeWithReference) {
                            "bounds, {} with no bound\n",
                            agreed, count, default_device().name(), tally.exact, tally.bounded,
                            tally.unbounded);
-  // Bounds that were mostly infinite would let anything pass.
-  if (count >= 100)
-    EXPECT_LT(tally.unbounded, tally.bounded / 2);
+  std::cout << fmt::format("{:.1f} of {} inexact results have no bound\n", tally.unboundedResults,
+                           tally.inexactResults);
+  expectThorough(tally, count);
 }
 
 TEST(RandomPrograms, FollowFromTheirSeeds) {

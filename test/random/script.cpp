@@ -58,7 +58,8 @@ std::vector<Array> boundsOf(const Script &script, Operands inputs) {
 
 /// Makes the inputs on `device`, and calls `body` on them as the script says. Returns its results,
 /// and then the inputs' buffers.
-std::vector<Array> call(const Script &script, Device device, Replay body) {
+std::vector<Array> call(const Script &script, Device device, Replay body,
+                        std::string *explanation = nullptr) {
   const DeviceScope scope(device);
   std::vector<Array> buffers;
   std::vector<Argument> arguments;
@@ -81,9 +82,13 @@ std::vector<Array> call(const Script &script, Device device, Replay body) {
     }
     return body(script, inputs);
   };
-  auto results =
-      script.jit ? Function("random").call(onArguments, arguments) : onArguments(arguments);
+  const Function function("random");
+  if (explanation && script.jit)
+    *explanation = function.explain(onArguments, arguments);
+  auto results = script.jit ? function.call(onArguments, arguments) : onArguments(arguments);
   results.insert(results.end(), buffers.begin(), buffers.end());
+  if (explanation && !script.jit)
+    *explanation = explain(results);
   eval(results);
   return results;
 }
@@ -95,8 +100,8 @@ Array sliced(const Array &x, const std::vector<Range> &ranges) {
   return x(std::span(indices));
 }
 
-std::vector<Array> run(const Script &script, Device device) {
-  return call(script, device, resultsOf);
+std::vector<Array> run(const Script &script, Device device, std::string *explanation) {
+  return call(script, device, resultsOf, explanation);
 }
 
 std::vector<Array> errorBounds(const Script &script) {

@@ -60,8 +60,9 @@ Script generate(uint64_t seed);
 
 std::string toText(const Script &script);
 
-/// The results, and then the whole buffer of each array among the inputs.
-std::vector<Array> run(const Script &script, Device device);
+/// The results, and then the whole buffer of each array among the inputs. `explanation` gets
+/// what `explain` says of the program.
+std::vector<Array> run(const Script &script, Device device, std::string *explanation = nullptr);
 /// The bound of each result's error, from `reference`; zeros for one that is exact.
 std::vector<Array> errorBounds(const Script &script);
 
