@@ -17,6 +17,8 @@ using llvm::ArrayRef;
 using mlir::Value;
 
 constexpr int kMaxIndexDepth = 3;
+/// The code that combines a reduction between threads is as long as that of so many other ops.
+constexpr int kReductionOperations = 16;
 
 bool overlapsUnevenly(ArrayRef<fuse::Range> a, ArrayRef<fuse::Range> b) {
   bool same = true;
@@ -133,7 +135,7 @@ private:
       store(value, {group, unflatten(group->row(), fuse::shapeOf(value))}, demands);
     group->members.push_back(op);
     group->accesses -= 1;
-    group->operations += 1;
+    group->operations += kReductionOperations;
     groups.demand(op.getInput(), {group, reducedElement(op, group->row(), group->column()), true});
   }
 

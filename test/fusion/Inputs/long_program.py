@@ -22,6 +22,9 @@ def step(kind, i):
         yield f"%b{i} = fuse.slice {old}[2:] : {T}"
         yield f"%c{i} = fuse.map maximum %a{i}, %b{i} : {INNER}"
         yield f"{new} = fuse.update {old}[1:-1] = %c{i} : {T}, {INNER}"
+    elif kind == "norms":
+        yield f"%m{i} = fuse.reduce max {old} axes [0] keepdims : {T}"
+        yield f"{new} = fuse.map divide {old}, %m{i} : {T}, tensor<1xf32>"
     elif kind == "writes":
         yield f"{new} = fuse.update {old}[{2 * i}:{2 * i + 1}] = %s : {T}, f32"
 
