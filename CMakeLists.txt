@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 
-# pip names no compiler. Ours builds fastest, and finds what tools/check left in ccache.
+# For pip, prefer the compiler of tools/check: it is faster, and finds its results in ccache.
 if(SKBUILD AND NOT CMAKE_CXX_COMPILER)
   find_program(CMAKE_CXX_COMPILER NAMES $ENV{CXX} clang++-22 c++)
 endif()
