@@ -234,6 +234,7 @@ def test_compiling_for_a_gpu_needs_none():
     assert (program.target, program.launches, program.temporary_bytes) == ("sm_90", 1, 0)
 
 
+@counts_kernels
 def test_a_program_is_saved_and_run(x, tmp_path):
     f = fusec.jit(lambda a, n, scale: a[:n] * scale)
     f.compile(fusec.Spec(8), 3, 1.0).save(tmp_path / "f")
