@@ -240,3 +240,8 @@ def test_a_program_is_saved_and_run(x, tmp_path):
     f.compile(fusec.Spec(8), 3, 1.0).save(tmp_path / "f")
     assert_same(fusec.Program.load(tmp_path / "f")(x, 2.0), (HOST[:3] * 2,))
     assert "test_jit.py" in f.explain(fusec.Spec(8), 3, 1.0)
+
+
+def test_a_masked_selection_cannot_be_returned():
+    with pytest.raises(fusec.exceptions.UnsupportedError, match="depends on the data"):
+        fusec.jit(lambda x: {"kept": (x + 1)[x > 0]})(fusec.arange(4.0))

@@ -11,6 +11,7 @@ from . import _core, _exchange
 from ._arguments import fail
 from ._convert import asarray
 from ._core import Array, Program
+from ._masks import Selection
 from .exceptions import DTypeError
 
 __all__ = ["Jit", "jit"]
@@ -115,6 +116,9 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
                 "would not see. Write to the arrays themselves, as in `state['u'][...] = new`, or "
                 "return the new values."
             )
+        for leaf in _contents(result):
+            if isinstance(leaf, Selection):
+                leaf.refuse()
         return result
 
 
