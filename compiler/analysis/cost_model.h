@@ -43,14 +43,17 @@ public:
   /// The time to move `bytes` with so many blocks. Unless there are several for each
   /// multiprocessor, some stand idle, and the others can draw only about twice their share.
   double move(double bytes, int64_t blocks) const {
-    return move(bytes) * std::max(1.0, target.multiprocessors / (2.0 * static_cast<double>(blocks)));
+    return move(bytes) *
+           std::max(1.0, target.multiprocessors / (2.0 * static_cast<double>(blocks)));
   }
 
   /// Whether a row can wait on the chip, in registers or shared memory, for a reduction over it.
   bool fitsOnChip(const ReductionShape &shape) const {
     if (target.kind == rt::TargetKind::Cpu)
       return shape.stripBytes() * target.multiprocessors <= static_cast<double>(target.cacheBytes);
-    int block = std::max(target.maxBlockThreads * kResidentBytes, target.sharedBytes * 7 / 8);
+    // A cluster of blocks that each fill a multiprocessor is slower than a second read.
+    int shared = target.sharedBytes * 15 / (target.maxClusterBlocks > 1 ? 32 : 16);
+    int block = std::max(target.maxBlockThreads / 2 * kResidentBytes, shared);
     return shape.stripBytes() <= static_cast<double>(block) * target.maxClusterBlocks;
   }
 
@@ -76,7 +79,8 @@ public:
   /// Whether a kernel that reduces along these rows can reduce across them too. Its threads then
   /// keep an accumulator for each column, and go through many rows each.
   bool reducesBothWays(const ReductionShape &shape) const {
-    return target.kind != rt::TargetKind::Cpu && !shape.rowsAdjacent && shape.columns > kHeldExtent &&
+    return target.kind != rt::TargetKind::Cpu && !shape.rowsAdjacent &&
+           shape.columns > kHeldExtent &&
            shape.stripBytes() <= target.maxBlockThreads * kResidentBytes / 4.0 &&
            shape.rows >= 8 * target.multiprocessors && move(shape.bytes()) > launch();
   }

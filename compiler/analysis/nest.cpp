@@ -121,6 +121,8 @@ private:
       return lookUp(gather, at);
 
     auto reads = readsOf(op, at);
+    if (reduction)
+      return unroll(reduction, reads);
     llvm::SmallVector<int> operands;
     for (const Read &read : reads)
       operands.push_back(valueAt(read.operand, read.at));
@@ -128,8 +130,6 @@ private:
       return map(pointwise.getKind(), dtype, operands, pointwise.getApproximate());
     if (llvm::isa<fuse::CastOp>(op))
       return cast(operands.front(), dtype);
-    if (reduction)
-      return fold(combinerOf(reduction.getKind()), dtype, operands);
     if (picks(op) && !reads.empty())
       return pick(dtype, reads, operands);
     // An empty array, or a position outside an array that nobody will pick.
@@ -144,10 +144,16 @@ private:
     return picked;
   }
 
-  int fold(fuse::MapKind kind, DType dtype, ArrayRef<int> values) {
-    int total = values.front();
-    for (int value : values.drop_front())
-      total = map(kind, dtype, {total, value});
+  int unroll(fuse::ReduceOp op, ArrayRef<Read> reads) {
+    DType dtype = fuse::dtypeOf(op);
+    int total = valueAt(op.getInput(), reads.front().at);
+    for (const Read &read : reads.drop_front()) {
+      int next = valueAt(op.getInput(), read.at);
+      const Operation term = nest.nodes[next].op;
+      total = addsProduct(op.getKind(), term)
+                  ? map(fuse::MapKind::Fma, dtype, {term.operands[0], term.operands[1], total})
+                  : map(combinerOf(op.getKind()), dtype, {total, next});
+    }
     return total;
   }
 
@@ -158,7 +164,7 @@ private:
     if (flatten(at, fuse::shapeOf(op)) != kept || reduced.max() + 1 != reducedExtent(op))
       misplaced = op;
 
-    DType dtype = fuse::dtypeOf(op.getInput());
+    DType dtype = fuse::computeType(fuse::dtypeOf(op.getInput()));
     bool adds = combinerOf(op.getKind()) == fuse::MapKind::Add;
     dtype = wideSums && adds && dtype == DType::Float32 ? DType::Float64 : dtype;
     Operation tuple{NodeKind::Reduce,
@@ -276,6 +282,11 @@ void Nest::prune() {
       operand = renumbered[operand];
     renumbered[id] = add(std::move(node));
   }
+}
+
+bool addsProduct(fuse::ReduceKind kind, const Operation &term) {
+  return kind == fuse::ReduceKind::Sum && is_float(term.dtype) && term.kind == NodeKind::Map &&
+         term.mapKind() == fuse::MapKind::Multiply;
 }
 
 llvm::SmallVector<DType, 3> tupleOf(fuse::ReduceKind kind, DType first, DType last) {

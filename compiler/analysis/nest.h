@@ -92,6 +92,10 @@ struct Nest {
   void prune();
 };
 
+/// Whether a reduction takes its term's two factors into the total by an fma. A sum's rounding is
+/// the plan's to choose, like its order.
+bool addsProduct(fuse::ReduceKind kind, const Operation &term);
+
 /// The dtypes of a Reduce's tuple, given those of its operands. The last member is the result:
 ///
 ///   argmin, argmax           the extreme, its position

@@ -44,6 +44,7 @@ public:
     form.onCpu = tiling.onCpu;
     form.rowsAdjacent = tiling.rowsAdjacent;
     form.resident = tiling.resident;
+    form.masking = tiling.masking;
     form.parked = tiling.parked;
     form.transposed = tiling.transposed;
     form.registers = tiling.registers;

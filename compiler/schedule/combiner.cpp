@@ -3,6 +3,7 @@
 #include "compiler/schedule/combiner.h"
 
 #include "dialects/fuse/emit_pointwise.h"
+#include "dialects/simt/ops.h"
 
 #include <limits>
 
@@ -95,12 +96,16 @@ Values Combiner::accumulate(ValueRange total, ArrayRef<Batch> batches) const {
   bool areTuples = batches.front().operands.front().size() == dtypes.size();
   if (!areTuples && kind == ReduceKind::SumSquares)
     return joinMoments(total, momentsOf(batches));
+  if (!areTuples && kind == ReduceKind::Sum)
+    return {addProducts(total[0], batches)};
   if (!areTuples) {
     Value maximum = fold(MapKind::Maximum, total[0], batches, [](Value x) { return x; });
     auto term = [&](Value x) { return scaledExp(x, maximum); };
     return {maximum,
             fold(MapKind::Add, map(MapKind::Multiply, {total[1], term(total[0])}), batches, term)};
   }
+  if (findsPosition(kind) && batches.size() * batches.front().operands.size() > 2)
+    return findPosition(total, batches);
   Values running = total;
   for (const Batch &batch : batches) {
     Values own =
@@ -109,6 +114,16 @@ Values Combiner::accumulate(ValueRange total, ArrayRef<Batch> batches) const {
       old = builder.select(batch.valid, next, old);
   }
   return running;
+}
+
+Value Combiner::addProducts(Value total, ArrayRef<Batch> batches) const {
+  for (const Batch &batch : batches) {
+    Value next = total;
+    for (const Values &factors : batch.operands)
+      next = map(MapKind::Fma, {factors[0], factors[1], next});
+    total = builder.select(batch.valid, next, total);
+  }
+  return total;
 }
 
 Value Combiner::fold(MapKind op, Value start, ArrayRef<Batch> batches,
@@ -121,16 +136,36 @@ Value Combiner::fold(MapKind op, Value start, ArrayRef<Batch> batches,
   return start;
 }
 
-// The extreme is NaN if either value is, so a value attains it by being equal to it or NaN.
+// An extreme is NaN if any value is, so a value attains it by being equal to it or NaN.
+Value Combiner::positionIfAttained(ValueRange tuple, Value extreme, Value otherwise) const {
+  Value attains = map(MapKind::Equal, {tuple[0], extreme});
+  if (is_float(dtypes.front()))
+    attains = builder.select(attains, attains, map(MapKind::Isnan, tuple[0]));
+  return builder.select(attains, tuple[1], otherwise);
+}
+
 Values Combiner::combinePositions(ValueRange a, ValueRange b) const {
   Value extreme = map(combinerOf(kind), {a[0], b[0]});
-  auto positionIfAttained = [&](ValueRange tuple, Value otherwise) {
-    Value attains = map(MapKind::Equal, {tuple[0], extreme});
-    if (is_float(dtypes.front()))
-      attains = builder.select(attains, attains, map(MapKind::Isnan, tuple[0]));
-    return builder.select(attains, tuple[1], otherwise);
-  };
-  return {extreme, builder.min(positionIfAttained(a, b[1]), positionIfAttained(b, a[1]))};
+  return {extreme,
+          builder.min(positionIfAttained(a, extreme, b[1]), positionIfAttained(b, extreme, a[1]))};
+}
+
+// Further along a row, ever fewer steps hold a new extreme, and only those look for its position.
+Values Combiner::findPosition(ValueRange total, ArrayRef<Batch> batches) const {
+  Values none = identity();
+  Value extreme = fold(combinerOf(kind), none[0], batches, [](Value x) { return x; });
+  Value loses =
+      map(kind == ReduceKind::Argmax ? MapKind::Less : MapKind::Greater, {extreme, total[0]});
+  return builder.when(builder.equal(loses, builder.like(loses, 0)), total, [&] {
+    Value first = none[1];
+    for (const Batch &batch : batches) {
+      Value next = first;
+      for (const Values &tuple : batch.operands)
+        next = builder.min(next, positionIfAttained(tuple, extreme, none[1]));
+      first = builder.select(batch.valid, next, first);
+    }
+    return combinePositions(total, {extreme, first});
+  });
 }
 
 Value Combiner::scaledExp(Value x, Value maximum) const {
@@ -139,12 +174,19 @@ Value Combiner::scaledExp(Value x, Value maximum) const {
   return map(MapKind::Exp, map(MapKind::Subtract, {x, shift}));
 }
 
+Value Combiner::inverseOf(Value count) const {
+  Value positive = map(MapKind::Maximum, {count, constant(1)});
+  if (dtypes.front() != DType::Float32)
+    return map(MapKind::Divide, {constant(1), positive});
+  return simt::LibmOp::create(builder, count.getType(), "fast_rcp", positive);
+}
+
 // With d the difference of the means and w the second set's share of the count:
 //
 //   mean = mean_a + d w        sum = sum_a + sum_b + (d w) (d n_a)
 Values Combiner::joinMoments(ValueRange a, ValueRange b) const {
   Value count = map(MapKind::Add, {a[0], b[0]});
-  Value share = map(MapKind::Divide, {b[0], map(MapKind::Maximum, {count, constant(1)})});
+  Value share = map(MapKind::Multiply, {b[0], inverseOf(count)});
   Value distance = map(MapKind::Subtract, {b[1], a[1]});
   Value move = map(MapKind::Multiply, {distance, share});
   return {count, map(MapKind::Add, {a[1], move}),
@@ -159,7 +201,7 @@ Values Combiner::momentsOf(ArrayRef<Batch> batches) const {
         map(MapKind::Add,
             {count, builder.select(batch.valid,
                                    constant(static_cast<double>(batch.operands.size())), zero)});
-  Value inverse = map(MapKind::Divide, {constant(1), map(MapKind::Maximum, {count, constant(1)})});
+  Value inverse = inverseOf(count);
   Value mean = map(MapKind::Multiply,
                    {fold(MapKind::Add, zero, batches, [](Value x) { return x; }), inverse});
   return {count, mean, fold(MapKind::Add, zero, batches, [&](Value x) {

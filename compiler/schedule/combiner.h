@@ -7,7 +7,8 @@
 
 namespace fusec::compiler {
 
-/// The operands of a Reduce at some points, which count only where `valid` holds.
+/// The operands of a Reduce at some points, or their factors if it addsProduct. They count only
+/// where `valid` holds.
 struct Batch {
   llvm::SmallVector<Values, 0> operands;
   mlir::Value valid;
@@ -34,6 +35,11 @@ private:
   Value fold(fuse::MapKind op, Value start, llvm::ArrayRef<Batch> batches,
              llvm::function_ref<Value(Value)> term) const;
 
+  Value addProducts(Value total, llvm::ArrayRef<Batch> batches) const;
+  /// 1 / count, to about an ulp, and finite if the count is 0.
+  Value inverseOf(Value count) const;
+  Value positionIfAttained(mlir::ValueRange tuple, Value extreme, Value otherwise) const;
+  Values findPosition(mlir::ValueRange total, llvm::ArrayRef<Batch> batches) const;
   Values combinePositions(mlir::ValueRange a, mlir::ValueRange b) const;
   /// exp(x - maximum), which is 0 rather than NaN while both are still -inf.
   Value scaledExp(Value x, Value maximum) const;

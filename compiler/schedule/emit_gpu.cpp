@@ -137,8 +137,8 @@ private:
     for (const Sweep &sweep : form.sweeps.overColumns) {
       crossed.append(emitter.cross(sweep, crossing, own, columns));
       Values totals = emitter.identities(sweep.reductions, own.size());
-      totals = form.resident ? emitter.visit(sweep, totals, own, columns)
-                             : loopOverColumns(sweep, totals);
+      totals =
+          form.resident ? emitter.visit(sweep, totals, own, columns) : loopIfInRows(sweep, totals);
       if (sharesRows())
         totals = combineAcrossThreads(emitter.combiners(sweep.reductions, own.size()), totals);
       emitter.finishAll(sweep.reductions, own, totals);
@@ -153,34 +153,57 @@ private:
     return crossed;
   }
 
+  /// A thread with one patch of rows tests it once, around the loop, rather than at each access.
+  Values loopIfInRows(const Sweep &sweep, const Values &totals) {
+    if (rows.size() > 1 || form.masking == Masking::Always)
+      return loopOverColumns(sweep, totals);
+    PointEmitter::Scope scope(emitter);
+    Value valid = std::exchange(rows.front().valid, nullptr);
+    Values results = builder.when(valid, totals, [&] { return loopOverColumns(sweep, totals); });
+    rows.front().valid = valid;
+    return results;
+  }
+
   /// Blocks that share a row take its steps in turn, so that together they read one stretch.
   Values loopOverColumns(const Sweep &sweep, Values totals) {
     llvm::SmallVector<Point> own = emitter.pointsOf(rows);
-    llvm::SmallVector<int> needed = emitter.neededBy(sweep);
     emitter.hoist(sweep, own);
-    bool isFirst = &sweep == form.sweeps.overColumns.begin();
-    if (edge) {
-      emitter.loadAll(needed, points(*edge));
+    if (edge)
       totals = emitter.visit(sweep, totals, own, *edge);
-    }
-    totals.push_back(count(form.scratchBytes));
-    totals = builder.loop(
-        builder.multiply(share(), reach(kColumn)), emitter.number(form.columns.vectors),
-        builder.multiply(shares(), reach(kColumn)), totals, [&](Value first, ValueRange running) {
-          PointEmitter::Scope scope(emitter);
-          Patches step = patches(kColumn, first);
-          Value parking = running.back();
-          if (!isFirst)
-            parking = fetchParked(builder, emitter, form, points(step), parking);
-          emitter.loadAll(needed, points(step));
-          if (isFirst)
-            parking = park(builder, emitter, form, points(step), parking);
-          Values next = emitter.visit(sweep, running.drop_back(), own, step);
-          next.push_back(parking);
-          return next;
-        });
-    totals.pop_back();
+
+    Value begin = builder.multiply(share(), reach(kColumn));
+    Value stride = builder.multiply(shares(), reach(kColumn));
+    auto loop = [&](Value end, bool masked) {
+      // Beside the totals go where the next step starts, and where it parks its loads.
+      totals.append({begin, count(form.scratchBytes)});
+      totals = builder.loop(begin, end, stride, totals, [&](Value first, ValueRange running) {
+        Value parking = running.back();
+        Values next = takeStep(sweep, running.drop_back(2), first, masked, parking);
+        next.append({builder.add(first, stride), parking});
+        return next;
+      });
+      totals.pop_back();
+      begin = totals.pop_back_val();
+    };
+    if (form.masking != Masking::Always)
+      loop(builder.add(builder.subtract(vectors[kColumn], reach(kColumn)), 1), /*masked=*/false);
+    if (form.masking != Masking::Never)
+      loop(emitter.number(form.columns.vectors), /*masked=*/true);
     return totals;
+  }
+
+  Values takeStep(const Sweep &sweep, ValueRange totals, Value first, bool masked, Value &parking) {
+    PointEmitter::Scope scope(emitter);
+    Patches step = patches(kColumn, first);
+    for (Patch &patch : step)
+      patch.valid = masked ? patch.valid : nullptr;
+    bool isFirst = &sweep == form.sweeps.overColumns.begin();
+    if (!isFirst)
+      parking = fetchParked(builder, emitter, form, points(step), parking);
+    emitter.loadAll(emitter.neededBy(sweep), points(step));
+    if (isFirst)
+      parking = park(builder, emitter, form, points(step), parking);
+    return emitter.visit(sweep, totals, emitter.pointsOf(rows), step);
   }
 
   /// Each turn starts the next row's loads, which are then in flight during this row's barriers.

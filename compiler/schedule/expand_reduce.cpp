@@ -17,10 +17,17 @@ namespace {
 using mlir::Value;
 using mlir::ValueRange;
 
+int scratchBytes(Value value) {
+  return simt::ReduceOp::scratchBytes(
+      static_cast<int>(value.getType().getIntOrFloatBitWidth() / 8));
+}
+
 class Expansion {
 public:
-  explicit Expansion(simt::ReduceOp op)
-      : op(op), builder(op.getLoc(), op), stride(op.getStride()),
+  /// `turn` counts the kernel's earlier exchanges between blocks, and `bytes` is the scratch that a
+  /// thread needs for the largest of its tuples.
+  Expansion(simt::ReduceOp op, int turn, int bytes)
+      : op(op), turn(turn), bytes(bytes), builder(op.getLoc(), op), stride(op.getStride()),
         span(builder.multiply(stride, op.getSize())), warp(builder.like(span, simt::kWarpThreads)) {
   }
 
@@ -66,21 +73,23 @@ private:
   llvm::SmallVector<Plane> layOut(ValueRange tuple) {
     llvm::SmallVector<Plane> planes(tuple.size());
     int used = 0;
-    for (int bytes : {8, 4}) {
+    for (int size : {8, 4}) {
       for (auto [plane, value] : llvm::zip_equal(planes, tuple)) {
-        auto size = static_cast<int>(value.getType().getIntOrFloatBitWidth() / 8);
-        if (simt::ReduceOp::scratchBytes(size) != bytes)
+        if (scratchBytes(value) != size)
           continue;
-        plane = {builder.getIntegerType(8 * bytes),
-                 builder.multiply(builder.blockThreads(), used / bytes)};
-        used += bytes;
+        plane = {builder.getIntegerType(8 * size),
+                 builder.multiply(builder.blockThreads(), used / size)};
+        used += size;
       }
     }
     return planes;
   }
 
-  void write(ValueRange tuple, Value thread, Value rank = nullptr) {
-    Value scratch = builder.shared(builder.like(span, 0), rank);
+  Value region(int number, Value rank = nullptr) {
+    return builder.shared(builder.multiply(builder.blockThreads(), int64_t{number} * bytes), rank);
+  }
+
+  void write(ValueRange tuple, Value scratch, Value thread) {
     for (auto [plane, value] : llvm::zip_equal(layOut(tuple), tuple))
       builder.store(builder.toBits(value, plane.word), scratch, builder.add(plane.start, thread));
   }
@@ -94,9 +103,8 @@ private:
   }
 
   /// Combines the tuples in the places of every `step`-th thread of the team's first `reach`.
-  Values gather(ValueRange like, Value step, Value reach) {
+  Values gather(ValueRange like, Value scratch, Value step, Value reach) {
     auto read = [&](Value thread) {
-      Value scratch = builder.shared(builder.like(span, 0));
       Values tuple;
       for (auto [plane, type] : llvm::zip_equal(layOut(like), like.getTypes()))
         tuple.push_back(builder.fromBits(
@@ -109,30 +117,34 @@ private:
         [&](Value thread, ValueRange total) { return combine(total, read(thread)); });
   }
 
-  /// Here and below, the first barrier lets earlier readers of the scratch finish.
   Values acrossWarps(ValueRange own) {
+    // The first barrier lets earlier readers of the scratch finish.
     builder.barrier();
-    write(own, builder.threadId());
+    write(own, region(0), builder.threadId());
     builder.barrier();
-    return gather(own, builder.max(stride, warp), span);
+    return gather(own, region(0), builder.max(stride, warp), span);
   }
 
   /// Member k of the team writes to block k, in the place of the member that has its own block's
-  /// rank. Nothing remote is read, so a block may exit as soon as it is done.
+  /// rank. Nothing remote is read, so a block may exit as soon as it is done. Exchanges take two
+  /// regions in turn, so that each one's barrier also frees the other's region.
   Values acrossBlocks(ValueRange own) {
     Value blocks = op.getBlocks();
     Value rank = builder.bitAnd(builder.blockId(0), builder.add(blocks, -1));
     Value member = builder.divide(builder.subtract(builder.threadId(), leader()), stride);
-    simt::ClusterBarrierOp::create(builder);
+    if (turn == 0)
+      simt::ClusterBarrierOp::create(builder, /*relaxed=*/true);
     builder.when(builder.less(member, blocks), {}, [&] {
-      write(own, builder.add(leader(), builder.multiply(rank, stride)), member);
+      write(own, region(1 + turn % 2, member),
+            builder.add(leader(), builder.multiply(rank, stride)));
       return Values();
     });
-    simt::ClusterBarrierOp::create(builder);
-    return gather(own, stride, builder.multiply(blocks, stride));
+    simt::ClusterBarrierOp::create(builder, /*relaxed=*/false);
+    return gather(own, region(1 + turn % 2), stride, builder.multiply(blocks, stride));
   }
 
   simt::ReduceOp op;
+  int turn, bytes;
   KernelBuilder builder;
   /// `span` is the run of thread ids that holds a team.
   Value stride, span, warp;
@@ -151,9 +163,16 @@ public:
   }
 
   void runOnOperation() override {
-    getOperation()->walk([](simt::ReduceOp op) {
-      op->replaceAllUsesWith(Expansion(op).run());
-      op.erase();
+    getOperation()->walk([](mlir::FunctionOpInterface kernel) {
+      int bytes = 0, turn = 0;
+      kernel.walk([&](simt::ReduceOp op) {
+        bytes = std::max(bytes, llvm::sum_of(llvm::map_range(op.getInputs(), scratchBytes)));
+      });
+      kernel.walk([&](simt::ReduceOp op) {
+        op->replaceAllUsesWith(Expansion(op, turn, bytes).run());
+        turn += op.getBlocks() != nullptr;
+        op.erase();
+      });
     });
   }
 };

@@ -62,7 +62,7 @@ private:
   FUSEC_MEMBERS(Sweeps, a, b, c)
   FUSEC_MEMBERS(PeelForm, a, b)
   FUSEC_MEMBERS(StripForm, a, b, c)
-  FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w)
+  FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x)
 #undef FUSEC_MEMBERS
 };
 

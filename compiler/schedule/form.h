@@ -111,6 +111,7 @@ struct Form {
   int splitDim = -1;
   /// As in Tiling.
   bool onCpu = false, rowsAdjacent = true, resident = true;
+  Masking masking = Masking::Always;
   Divisor columnBlocks;
   std::optional<PeelForm> peel;
   std::optional<StripForm> strip;

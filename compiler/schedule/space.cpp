@@ -146,6 +146,15 @@ void Space::holdShortDims() {
       return node.op.isAccess() &&
              std::abs(stepOf(node.index, number, dim.extent).value_or(0)) == 1;
     };
+    // Whole vectors of a thread's own run would leave each store of a warp full of gaps, which
+    // costs more than single elements do.
+    auto leavesGaps = [&](size_t id) {
+      const Operation &op = nest.nodes[id].op;
+      return op.kind == NodeKind::Store && distance(id, number) == 1 && itemsize(op.dtype) >= 4 &&
+             rt::kVectorBytes % (dim.extent * itemsize(op.dtype)) != 0;
+    };
+    if (nest.columns() == 1 && llvm::any_of(llvm::seq(nest.nodes.size()), leavesGaps))
+      continue;
     dim.held = (dim.axis == kColumn && nest.columns() <= kHeldExtent) ||
                (longDims && llvm::any_of(llvm::seq(nest.nodes.size()), gains));
   }

@@ -71,10 +71,12 @@ Values SweepEmitter::identities(Nodes reductions, size_t points) {
 }
 
 Batch SweepEmitter::batchOf(int reduction, Points points, Value valid) {
+  const Operation &op = form.nodes[reduction].op, &term = form.nodes[op.operands.front()].op;
   Batch batch{.valid = valid};
   for (const Point &point : points)
-    batch.operands.push_back(llvm::map_to_vector<6>(form.nodes[reduction].op.operands,
-                                                    [&](int id) { return value(id, point); }));
+    batch.operands.push_back(
+        llvm::map_to_vector<6>(addsProduct(op.reduceKind(), term) ? term.operands : op.operands,
+                               [&](int id) { return value(id, point); }));
   return batch;
 }
 

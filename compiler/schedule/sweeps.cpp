@@ -113,7 +113,9 @@ Burden measure(const Space &space, const Sweeps &sweeps) {
       burden.bytes += streamed ? share(id) * itemsize(op.dtype) : 0;
       if (streamed && first[id] == 0 && lastNeed[id] > 0)
         burden.reloaded.push_back(static_cast<int>(id));
-    } else if (op.kind != NodeKind::Store) {
+    } else if (op.kind == NodeKind::Store) {
+      burden.storedBytes += space.streams(id) ? share(id) * itemsize(op.dtype) : 0;
+    } else {
       peak = std::max(peak, live += registers(id));
     }
     for (int operand : llvm::SmallSetVector<int, 3>(op.operands.begin(), op.operands.end()))

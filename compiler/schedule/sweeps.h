@@ -34,8 +34,9 @@ struct Burden {
   double carriedRegisters = 0;
   /// Registers for the accumulators of the reductions across the rows.
   double crossingRegisters = 0;
-  /// Bytes loaded from the arrays that stream.
+  /// Bytes loaded from the arrays that stream, and stored to them.
   double bytes = 0;
+  double storedBytes = 0;
   /// The loads among those that more than one sweep would make.
   llvm::SmallVector<int> reloaded;
 };

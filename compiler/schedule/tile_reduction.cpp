@@ -38,7 +38,8 @@ public:
     int small = std::min(target.maxClusterBlocks, rt::kPortableClusterBlocks);
     if (!holdInRegisters(kResidentBytes / 2, tiler.blockThreads, 1) &&
         !holdInRegisters(kResidentBytes, half, small) && !holdInRegisters(kResidentBytes, all, 1) &&
-        !holdInShared(target.sharedBytesPerMultiprocessor * 15 / 32, half, small) &&
+        !holdInShared(target.sharedBytesPerMultiprocessor / 2 - 1024, half,
+                      target.maxClusterBlocks) &&
         !holdInShared(target.sharedBytes, all, target.maxClusterBlocks))
       loopOverColumns(tiler.room() > 1 ? all : tiler.blockThreads);
   }
@@ -61,17 +62,22 @@ private:
   }
 
   /// Gives each thread up to `unroll` vectors of a row, and each row the threads that this leaves
-  /// work for. A short row keeps enough threads to fill a sector, and they take several rows.
+  /// work for. A short row keeps enough threads to fill its sectors, and they take several rows.
   void shareRow(int unroll, int64_t maxThreads) {
-    int64_t vectors = tiled.vectors(kColumn), strip = stripThreads();
-    int64_t fewest = tiling.peel           ? 2 * int64_t{tiling.columns.vector}
-                     : tiling.rowsAdjacent ? 1
-                                           : tiler.threadsFilling(kSectorBytes);
+    int64_t vectors = tiled.vectors(kColumn), strip = stripThreads(), fewest = 1;
+    // A store that fills a sector only in part costs more than such a load.
+    if (!tiling.rowsAdjacent)
+      fewest = tiler.threadsFilling(burden.storedBytes > 0 ? 2 * kSectorBytes : kSectorBytes);
+    if (tiling.peel)
+      fewest = std::max(fewest, 2 * int64_t{tiling.columns.vector});
     int own = unroll;
-    while (own > 1 && powerAbove(vectors) < fewest * own)
-      own = std::max(1, own / 4);
+    while (own > 2 && powerAbove(vectors) < fewest * own)
+      own /= 4;
     tiling.columns.unroll = own;
-    tiling.rows.unroll = space.spread(kRow).empty() || tiling.peel ? 1 : std::min(unroll / own, 4);
+    // Each row of a thread takes registers for its addresses and its accumulators.
+    int most = burden.storedBytes > 0 && own > 1 ? 2 : 4;
+    tiling.rows.unroll =
+        space.spread(kRow).empty() || tiling.peel ? 1 : std::min(unroll / own, most);
     tiling.columns.threads = std::min(powerAbove(divideCeilSigned<int64_t>(vectors, own)),
                                       std::max<int64_t>(1, maxThreads / strip));
     tiling.rows.threads = std::max(strip, tiler.blockThreads / tiling.columns.threads);
@@ -79,7 +85,7 @@ private:
 
   /// A block with one row may have any number of warps.
   void trimToRow() {
-    int64_t each = tiling.columns.unroll * tiling.columnBlocks;
+    int64_t each = tiling.columns.unroll * tiling.columnBlocks * tiled.steps();
     if (tiling.rows.threads == 1 && !tiling.rowsAdjacent)
       tiling.columns.threads = static_cast<int64_t>(
           llvm::alignTo(divideCeilSigned(tiled.vectors(kColumn), each), kWarpThreads));
@@ -109,12 +115,16 @@ private:
     tiling.resident = false;
     tiling.parked = burden.reloaded;
     shareRow(tiler.wanted(), maxThreads);
-    bool fits = tiler.allowRegisters(kBaseRegisters + points() * burden.registers / 2);
-    while (fits && tiled.sharedBytes() > bytes)
-      fits = (tiling.columnBlocks *= 2) <= std::min<int64_t>(maxBlocks, tiling.columns.threads);
-    if (!fits)
-      tiling = start;
-    return fits;
+    int64_t threads = tiling.columns.threads;
+    for (; tiling.columnBlocks <= std::min<int64_t>(maxBlocks, threads); tiling.columnBlocks *= 2) {
+      tiling.columns.threads = threads;
+      trimToRow();
+      if (tiled.sharedBytes() <= bytes &&
+          tiler.allowRegisters(kBaseRegisters + points() * burden.registers / 2))
+        return true;
+    }
+    tiling = start;
+    return false;
   }
 
   void loopOverColumns(int64_t maxThreads) {
@@ -133,8 +143,49 @@ private:
     int64_t needed = powerAbove(divideCeilSigned(8 * tiler.machineThreads(), tiled.vectors(kRow)));
     needed =
         tiling.rowsAdjacent ? needed * stripThreads() : std::max<int64_t>(needed, kWarpThreads);
-    loopOverColumns(std::min(tiler.blockThreads, needed));
+    // One large block finishes a short row sooner than a second kernel could start.
+    bool few = tiled.vectors(kRow) < target.multiprocessors && !tiling.rowsAdjacent &&
+               tiled.vectors(kColumn) <= 2 * int64_t{target.maxBlockThreads};
+    loopOverColumns(few ? target.maxBlockThreads : std::min(tiler.blockThreads, needed));
+    // Many warps hide more latency than long steps do.
+    while (tiling.columns.unroll > 1 && tiling.registers > 64) {
+      tiling.columns.unroll /= 2;
+      tiler.allowRegisters(kBaseRegisters + points() * burden.registers);
+    }
+    fitShortRow();
     chooseSplits();
+    // A second copy of the loop's body pays where instructions, and not bytes, take the time.
+    bool busy = tiling.rows.vector * tiling.columns.vector == 1 ||
+                tiler.cost.compute(burden.instructions) > tiler.cost.move(burden.bytes);
+    if (busy && tiled.steps() >= 3 * tiling.splits)
+      tiling.masking = Masking::LastStep;
+  }
+
+  /// A row of a few steps would leave much of its last one idle, so it gets steps cut to its
+  /// length. Reads are served by the cache, so unless the row is also stored its threads may be
+  /// few.
+  void fitShortRow() {
+    constexpr int64_t kMostUnroll = 8, kLongRow = 3 * kMostUnroll * kWarpThreads;
+    int64_t vectors = tiled.vectors(kColumn);
+    if (tiling.peel || vectors * 8 >= tiled.steps() * tiling.columns.reach() * 7 ||
+        vectors > kLongRow || tiled.vectors(kRow) < tiler.machineThreads() ||
+        burden.storedBytes > 0)
+      return;
+    int budget = tiling.rows.unroll * tiling.columns.unroll;
+    if (!tiling.rowsAdjacent) {
+      tiling.columns.threads = std::min<int64_t>(
+          kWarpThreads,
+          powerAbove(divideCeilSigned(vectors, std::min<int64_t>(kMostUnroll, budget))));
+      tiling.rows.threads = tiler.blockThreads / tiling.columns.threads;
+    }
+    int64_t each = divideCeilSigned(vectors, tiling.columns.threads);
+    int64_t steps = divideCeilSigned<int64_t>(each, std::min<int64_t>(budget, 2 * kMostUnroll));
+    tiling.columns.unroll = static_cast<int>(divideCeilSigned(each, steps));
+    int64_t inFlight = std::max<int64_t>(budget, tiler.wanted() * int64_t{tiling.rows.unroll} *
+                                                     tiling.columns.unroll);
+    tiling.rows.unroll =
+        std::min(4, powerBelow(static_cast<double>(inFlight) / tiling.columns.unroll));
+    tiler.allowRegisters(kBaseRegisters + points() * burden.registers);
   }
 
   /// Every load repeats along the rows or along the columns. A thread keeps several rows in
@@ -143,13 +194,17 @@ private:
     tiling.resident = false;
     int64_t rows = tiled.vectors(kRow), columns = tiled.vectors(kColumn);
     tiling.rows.unroll =
-        std::min({4, tiler.room(),
+        std::min({2, tiler.room(),
                   powerBelow(static_cast<double>(rows) / kWarpThreads / target.multiprocessors)});
-    tiling.columns.unroll = std::min({4, tiler.room(), powerBelow(static_cast<double>(columns))});
+    int64_t extent = space.dims[space.spread(kColumn).back()].extent;
+    tiling.columns.vector = extent % 2 == 0 && tiler.room() > 1 && burden.registers < 8 ? 2 : 1;
+    columns /= tiling.columns.vector;
     int64_t needed = divideCeilSigned(tiler.machineThreads() / 2, rows / tiling.rows.unroll);
-    tiling.columns.threads = std::min({powerAbove(needed), tiler.blockThreads / kWarpThreads,
-                                       powerAbove(columns / tiling.columns.unroll)});
+    tiling.columns.threads =
+        std::min({powerAbove(needed), tiler.blockThreads / kWarpThreads, powerAbove(columns)});
     tiling.rows.threads = tiler.blockThreads / tiling.columns.threads;
+    // Here the time goes into instructions, and masks would be a good part of them.
+    tiling.masking = columns % tiling.columns.threads == 0 ? Masking::Never : Masking::LastStep;
     tiler.allowRegisters(kBaseRegisters + 1.5 * points() * burden.registers);
     chooseSplits();
   }
@@ -162,13 +217,13 @@ private:
     int64_t vectors = tiled.vectors(kColumn);
     tiling.columns.unroll = static_cast<int>(
         std::max(powerAbove(divideCeilSigned<int64_t>(vectors, target.maxBlockThreads / 2)),
-                 std::min<int64_t>(tiler.wanted() / 2, vectors / kWarpThreads)));
+                 std::min<int64_t>(tiler.wanted(), vectors / kWarpThreads)));
     tiling.columns.threads = powerAbove(divideCeilSigned<int64_t>(vectors, tiling.columns.unroll));
     tiling.rows.threads = std::max<int64_t>(1, tiler.blockThreads / tiling.columns.threads);
     trimToRow();
     // The next row's loads are in flight while this one is reduced.
-    tiler.allowRegisters(kBaseRegisters + points() * (burden.carriedRegisters + burden.bytes / 2 +
-                                                      burden.crossingRegisters + 1));
+    tiler.allowRegisters(kBaseRegisters + points() * (std::max(burden.carriedRegisters, 2.0) +
+                                                      burden.bytes / 4 + burden.crossingRegisters));
     int64_t threads = std::min<int64_t>(target.threadsPerMultiprocessor, 65536 / tiling.registers);
     int64_t blocks = target.multiprocessors * std::max<int64_t>(1, threads / tiling.blockThreads());
     tiling.splits = blocks * tiling.rows.threads;
@@ -177,9 +232,13 @@ private:
   void chooseSplits() {
     const CostModel &cost = tiler.cost;
     int64_t blocks = tiled.rowBlocks(), atOnce = tiler.machineThreads() / tiling.blockThreads() / 2;
-    // Several waves, so that the last one, which is partly empty, matters little.
-    int64_t splits =
-        std::min({divideCeilSigned(8 * atOnce, blocks), tiled.steps() / 2, int64_t{65535}});
+    // Several waves make up for uneven speeds, if each block still has enough steps to outweigh its
+    // barriers and its partial results. Otherwise there is one wave, as full as can be.
+    constexpr int64_t kWaves = 8, kEnoughSteps = 12, kMaxGridY = 65535;
+    int64_t splits = std::min(kWaves * atOnce / blocks, tiled.steps() / kEnoughSteps);
+    if (splits * blocks < (kWaves - 1) * atOnce && atOnce % blocks < atOnce / 8)
+      splits = atOnce / blocks;
+    splits = std::min({std::max(splits, atOnce / blocks), tiled.steps() / 2, kMaxGridY});
     if (splits < 2)
       return;
     auto total = static_cast<double>(space.nest.rows() * space.nest.columns());

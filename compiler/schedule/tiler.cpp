@@ -66,7 +66,9 @@ int Tiler::room() const {
 }
 
 int Tiler::wanted() const {
-  double bytes = std::max(burden.bytes, 2.0) * static_cast<double>(tiled.points());
+  double bytes =
+      std::max(burden.bytes + (space.nest.columns() == 1 ? burden.storedBytes : 0), 2.0) *
+      static_cast<double>(tiled.points());
   return std::min(room(), powerBelow(kBytesInFlight / bytes));
 }
 
@@ -110,10 +112,8 @@ bool Tiler::chooseVector(Variable axis) {
     return true;
   int dim = space.spread(axis).back(), widest = widestVector(dim);
   int &chosen = tiling.along(axis).vector;
-  // A part of a vector is worth another kernel only where single elements are very small.
   for (chosen = widest; chosen > 1; chosen /= 2)
-    if (space.dims[dim].extent % chosen == 0 && (chosen == widest || narrowestElement() < 4) &&
-        vectorPays())
+    if (space.dims[dim].extent % chosen == 0 && vectorPays())
       break;
   return chosen == widest;
 }

@@ -54,13 +54,18 @@ int64_t Tiled::scratchBytes() const {
   if (!isClustered() && (tiling.columns.threads == 1 || span <= simt::kWarpThreads))
     return 0;
   const Nest &nest = space.nest;
-  int64_t rows = int64_t{tiling.rows.vector} * tiling.rows.unroll * space.heldPoints(), bytes = 0;
-  for (const NestNode &node : nest.nodes)
-    if (node.op.kind == NodeKind::Reduce && !node.op.acrossRows)
-      for (DType dtype : tupleOf(node.op.reduceKind(), node.op.dtype,
-                                 nest.nodes[node.op.operands.back()].op.dtype))
+  int64_t rows = int64_t{tiling.rows.vector} * tiling.rows.unroll * space.heldPoints(), most = 0;
+  for (const Sweep &sweep : sweeps.overColumns) {
+    int64_t bytes = 0;
+    for (int id : sweep.reductions) {
+      const Operation &op = nest.nodes[id].op;
+      for (DType dtype :
+           tupleOf(op.reduceKind(), op.dtype, nest.nodes[op.operands.back()].op.dtype))
         bytes += rows * simt::ReduceOp::scratchBytes(itemsize(dtype));
-  return tiling.blockThreads() * std::min<int64_t>(bytes, kScratchBytes);
+    }
+    most = std::max(most, std::min<int64_t>(bytes, kScratchBytes));
+  }
+  return tiling.blockThreads() * most * (isClustered() ? 3 : 1);
 }
 
 int64_t tileBytes(int64_t rows, int64_t columns, DType dtype) {

@@ -30,6 +30,9 @@ struct Strip {
   int64_t length = 1;
 };
 
+/// Which steps of a sweep's loop test their columns against the end of the row.
+enum class Masking : uint8_t { Always, LastStep, Never };
+
 struct Tiling {
   AxisTiling rows, columns;
   /// Whether neighbouring threads take neighbouring rows, rather than columns.
@@ -41,6 +44,7 @@ struct Tiling {
   int64_t columnBlocks = 1;
   /// How many partial results each reduction should have, for a second kernel to combine.
   int64_t splits = 1;
+  Masking masking = Masking::Always;
   std::optional<Peel> peel;
   /// Loads that the first sweep's loop leaves in shared memory for the later ones.
   llvm::SmallVector<int> parked;

@@ -44,7 +44,9 @@ def Simt_SharedOp : Simt_Op<"shared", [Pure]> {
 
 def Simt_ClusterBarrierOp : Simt_Op<"cluster_barrier"> {
   let summary = "Waits for all the threads of the cluster, and orders their accesses";
-  let assemblyFormat = "attr-dict";
+  let description = [{ A `relaxed` one orders nothing, and only shows that all have started. }];
+  let arguments = (ins UnitAttr:$relaxed);
+  let assemblyFormat = "(`relaxed` $relaxed^)? attr-dict";
 }
 
 def Simt_LoadOp : Simt_Op<"load", [MemoryEffects<[MemRead]>]> {
@@ -96,7 +98,8 @@ def Simt_ReduceOp : Simt_Op<"reduce", [AttrSizedOperandSegments,
     With `blocks`, the size of the cluster, a team has those threads in each of its blocks. That is
     a power of two, and no more than `size`.
 
-    A team that spans warps uses the start of shared memory: `scratchBytes` for each thread.
+    A team that spans warps uses the start of shared memory: `scratchBytes` for each thread. A kernel whose
+    teams span blocks needs three times what its largest tuple does, and has them outside loops.
   }];
   let arguments = (ins I32:$stride, I32:$size, Optional<I32>:$blocks, Variadic<AnyType>:$inputs);
   let results = (outs Variadic<AnyType>:$results);

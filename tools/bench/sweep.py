@@ -39,7 +39,8 @@ import fusec
 
 # A prime, so that no row or column is constant.
 PERIOD = 30011
-BATCH_CALLS = 10
+# Long enough that the wait at its end is under 1% of a batch.
+BATCH_CALLS = 100
 BATCH_SECONDS = 0.02
 CHECKED_ELEMENTS = 4
 

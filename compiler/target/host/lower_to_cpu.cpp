@@ -19,7 +19,8 @@ namespace LLVM = mlir::LLVM;
 using mlir::ImplicitLocOpBuilder;
 using mlir::Value;
 
-/// Few processors round to bfloat16, and a call for each element would stop the vectoriser.
+/// Few processors convert bfloat16, and LLVM would leave such a loop scalar. As integer arithmetic,
+/// this and the next vectorise.
 Value lowerTruncation(ImplicitLocOpBuilder &builder, arith::TruncFOp op) {
   Value input = op.getIn();
   if (!op.getType().isBF16())
@@ -35,6 +36,17 @@ Value lowerTruncation(ImplicitLocOpBuilder &builder, arith::TruncFOp op) {
       builder, arith::SelectOp::create(builder, isNan, word(0x7fc00000), rounded), word(16));
   return arith::BitcastOp::create(builder, op.getType(),
                                   arith::TruncIOp::create(builder, builder.getI16Type(), high));
+}
+
+Value lowerExtension(ImplicitLocOpBuilder &builder, arith::ExtFOp op) {
+  if (!op.getIn().getType().isBF16())
+    return LLVM::FPExtOp::create(builder, op.getType(), op.getIn());
+  Value bits =
+      arith::ExtUIOp::create(builder, builder.getI32Type(),
+                             arith::BitcastOp::create(builder, builder.getI16Type(), op.getIn()));
+  return arith::BitcastOp::create(
+      builder, op.getType(),
+      arith::ShLIOp::create(builder, bits, arith::ConstantIntOp::create(builder, 16, 32)));
 }
 
 void markParallel(mlir::scf::ForOp loop) {
@@ -98,6 +110,7 @@ public:
     replaceEach<simt::SharedOp>(module, [&](ImplicitLocOpBuilder &builder, simt::SharedOp op) {
       return LLVM::GEPOp::create(builder, pointer, builder.getI8Type(), shared, op.getOffset());
     });
+    replaceEach<arith::ExtFOp>(module, lowerExtension);
     replaceEach<arith::TruncFOp>(module, lowerTruncation);
     replaceEach<simt::LibmOp>(module, lowerHostLibm);
     replaceAccesses(module, [](ImplicitLocOpBuilder &builder, const Access &access) {

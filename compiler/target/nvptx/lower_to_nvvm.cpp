@@ -156,8 +156,11 @@ Value lowerShared(ImplicitLocOpBuilder &builder, simt::SharedOp op) {
       builder, LLVM::LLVMPointerType::get(op.getContext(), kClusterSpace), own, op.getRank());
 }
 
-Value lowerClusterBarrier(ImplicitLocOpBuilder &builder, simt::ClusterBarrierOp /*op*/) {
-  mlir::NVVM::ClusterArriveOp::create(builder, /*aligned=*/nullptr);
+Value lowerClusterBarrier(ImplicitLocOpBuilder &builder, simt::ClusterBarrierOp op) {
+  if (op.getRelaxed())
+    mlir::NVVM::ClusterArriveRelaxedOp::create(builder, /*aligned=*/nullptr);
+  else
+    mlir::NVVM::ClusterArriveOp::create(builder, /*aligned=*/nullptr);
   mlir::NVVM::ClusterWaitOp::create(builder, /*aligned=*/nullptr);
   return nullptr;
 }
