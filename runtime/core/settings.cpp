@@ -23,9 +23,8 @@ void parse(bool &setting, const char *variable, std::string_view text) {
 }
 
 void parse(int &setting, const char *variable, std::string_view text) {
-  const char *last = text.data() + text.size();
-  if (const auto [end, error] = std::from_chars(text.data(), last, setting);
-      error != std::errc() || end != last)
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), setting);
+  if (error != std::errc() || end != text.data() + text.size())
     rt::usageError("{} is '{}'. Set it to a whole number.", variable, text);
 }
 

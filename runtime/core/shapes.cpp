@@ -102,8 +102,10 @@ std::string formatBytes(int64_t bytes) {
     return fmt::format("{} B", bytes);
   const char *prefix = "KMGTPE";
   double amount = static_cast<double>(bytes) / 1024;
-  for (; amount >= 1024; amount /= 1024)
+  while (amount >= 1024) {
+    amount /= 1024;
     ++prefix;
+  }
   return fmt::format("{:.1f} {}iB", amount, *prefix);
 }
 

@@ -54,6 +54,7 @@
 namespace fusec::rt {
 
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a name being declared.
 #define FUSEC_ROW(member, function, suffix) decltype(&::function) member = nullptr;
   FUSEC_DRIVER_FUNCTIONS(FUSEC_ROW)
   FUSEC_OPTIONAL_DRIVER_FUNCTIONS(FUSEC_ROW)

@@ -123,12 +123,14 @@ private:
 
   template <class T>
   void read(T &value) {
-    if constexpr (std::is_enum_v<T> || std::is_same_v<T, bool>)
+    if constexpr (std::is_enum_v<T> || std::is_same_v<T, bool>) {
       value = static_cast<T>(nextChoice(choices(value)));
-    else if constexpr (std::is_integral_v<T>)
-      std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    else
+    } else if constexpr (std::is_integral_v<T>) {
+      const std::string_view bytes = take(sizeof value);
+      std::memcpy(&value, bytes.data(), bytes.size());
+    } else {
       std::apply([this](auto &...field) { (this->read(field), ...); }, fields(value));
+    }
   }
   void read(std::string &text) { text = take(next<uint64_t>()); }
   /// The list grows only as its items are read, so a false count cannot exhaust memory.
