@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <set>
 
 namespace fusec::rt {
@@ -163,6 +164,16 @@ std::string targetName(TargetKind kind, int arch) {
   if (kind == TargetKind::Cpu)
     return "cpu";
   return kind == TargetKind::Sim ? "sim" : "reference";
+}
+
+std::optional<int> parseArch(std::string_view name) {
+  constexpr std::string_view kPrefix = "sm_";
+  if (!name.starts_with(kPrefix))
+    return std::nullopt;
+  int arch = 0;
+  const char *end = name.data() + name.size();
+  const auto [stop, error] = std::from_chars(name.data() + kPrefix.size(), end, arch);
+  return error == std::errc() && stop == end && arch > 0 ? std::optional(arch) : std::nullopt;
 }
 
 } // namespace fusec::rt

@@ -3,6 +3,7 @@
 
 #include "runtime/core/plan.h"
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,5 +17,7 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
 
 /// "sm_90" or the like, "cpu", "sim" or "reference".
 std::string targetName(TargetKind kind, int arch);
+/// 90 for "sm_90"; nothing for a name of any other form.
+std::optional<int> parseArch(std::string_view name);
 
 } // namespace fusec::rt

@@ -5,6 +5,7 @@
 #include "runtime/core/log.h"
 #include "runtime/core/shapes.h"
 #include "runtime/device/backend.h"
+#include "runtime/program/validate.h"
 #include "test/runtime/support.h"
 
 #include <cmath>
@@ -121,6 +122,13 @@ TEST_F(Core, EachArchitectureHasItsLimits) {
               limits);
     EXPECT_GE(target.sharedBytesPerMultiprocessor, target.sharedBytes);
   }
+}
+
+TEST_F(Core, AnArchitectureIsAPrefixAndANumber) {
+  EXPECT_EQ(rt::parseArch("sm_90"), 90);
+  EXPECT_EQ(rt::parseArch(rt::targetName(rt::TargetKind::Cuda, 120)), 120);
+  for (const char *name : {"", "90", "sim", "sm_", "sm_90a", "sm_-90", "sm_99999999999"})
+    EXPECT_EQ(rt::parseArch(name), std::nullopt) << name;
 }
 
 TEST_F(Core, DevicesHaveNames) {
