@@ -14,6 +14,7 @@
 #include "runtime/core/log.h"
 #include "runtime/io/files.h"
 
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
@@ -72,15 +73,17 @@ void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
     return kernels.entries()[std::get<rt::Launch>(step.work).kernel];
   };
   llvm::DenseMap<const rt::Kernel *, int> positions;
+  llvm::SmallPtrSet<const KernelSet::Entry *, 4> reported;
   for (auto &[fusion, steps] : all) {
     auto broken = llvm::find_if(steps, [&](rt::Step &step) { return !entryOf(step).kernel; });
     if (broken != steps.end()) {
       const KernelSet::Entry &entry = entryOf(*broken);
       if (!options.mayFallBack || !settings().fallback)
         throw Error(ErrorKind::Internal, "compiling kernel " + entry.name + ": " + entry.failure);
-      rt::logWarning("kernel {} did not compile, so its fusion runs on the reference interpreter, "
-                     "which is slow: {}",
-                     entry.name, entry.failure);
+      if (reported.insert(&entry).second)
+        rt::logWarning("kernel {} did not compile, so the fusions that need it run on the "
+                       "reference interpreter, which is slow: {}",
+                       entry.name, entry.failure);
       ++rt::counters().fallbacks;
       plan.steps.push_back(interpretFusion(unit.workspace, fusion));
       continue;

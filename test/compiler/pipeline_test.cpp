@@ -47,6 +47,20 @@ TEST_F(Fallback, GivesTheValuesWithOneWarningAndACount) {
   EXPECT_EQ(stats().fallbacks, before + 1);
 }
 
+TEST_F(Fallback, WarnsOnceForAKernelThatTwoFusionsShare) {
+  const Input x({4096});
+  const Input y({6000});
+  const auto twice = jit([](Array a, Array b) { return std::tuple(a + a, b + b); });
+  const int64_t before = stats().fallbacks;
+  testing::internal::CaptureStderr();
+  const auto [first, second] = twice(x.array, y.array);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::MatchesRegex("fusec: warning: kernel [^\n]* did not compile[^\n]*\n"));
+  EXPECT_EQ(stats().fallbacks, before + 2);
+  EXPECT_HOLDS(first, tabulate(4096, [&](int64_t i) { return 2 * x[i]; }));
+  EXPECT_HOLDS(second, tabulate(6000, [&](int64_t i) { return 2 * y[i]; }));
+}
+
 TEST_F(Fallback, UpdatesSlicesInPlace) {
   const Input x({100});
   jit([](Array a) {
