@@ -88,7 +88,7 @@ TEST(Operators, StandForTheirFunctions) {
 
 TEST(Operators, CompoundOnesWriteAndKeepTheDType) {
   const Array x = asarray({5, 6}, kI32);
-  const Array sameElements = x;
+  const Array sameElements = x; // NOLINT(performance-unnecessary-copy-initialization)
   x += asarray({1, 2});
   x *= 3;
   x -= 1;

@@ -36,16 +36,17 @@ struct Model {
 
   /// Whether strides can express it, which is when NumPy's reshape gives a view.
   [[nodiscard]] bool isStrided() const {
-    return places == tabulate(std::ssize(places), [&](int64_t flat) {
-             const Position position = unravel(shape, flat);
-             double place = places[0];
-             for (size_t axis = 0; axis < shape.size(); ++axis) {
-               Position unit(shape.size());
-               unit[axis] = std::min<int64_t>(position[axis], 1);
-               place += static_cast<double>(position[axis]) * (at(unit) - places[0]);
-             }
-             return place;
-           });
+    const Doubles strided = tabulate(std::ssize(places), [&](int64_t flat) {
+      const Position position = unravel(shape, flat);
+      double place = places[0];
+      for (size_t axis = 0; axis < shape.size(); ++axis) {
+        Position unit(shape.size());
+        unit[axis] = std::min<int64_t>(position[axis], 1);
+        place += static_cast<double>(position[axis]) * (at(unit) - places[0]);
+      }
+      return place;
+    });
+    return places == strided;
   }
 };
 

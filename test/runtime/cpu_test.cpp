@@ -12,6 +12,7 @@
 #include <fstream>
 #include <latch>
 #include <set>
+#include <sstream>
 #include <thread>
 
 namespace fusec::test {
@@ -200,7 +201,9 @@ TEST_F(Cpu, LargeBlocksAreAdvisedAsHugePages) {
   std::string flags;
   bool ours = false;
   for (std::string line; std::getline(mappings, line);) {
-    if (uintptr_t begin = 0, end = 0; std::sscanf(line.c_str(), "%lx-%lx", &begin, &end) == 2)
+    std::istringstream range(line);
+    uintptr_t begin = 0, end = 0;
+    if (range >> std::hex >> begin && range.get() == '-' && range >> end)
       ours = begin <= address && address < end;
     else if (ours && line.starts_with("VmFlags"))
       flags = line;
