@@ -107,7 +107,7 @@ void bindToShapes(std::vector<Declared> &arguments, const Request &request,
 }
 
 rt::Target targetOfArch(std::string_view arch) {
-  const auto number = arch.starts_with("sm_") ? parseNumber<int>(arch.substr(3)) : std::nullopt;
+  const std::optional<int> number = rt::parseArch(arch);
   if (!number)
     rt::usageError("--arch {}: name an architecture such as sm_90.", arch);
   return rt::targetForArch(*number);
