@@ -223,7 +223,7 @@ Array copy(const Operand &x) {
 
 Array to_device(const Operand &x, Device device) {
   const api::Call call("to_device", x);
-  const Array source = api::arrayOf(x);
+  Array source = api::arrayOf(x);
   if (source.device() == device)
     return source;
   std::vector<std::byte> bytes(rt::byteCount(source.dtype(), source.shape()));

@@ -26,7 +26,7 @@ std::string describe(const compiler::Declared &declared) {
 rt::Parameter bind(const compiler::Declared &declared, const Argument &argument, size_t position) {
   if (std::holds_alternative<Fixed>(argument))
     api::fail("argument {} is Fixed, which only a traced function takes.", position);
-  const rt::Parameter given = api::expectedParameter(argument);
+  rt::Parameter given = api::expectedParameter(argument);
   if (declared.scalar && given.scalar)
     return api::scalarParameter(declared.dtype);
   auto agree = [](int64_t wanted, int64_t extent) { return wanted == -1 || wanted == extent; };
