@@ -3,6 +3,7 @@
 
 #include "runtime/core/log.h"
 #include "runtime/core/shapes.h"
+#include "runtime/device/backend.h"
 
 #include <algorithm>
 
@@ -43,7 +44,8 @@ Block::~Block() {
     return;
   try {
     // The owner may reuse the memory on any stream, and may have destroyed those that we used.
-    writer_.device().synchronize();
+    // Unlike the application's own waits, this one leaves a kernel's fault to be reported.
+    writer_.device().backend().waitForAll();
   } catch (const std::exception &error) {
     rt::logWarning("while releasing borrowed memory: {}", error.what());
   }
