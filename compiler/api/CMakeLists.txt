@@ -16,6 +16,7 @@ add_library(fusec_api OBJECT
   launch.cpp
   manipulation.cpp
   module.cpp
+  offsets.cpp
   plans.cpp
   print.cpp
   reduction.cpp

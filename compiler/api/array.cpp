@@ -6,7 +6,6 @@
 #include "compiler/api/flush.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
-#include "fusec/guards.h"
 #include "fusec/interop.h"
 #include "runtime/core/shapes.h"
 
@@ -53,10 +52,7 @@ int64_t Array::shape(int axis, Location here) const {
 Array Array::operator()(std::span<const Index> indices) const {
   const api::Call call("index", indices.empty() ? Location() : indices.front().location);
   const api::ViewStep step = api::selectBy(shape(), indices);
-  if (step.shape.empty() && ndim() > 0 && is_guarded(Guard::ElementAccess))
-    api::fail("this picks a single element of shape {}, and the guard against element access is "
-              "on. Work on whole slices, or copy the array to the host once.",
-              fuse::shapeText(shape()));
+  api::checkElementAccess(shape(), step.shape);
   return api::applyStep(*this, step);
 }
 

@@ -2,7 +2,7 @@
 #include "fusec/binding.h"
 
 #include "compiler/api/call.h"
-#include "compiler/api/storage.h"
+#include "compiler/api/tracer.h"
 
 namespace fusec {
 namespace {
@@ -12,7 +12,7 @@ constexpr int kMaxComparisons = 512;
 
 std::atomic<void (*)(std::function<void()>)> jobRunner = nullptr;
 
-bool sameExpression(const api::Value *a, const api::Value *b, int &budget) {
+bool sameWithin(const api::Value *a, const api::Value *b, int &budget) {
   for (const api::Value **value : {&a, &b})
     while ((*value)->isAlias())
       *value = (*value)->operands[0].get();
@@ -25,13 +25,22 @@ bool sameExpression(const api::Value *a, const api::Value *b, int &budget) {
   if (--budget < 0 || a->block || b->block || a->op.opcode == api::Opcode::Argument ||
       meaning(*a) != meaning(*b))
     return false;
+  if (api::Tracer *tracer = api::Tracer::current(); tracer && a->shifts != b->shifts) {
+    tracer->offsets().freeze(a->shifts);
+    tracer->offsets().freeze(b->shifts);
+  }
   return std::equal(a->operands.begin(), a->operands.end(), b->operands.begin(), b->operands.end(),
                     [&](const api::ValuePtr &left, const api::ValuePtr &right) {
-                      return sameExpression(left.get(), right.get(), budget);
+                      return sameWithin(left.get(), right.get(), budget);
                     });
 }
 
 } // namespace
+
+bool api::sameExpression(const Value &a, const Value &b) {
+  int budget = kMaxComparisons;
+  return sameWithin(&a, &b, budget);
+}
 
 void set_job_runner(void (*runner)(std::function<void()> job)) { jobRunner = runner; }
 
@@ -50,9 +59,8 @@ bool known_equal(const Array &a, const Array &b) {
   const api::Call call("known_equal", Location());
   const api::ValuePtr first = api::read(a);
   const api::ValuePtr second = api::read(b);
-  int budget = kMaxComparisons;
   const std::lock_guard lock(api::graphMutex());
-  return sameExpression(first.get(), second.get(), budget);
+  return api::sameExpression(*first, *second);
 }
 
 } // namespace fusec

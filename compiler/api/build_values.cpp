@@ -75,12 +75,14 @@ ValuePtr readStep(ValuePtr source, const ViewStep &step) {
     return broadcastTo(std::move(source), step.shape);
   if (step.kind == Kind::Select) {
     SelectionParts parts(step, source->shape());
-    if (!parts.takesAll)
+    if (!parts.takesAll) {
       source = makeValue({.opcode = Opcode::Slice,
                           .dtype = source->dtype(),
                           .shape = parts.sliced,
                           .numbers = parts.slice},
                          {source});
+      source->shifts = step.shifts;
+    }
     source = transposeBy(std::move(source), parts.order);
   }
   return reshapeTo(std::move(source), step.shape);
@@ -99,11 +101,13 @@ ValuePtr writeStep(const ValuePtr &source, const ViewStep &step, ValuePtr part) 
   part = transposeBy(reshapeTo(std::move(part), transposed), inverse);
   if (parts.takesAll)
     return part;
-  return makeValue({.opcode = Opcode::Update,
-                    .dtype = source->dtype(),
-                    .shape = source->shape(),
-                    .numbers = parts.slice},
-                   {source, std::move(part)});
+  ValuePtr updated = makeValue({.opcode = Opcode::Update,
+                                .dtype = source->dtype(),
+                                .shape = source->shape(),
+                                .numbers = parts.slice},
+                               {source, std::move(part)});
+  updated->shifts = step.shifts;
+  return updated;
 }
 
 std::string textOf(Scalar number) {

@@ -71,6 +71,13 @@ void checkShape(const Shape &shape) {
        negative ? "has a negative extent" : "is too large");
 }
 
+void checkElementAccess(const Shape &source, const Shape &picked) {
+  if (picked.empty() && !source.empty() && is_guarded(Guard::ElementAccess))
+    fail("this picks a single element of shape {}, and the guard against element access is "
+         "on. Work on whole slices, or copy the array to the host once.",
+         fuse::shapeText(source));
+}
+
 void checkWidening(DType from, DType to) {
   if (is_float(from) && itemsize(to) > itemsize(from) && is_guarded(Guard::Widening))
     fail(Cause::Type,

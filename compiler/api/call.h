@@ -72,6 +72,8 @@ void withPlace(const std::function<void()> &action);
 void checkShape(const Shape &shape);
 /// Fails if Guard::Widening forbids converting an array from one dtype to the other unasked.
 void checkWidening(DType from, DType to);
+/// Fails if Guard::ElementAccess forbids a subscript that gives `picked`.
+void checkElementAccess(const Shape &source, const Shape &picked);
 /// The axes that `axes` names, counted from the front, in the order given.
 std::vector<int64_t> resolveAxes(const Axes &axes, size_t rank);
 

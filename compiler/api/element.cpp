@@ -61,8 +61,11 @@ std::optional<Scalar> peek(const Array &x) {
   BlockPtr block;
   {
     const std::lock_guard lock(graphMutex());
-    while (std::optional<Origin> earlier = stepBack(origin))
+    while (std::optional<Origin> earlier = stepBack(origin)) {
+      if (Tracer *tracer = Tracer::current())
+        tracer->offsets().freeze(origin.value->shifts);
       origin = std::move(*earlier);
+    }
     block = origin.value->block;
     if (!block && origin.value->owner)
       owner = origin.value->owner->weak_from_this().lock();

@@ -7,8 +7,7 @@
 #include "fusec/guards.h"
 #include "fusec/interop.h"
 #include "runtime/device/backend.h"
-
-#include <charconv>
+#include "runtime/program/validate.h"
 
 namespace fusec {
 namespace {
@@ -39,36 +38,53 @@ api::Key signatureOf(const Invocation &invocation) {
   return key;
 }
 
+std::vector<Scalar> scalarsAmong(std::span<const Argument> arguments) {
+  std::vector<Scalar> scalars;
+  for (const Argument &argument : arguments)
+    if (const auto *number = std::get_if<Scalar>(&argument))
+      scalars.push_back(*number);
+  return scalars;
+}
+
 rt::Target targetNamed(std::string_view name) {
   if (!name.starts_with("sm_"))
     return rt::targetOf(Device(name));
-  int arch = 0;
-  const char *end = name.data() + name.size();
-  const auto parsed = std::from_chars(name.data() + 3, end, arch);
-  if (parsed.ec != std::errc() || parsed.ptr != end || arch < kOldestArch)
+  const std::optional<int> arch = rt::parseArch(name);
+  if (!arch || *arch < kOldestArch)
     api::fail("'{}' is not an architecture that fusec compiles for. Name sm_{} or a later one.",
               name, kOldestArch);
-  return rt::targetForArch(arch);
+  return rt::targetForArch(*arch);
 }
 
 } // namespace
 
 struct Function::State {
-  /// A trace that holds now, and the arrays that it captures.
+  /// A trace that holds now, the arrays that it captures, and where its offsets are.
   struct Selection {
     std::shared_ptr<const api::Trace> trace;
     std::vector<Array> captured;
+    api::Trace::Distances distances;
   };
 
-  Selection select(const Invocation &invocation) {
+  std::optional<Selection> find(const api::Key &signature, std::span<const Scalar> scalars) {
+    std::shared_ptr<const api::Trace> trace = traces.find(signature);
+    auto distances = trace ? trace->distances(scalars) : std::nullopt;
+    if (!distances)
+      return std::nullopt;
+    auto captured = trace->captured();
+    if (!captured)
+      return std::nullopt;
+    return Selection{std::move(trace), std::move(*captured), std::move(*distances)};
+  }
+
+  Selection select(const Invocation &invocation, std::span<const Scalar> scalars) {
     const api::Key signature = signatureOf(invocation);
-    Selection selection = {traces.find(signature)};
-    if (auto captured = selection.trace ? selection.trace->captured() : std::nullopt) {
-      selection.captured = std::move(*captured);
-    } else {
-      selection.trace = std::make_shared<api::Trace>(invocation, selection.captured);
-      traces.put(signature, selection.trace);
-    }
+    if (std::optional<Selection> known = find(signature, scalars))
+      return std::move(*known);
+    Selection selection;
+    selection.trace = std::make_shared<api::Trace>(invocation, selection.captured);
+    selection.distances = selection.trace->unmoved();
+    traces.put(signature, selection.trace);
     return selection;
   }
 
@@ -82,20 +98,17 @@ struct Function::State {
     if (api::Tracer::current())
       return invocation.runDirectly();
 
-    const auto [trace, captured] = select(invocation);
+    const std::vector<Scalar> scalars = scalarsAmong(arguments);
+    const auto [trace, captured, distances] = select(invocation, scalars);
     std::vector<const Array *> inputs;
-    std::vector<Scalar> scalars;
     inputs.reserve(arguments.size() + destinations.size() + captured.size());
-    for (const Argument &argument : arguments) {
+    for (const Argument &argument : arguments)
       if (const auto *array = std::get_if<Array>(&argument))
         inputs.push_back(array);
-      else if (const auto *number = std::get_if<Scalar>(&argument))
-        scalars.push_back(*number);
-    }
     for (std::span<const Array> list : {destinations, std::span<const Array>(captured)})
       for (const Array &array : list)
         inputs.push_back(&array);
-    if (std::optional<std::vector<Array>> results = trace->run(inputs, scalars))
+    if (std::optional<std::vector<Array>> results = trace->run(inputs, scalars, distances))
       return std::move(*results);
 
     const ExclusiveScope scope;
@@ -126,17 +139,24 @@ void Function::call_into(const Body &body, std::span<const Argument> arguments,
   state_->run(body, arguments, out);
 }
 
+bool Function::has_trace(std::span<const Argument> arguments) const {
+  const api::Call call(state_->name, state_->location);
+  const api::Key signature =
+      signatureOf({state_->name, Body(), arguments, {}, api::deviceOf(arguments)});
+  return state_->find(signature, scalarsAmong(arguments)).has_value();
+}
+
 std::string Function::explain(const Body &body, std::span<const Argument> arguments) const {
   const api::Call call(state_->name, state_->location);
-  const auto [trace, captured] =
-      state_->select({state_->name, body, arguments, {}, api::deviceOf(arguments)});
+  const auto [trace, captured, distances] = state_->select(
+      {state_->name, body, arguments, {}, api::deviceOf(arguments)}, scalarsAmong(arguments));
   std::vector<rt::Parameter> inputs;
   for (const Argument &argument : arguments)
     if (std::holds_alternative<Array>(argument) || std::holds_alternative<Spec>(argument))
       inputs.push_back(api::expectedParameter(argument));
   for (const Array &array : captured)
     inputs.push_back(api::expectedParameter(array));
-  return trace->explain(std::move(inputs));
+  return trace->explain(std::move(inputs), distances);
 }
 
 Program Function::compile(const Body &body, std::span<const Argument> arguments,

@@ -88,6 +88,12 @@ std::vector<Scalar> runOnHost(const compiler::Graph &graph, std::span<const Scal
   return results;
 }
 
+ViewStep moved(ViewStep step, const Trace::Distances &distances) {
+  for (const Shift &shift : std::exchange(step.shifts, {}))
+    step.starts[shift.axis] += shift.scale * distances[shift.offset];
+  return step;
+}
+
 void assignResults(std::span<const Array> out, std::vector<Array> results) {
   if (results.size() != out.size())
     fail("the function has {} results, but there are {} arrays to hold them.", results.size(),
@@ -195,6 +201,37 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
   hostValues.insert(hostValues.end(), lowered.arguments.begin() + std::ssize(inputs),
                     lowered.arguments.end());
   hostGraph_ = lowerFunction(scalars, std::move(hostValues), Walk::HostScalars::Entered).graph;
+
+  const Offsets &offsets = recording.tracer.offsets();
+  offsets_ = offsets.list();
+  boundsGraph_ = lowerFunction(scalars, offsets.bounds(), Walk::HostScalars::Entered).graph;
+  shifts_ = std::move(lowered.shifts);
+  std::erase_if(shifts_, [&](const auto &entry) { return !offsets.owns(entry.second); });
+  for (Result &result : results_)
+    for (ViewStep &step : result.chain)
+      std::erase_if(step.shifts, [&](const Shift &shift) { return !offsets.owns(shift); });
+}
+
+std::optional<Trace::Distances> Trace::distances(std::span<const Scalar> scalars) const {
+  Distances distances;
+  if (offsets_.empty())
+    return distances;
+  const std::vector<Scalar> bounds = runOnHost(boundsGraph_, scalars);
+  for (size_t i = 0; i < offsets_.size(); ++i) {
+    const std::optional<int64_t> distance =
+        offsets_[i].distanceTo(bounds[2 * i].as<int64_t>(), bounds[(2 * i) + 1].as<int64_t>());
+    if (!distance)
+      return std::nullopt;
+    distances.push_back(*distance);
+  }
+  return distances;
+}
+
+compiler::Graph Trace::graphAt(const Distances &distances) const {
+  compiler::Graph graph = graph_;
+  for (const auto &[node, shift] : shifts_)
+    graph.nodes[node].numbers[size_t{2} * shift.axis] += shift.scale * distances[shift.offset];
+  return graph;
 }
 
 std::optional<std::vector<Array>> Trace::captured() const {
@@ -232,7 +269,8 @@ std::vector<rt::Parameter> Trace::withScalars(std::vector<rt::Parameter> inputs)
 }
 
 std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> inputs,
-                                             std::span<const Scalar> scalars) const {
+                                             std::span<const Scalar> scalars,
+                                             const Distances &distances) const {
   const std::vector<Placed> placed = place(inputs);
   if (!holdsFor(placed))
     return std::nullopt;
@@ -242,11 +280,13 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
     Key layouts;
     for (const Placed &input : placed)
       input.addLayoutTo(layouts);
+    for (const int64_t distance : distances)
+      layouts << distance;
     const ExecutablePtr executable = executables_.get(layouts, [&] {
       std::vector<rt::Parameter> parameters;
       for (const Placed &input : placed)
         parameters.push_back(input.parameter());
-      return executableFor(graph_, withScalars(std::move(parameters)), device_);
+      return executableFor(graphAt(distances), withScalars(std::move(parameters)), device_);
     });
     outputs = launch(*executable, placed, std::span(numbers).subspan(hostResults_));
   }
@@ -261,7 +301,7 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
                                                            : outputs[result.index]);
     for (const ViewStep &step : result.chain) {
       // Assigning would count as a rebinding, which puts the traces that captured it out of date.
-      Array next = applyStep(results.back(), step);
+      Array next = applyStep(results.back(), moved(step, distances));
       results.pop_back();
       results.push_back(std::move(next));
     }
@@ -269,8 +309,8 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
   return results;
 }
 
-std::string Trace::explain(std::vector<rt::Parameter> inputs) const {
-  return Program(planFor(graph_, withScalars(std::move(inputs)), device_)).explain();
+std::string Trace::explain(std::vector<rt::Parameter> inputs, const Distances &distances) const {
+  return Program(planFor(graphAt(distances), withScalars(std::move(inputs)), device_)).explain();
 }
 
 compiler::Graph traceStandalone(const Invocation &invocation) {

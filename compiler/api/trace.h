@@ -29,10 +29,19 @@ public:
   /// Nothing if the body would now see others: one is gone, or an Array that held it was rebound.
   [[nodiscard]] std::optional<std::vector<Array>> captured() const;
 
+  /// How far each offset is from where it was traced.
+  using Distances = std::vector<int64_t>;
+  /// Nothing if a subscript would now be out of range, or would give another shape.
+  [[nodiscard]] std::optional<Distances> distances(std::span<const Scalar> scalars) const;
+  /// Those of the call that was traced.
+  [[nodiscard]] Distances unmoved() const { return Distances(offsets_.size()); }
+
   /// Nothing if the trace does not hold for this memory, and the body must run in its place.
   [[nodiscard]] std::optional<std::vector<Array>> run(std::span<const Array *const> inputs,
-                                                      std::span<const Scalar> scalars) const;
-  [[nodiscard]] std::string explain(std::vector<rt::Parameter> inputs) const;
+                                                      std::span<const Scalar> scalars,
+                                                      const Distances &distances) const;
+  [[nodiscard]] std::string explain(std::vector<rt::Parameter> inputs,
+                                    const Distances &distances) const;
 
 private:
   struct Input {
@@ -56,6 +65,7 @@ private:
 
   [[nodiscard]] bool holdsFor(std::span<const Placed> inputs) const;
   [[nodiscard]] std::vector<rt::Parameter> withScalars(std::vector<rt::Parameter> inputs) const;
+  [[nodiscard]] compiler::Graph graphAt(const Distances &distances) const;
 
   Device device_;
   std::vector<Input> inputs_;
@@ -67,7 +77,12 @@ private:
   compiler::Graph hostGraph_;
   /// How many of its outputs, the first, are results.
   size_t hostResults_ = 0;
-  /// By the layouts of the inputs.
+  std::vector<Offset> offsets_;
+  /// Like `hostGraph_`. Its outputs are the start and the stop of each offset.
+  compiler::Graph boundsGraph_;
+  /// Each with the node of `graph_` that it moves.
+  std::vector<std::pair<int, Shift>> shifts_;
+  /// By the layouts of the inputs, and the distances.
   mutable Cache<rt::Executable> executables_;
 };
 

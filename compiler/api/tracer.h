@@ -1,6 +1,7 @@
 // The state of a thread while it traces a function.
 #pragma once
 
+#include "compiler/api/offsets.h"
 #include "compiler/api/storage.h"
 
 namespace fusec::api {
@@ -44,6 +45,8 @@ public:
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] const std::vector<Capture> &captures() const { return captures_; }
   [[nodiscard]] bool sawWrite() const { return sawWrite_; }
+  [[nodiscard]] const Offsets &offsets() const { return offsets_; }
+  [[nodiscard]] Offsets &offsets() { return offsets_; }
 
   Input makeInput(DType dtype, const Shape &shape, Device device, bool weak, bool onHost) const;
   /// The traced storage that stands for `outside`.
@@ -55,6 +58,7 @@ private:
   Mode mode_;
   bool sawWrite_ = false;
   std::vector<Capture> captures_;
+  Offsets offsets_{id_};
   Tracer *outer_;
 };
 

@@ -106,6 +106,8 @@ Walk::Lowered Walk::lower() const {
       lowered.nodes.push_back(int{lowered.nodes[value.operands[0]->position]});
       continue;
     } else {
+      for (const Shift &shift : value.shifts)
+        lowered.shifts.emplace_back(static_cast<int>(nodes.size()), shift);
       nodes.push_back(value.op);
       for (const ValuePtr &operand : value.operands)
         nodes.back().operands.push_back(lowered.nodes[operand->position]);

@@ -48,6 +48,8 @@ struct Value {
   const bool onHost;
 
   std::vector<ValuePtr> operands;
+  /// Of a traced Slice or Update: how its first indices differ in other calls.
+  std::vector<Shift> shifts;
   /// Set once it is evaluated; then it has no operands.
   BlockPtr block;
   /// The storage whose current value it is, if any.
@@ -96,6 +98,8 @@ public:
     std::vector<ValuePtr> arguments;
     /// For each position of the walk.
     std::vector<int> nodes;
+    /// Each with the node that it moves.
+    std::vector<std::pair<int, Shift>> shifts;
   };
   [[nodiscard]] Lowered lower() const;
 

@@ -29,11 +29,18 @@ void selectRange(ViewStep &step, int axis, int64_t extent, const Range &range) {
 
 /// One selection that does what `first` and then `second` do.
 ViewStep compose(const ViewStep &first, const ViewStep &second) {
-  ViewStep both = {.shape = second.shape, .starts = first.starts};
+  ViewStep both = {.shape = second.shape, .starts = first.starts, .shifts = first.shifts};
   both.steps.assign(first.steps.size(), 1);
   for (size_t middle = 0; middle < first.axes.size(); ++middle)
     if (const int axis = first.axes[middle]; axis != ViewStep::kNewAxis)
       both.starts[axis] += second.starts[middle] * first.steps[axis];
+  for (Shift shift : second.shifts) {
+    shift.axis = first.axes[shift.axis];
+    if (shift.axis != ViewStep::kNewAxis) {
+      shift.scale *= first.steps[shift.axis];
+      both.shifts.push_back(shift);
+    }
+  }
   for (size_t i = 0; i < second.axes.size(); ++i) {
     const int middle = second.axes[i];
     const int axis = middle == ViewStep::kNewAxis ? middle : first.axes[middle];

@@ -22,6 +22,16 @@ struct Layout {
   bool operator==(const Layout &) const = default;
 };
 
+/// In a trace: the first index on `axis` moves `scale` times as far as one of its Offsets does.
+struct Shift {
+  uint64_t trace = 0;
+  size_t offset = 0;
+  int axis = 0;
+  int64_t scale = 1;
+
+  bool operator==(const Shift &) const = default;
+};
+
 struct ViewStep {
   enum class Kind : uint8_t { Select, Reshape, Broadcast };
   static constexpr int kNewAxis = -1;
@@ -33,6 +43,8 @@ struct ViewStep {
   /// Select: for each axis of the result, the source's axis. A source's axis that is not named
   /// here is read at its start only.
   std::vector<int> axes;
+  /// Select: how `starts` differs in other calls of a trace.
+  std::vector<Shift> shifts;
 
   bool operator==(const ViewStep &) const = default;
 };

@@ -1,20 +1,16 @@
 // fusec.Array: its attributes, operators and basic indexing. _methods.py adds the rest.
 #include "compiler/python/objects.h"
+#include "compiler/python/subscript.h"
 #include "fusec/creation.h"
 #include "fusec/elementwise.h"
 
 #include <nanobind/stl/string.h>
-
-#include <algorithm>
 
 namespace fusec::python {
 namespace {
 
 using Binary = Array (*)(const Operand &, const Operand &);
 using Update = Array (*)(const Array &, const Operand &);
-
-/// Beyond any extent, and safe to negate and to add to one.
-constexpr int64_t kFarthestIndex = int64_t{1} << 62;
 
 nb::object notImplemented() { return nb::borrow(Py_NotImplemented); }
 
@@ -91,84 +87,25 @@ void defineOperators(nb::class_<PyArray> &type) {
   defineUnary(type, "__invert__", bitwise_invert);
 }
 
-/// Nothing unless the object is an integer: Python's, NumPy's, or an array with no axes.
-std::optional<int64_t> asPosition(nb::handle object) {
-  PyObject *raw = object.ptr();
-  if (!PyIndex_Check(raw))
-    return std::nullopt;
-  const PyArray *ours = asPyArray(object);
-  if (ours && (ours->array.ndim() != 0 || !is_integer(ours->array.dtype())))
-    return std::nullopt;
-  const int64_t position = PyNumber_AsSsize_t(raw, nullptr);
-  if (!PyErr_Occurred())
-    return std::clamp(position, -kFarthestIndex, kFarthestIndex);
-  if (ours || !PyErr_ExceptionMatches(PyExc_TypeError))
-    throw nb::python_error();
-  PyErr_Clear();
-  return std::nullopt;
-}
-
-Range toRange(nb::handle slice) {
-  static PyObject *const kStart = PyUnicode_InternFromString("start");
-  static PyObject *const kStop = PyUnicode_InternFromString("stop");
-  static PyObject *const kStep = PyUnicode_InternFromString("step");
-  auto part = [&](nb::handle name) {
-    const nb::object given = nb::getattr(slice, name);
-    const std::optional<int64_t> position = asPosition(given);
-    if (!position && !given.is_none())
-      refuse(Misuse::Cause::Type,
-             "index: the parts of a slice are integers or None, not " + typeName(given) + ".");
-    return position;
-  };
-  return {part(kStart), part(kStop), part(kStep).value_or(1)};
-}
-
-/// Nothing if the key has more than integers, slices, None and an ellipsis.
-std::optional<std::vector<Index>> asSubscript(nb::handle key) {
-  std::vector<Index> indices;
-  auto append = [&](nb::handle entry) {
-    if (PySlice_Check(entry.ptr()))
-      indices.emplace_back(toRange(entry));
-    else if (entry.is_none())
-      indices.emplace_back(newaxis);
-    else if (entry.ptr() == Py_Ellipsis)
-      indices.emplace_back(ellipsis);
-    else if (const auto position = PyBool_Check(entry.ptr()) ? std::nullopt : asPosition(entry))
-      indices.emplace_back(*position);
-    else
-      return false;
-    return true;
-  };
-  if (!PyTuple_Check(key.ptr()))
-    return append(key) ? std::optional(std::move(indices)) : std::nullopt;
-  for (const nb::handle entry : nb::borrow<nb::tuple>(key))
-    if (!append(entry))
-      return std::nullopt;
-  return indices;
-}
-
 nb::object getItem(const PyArray &self, nb::handle key) {
-  const std::optional<std::vector<Index>> indices = asSubscript(key);
-  if (!indices)
+  const std::optional<Subscript> subscript = Subscript::from(key);
+  if (!subscript)
     return fromPackage("fusec._masks", "select")(nb::find(self), key);
   // As in NumPy, an element is a value: later writes to its array leave it alone.
-  const auto isPosition = [](const Index &index) {
-    return std::holds_alternative<int64_t>(index.entry);
-  };
-  if (std::ssize(*indices) == self.array.ndim() && std::ranges::all_of(*indices, isPosition))
-    return wrapResult(compute([&] { return copy(self.array(*indices)); }));
+  if (subscript->picksElementOf(self.array))
+    return wrapResult(compute([&] { return copy(subscript->applyTo(self.array)); }));
   const UserLine line;
-  return wrap(self.array(*indices));
+  return wrap(subscript->applyTo(self.array));
 }
 
 void setItem(const PyArray &self, nb::handle key, nb::handle value) {
-  const std::optional<std::vector<Index>> indices = asSubscript(key);
-  if (!indices) {
+  const std::optional<Subscript> subscript = Subscript::from(key);
+  if (!subscript) {
     fromPackage("fusec._masks", "place")(nb::find(self), key, value);
     return;
   }
   const Operand operand = toOperand(value, &self.array);
-  compute([&] { assign(self.array(*indices), operand); });
+  compute([&] { assign(subscript->applyTo(self.array), operand); });
 }
 
 void setShape(PyArray &self, nb::handle shape) {

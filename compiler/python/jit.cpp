@@ -1,7 +1,8 @@
 // The dispatch of fusec.jit: from Python's arguments to a Function's, and back from its results.
 //
 // An int is traced as a run-time value that also knows its number. If the traced code asks for that
-// number, the int is pinned: from then on, each of its values selects a trace.
+// number, the int is pinned: from then on, each of its values selects a trace. An offset in a
+// subscript is not pinned, for a trace knows which of its values it holds for.
 #include "compiler/api/cache.h"
 #include "compiler/python/objects.h"
 #include "compiler/python/tree.h"
@@ -19,6 +20,8 @@ using api::Cache;
 using api::Key;
 
 constexpr size_t kMaxSignatures = 1024;
+/// How many traces are tried for offsets that are new.
+constexpr size_t kMaxCandidates = 8;
 
 /// What a leaf of the arguments or of the results is to a trace.
 enum class Role : uint8_t { Constant, Array, ScalarArray, Float, Integer };
@@ -142,10 +145,10 @@ struct Run {
       const Role current = *role++;
       if (current == Role::Constant)
         return nb::borrow(leaf);
-      const nb::object array = wrap(std::get<Array>(*argument++), current != Role::Array);
+      nb::object array = wrap(std::get<Array>(*argument++), current != Role::Array);
       if (current != Role::Integer)
         return array;
-      return tracedNumber(leaf, array, nb::make_tuple(integer++), pinned);
+      return tracedNumber(leaf, array, nb::make_tuple(integer++), pinned, offsets);
     };
     const nb::object positional = mapTree(signature.positional, standIn);
     const nb::object named =
@@ -153,7 +156,7 @@ struct Run {
     const nb::object returned = signature.owner.attr("_trace")(positional, named);
 
     results.skeleton = mapTree(returned, [&](nb::handle leaf) -> nb::object {
-      const nb::object value = leaf.type().is(tracedNumber) ? leaf.attr("array") : nb::borrow(leaf);
+      nb::object value = leaf.type().is(tracedNumber) ? leaf.attr("array") : nb::borrow(leaf);
       const PyArray *result = asPyArray(value);
       results.roles.push_back(result ? roleOf(*result) : Role::Constant);
       if (!result)
@@ -165,6 +168,8 @@ struct Run {
 
   /// The positions, among the ints, of those whose numbers it asked for.
   nb::set pinned;
+  /// The same, of those that it used in subscripts.
+  nb::set offsets;
   Results results;
   std::vector<Array> arrays;
 };
@@ -177,7 +182,7 @@ public:
   nb::object call(const Signature &signature) {
     const auto family =
         families_.get(signature.key, [] { return std::make_shared<const Family>(); });
-    std::shared_ptr<const Variant> variant = family->find(signature.integers);
+    std::shared_ptr<const Variant> variant = family->find(signature);
     // Finding the line takes a tenth of a repeated call, in which hardly anything can fail.
     std::optional<UserLine> line;
     if (!variant) {
@@ -188,7 +193,7 @@ public:
       const WithGil held;
       Run run(signature, given);
       variant->results = std::make_shared<Results>(std::move(run.results));
-      family->keep(variant, signature.integers, run.pinned);
+      family->keep(variant, signature.integers, run);
       return std::move(run.arrays);
     };
     std::vector<Array> arrays = [&] {
@@ -216,36 +221,79 @@ private:
     mutable std::shared_ptr<const Results> results;
   };
 
+  using VariantPtr = std::shared_ptr<const Variant>;
+
   /// The traces of calls that differ only in their ints.
   class Family {
   public:
-    [[nodiscard]] std::shared_ptr<const Variant> find(std::span<const int64_t> integers) const {
-      return pinned_.empty() ? unpinned_ : variants_.find(keyOf(integers));
+    [[nodiscard]] VariantPtr find(const Signature &signature) const {
+      if (pinned_.empty() && offsets_.empty())
+        return unpinned_;
+      const auto candidates = byPinned_.find(pinnedKey(signature.integers));
+      if (!candidates)
+        return nullptr;
+      VariantPtr found = byValue_.find(valueKey(signature.integers));
+      for (size_t i = 0; !found && i < candidates->list.size(); ++i)
+        if (candidates->list[i]->function.has_trace(signature.arguments))
+          found = candidates->list[i];
+      if (found)
+        candidates->promote(found);
+      return found;
     }
 
-    void keep(const std::shared_ptr<const Variant> &variant, std::span<const int64_t> integers,
-              const nb::set &pinned) const {
-      for (const nb::handle position : pinned)
-        if (const auto index = nb::cast<size_t>(position); !std::ranges::count(pinned_, index))
-          pinned_.push_back(index);
-      if (pinned_.empty())
+    void keep(const VariantPtr &variant, std::span<const int64_t> integers, const Run &run) const {
+      include(pinned_, run.pinned);
+      include(offsets_, run.offsets);
+      if (pinned_.empty() && offsets_.empty()) {
         unpinned_ = variant;
-      else
-        variants_.put(keyOf(integers), variant);
+        return;
+      }
+      byValue_.put(valueKey(integers), variant);
+      byPinned_.get(pinnedKey(integers), [] { return std::make_shared<const Candidates>(); })
+          ->promote(variant);
     }
 
   private:
-    /// Pinning another int lengthens the keys, so the older entries are never found again.
-    [[nodiscard]] Key keyOf(std::span<const int64_t> integers) const {
+    /// The variants for the same pinned ints, the last used first. Their slices differ in length.
+    struct Candidates {
+      void promote(const VariantPtr &variant) const {
+        std::erase(list, variant);
+        list.insert(list.begin(), variant);
+        if (list.size() > kMaxCandidates)
+          list.pop_back();
+      }
+
+      mutable std::vector<VariantPtr> list;
+    };
+
+    static void include(std::vector<size_t> &positions, const nb::set &more) {
+      for (const nb::handle position : more)
+        if (const auto index = nb::cast<size_t>(position); !std::ranges::count(positions, index))
+          positions.push_back(index);
+    }
+
+    /// Pinning another int changes the keys, so the older entries are never found again.
+    [[nodiscard]] Key pinnedKey(std::span<const int64_t> integers) const {
       Key key;
-      for (size_t position : pinned_)
+      key << static_cast<uint32_t>(pinned_.size());
+      for (const size_t position : pinned_)
+        key << integers[position];
+      return key;
+    }
+
+    [[nodiscard]] Key valueKey(std::span<const int64_t> integers) const {
+      Key key = pinnedKey(integers);
+      for (const size_t position : offsets_)
         key << integers[position];
       return key;
     }
 
     mutable std::vector<size_t> pinned_;
-    mutable std::shared_ptr<const Variant> unpinned_;
-    mutable Cache<Variant> variants_{kMaxSignatures};
+    mutable std::vector<size_t> offsets_;
+    mutable VariantPtr unpinned_;
+    mutable Cache<Candidates> byPinned_{kMaxSignatures};
+    /// By the pinned ints and the offsets that each was traced for.
+    mutable Cache<Variant> byValue_{kMaxSignatures};
   };
 
   std::string name_;

@@ -1,4 +1,5 @@
 // jit: what is traced when, scalars, writes, captures, and compiling ahead of time.
+#include "fusec/binding.h"
 #include "test/api/support.h"
 
 #include <cmath>
@@ -233,6 +234,33 @@ TEST(Modules, RunAProgramOnArraysOfAnyLayout) {
   EXPECT_HOLDS(x, {0, 20, 40, 60});
   EXPECT_REFUSED(module({x(0), 1.0}), "argument 0", "(2, 2)", "(2)");
   EXPECT_REFUSED(module({x}), "2 arguments");
+}
+
+TEST(Functions, ATracedIndexHoldsWhileItsViewKeepsItsShape) {
+  int traces = 0;
+  const Function function;
+  auto window = [&](int64_t at) {
+    const std::vector<Argument> arguments = {counting({5}), Scalar(at)};
+    const bool known = function.has_trace(arguments);
+    const int before = traces;
+    const std::vector<Array> results = function.call(
+        [&](std::span<const Argument> given) {
+          ++traces;
+          const auto &start = std::get<Array>(given[1]);
+          const std::vector<Index> indices = {range(at, at + 2)};
+          const std::vector<TracedIndex> traced = {{start, start + 2}};
+          return std::vector{index_traced(std::get<Array>(given[0]), indices, traced).value() * 2};
+        },
+        arguments);
+    EXPECT_EQ(known, traces == before);
+    return results.at(0);
+  };
+  EXPECT_HOLDS(window(0), {0, 2});
+  EXPECT_HOLDS(window(3), {6, 8});
+  EXPECT_HOLDS(window(-4), {2, 4});
+  EXPECT_EQ(traces, 1);
+  EXPECT_HOLDS(window(4), {8});
+  EXPECT_EQ(traces, 2);
 }
 
 TEST(Modules, RunTextAtAnyShape) {

@@ -1,5 +1,6 @@
 """What the tests of the package share."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -30,6 +31,19 @@ def assert_same(got, want):
         numpy.testing.assert_allclose(numpy.asarray(got), want, tolerance, tolerance, strict=True)
     else:
         assert (type(got), got) == (type(want), want)
+
+
+def counted(function, **options):
+    """A jit function, whose `traces` grows by one at each trace."""
+
+    @functools.wraps(function)
+    def run(*args, **kwargs):
+        jitted.traces += 1
+        return function(*args, **kwargs)
+
+    jitted = fusec.jit(run, **options)
+    jitted.traces = 0
+    return jitted
 
 
 class Counter:

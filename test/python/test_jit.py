@@ -8,24 +8,11 @@ import weakref
 
 import numpy
 import pytest
-from support import Counter, assert_same, counts_kernels
+from support import Counter, assert_same, counted, counts_kernels
 
 import fusec
 
 HOST = numpy.arange(8.0)
-
-
-def counted(function, **options):
-    """A jit function, whose `traces` grows by one at each trace."""
-
-    @functools.wraps(function)
-    def run(*args, **kwargs):
-        jitted.traces += 1
-        return function(*args, **kwargs)
-
-    jitted = fusec.jit(run, **options)
-    jitted.traces = 0
-    return jitted
 
 
 @pytest.fixture

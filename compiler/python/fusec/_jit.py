@@ -165,7 +165,8 @@ def jit(function: Any = None, /, *, static_argnames: Iterable[str] = ()) -> Any:
 
     Arguments and results may be nested tuples, lists and dicts, and the function may write to the
     arrays among its arguments. Floats are run-time values, and so are ints that it uses only in
-    arithmetic. Other ints, other objects, and the arguments in `static_argnames` select a trace.
+    arithmetic or as offsets in subscripts. Other ints, other objects, and the arguments in
+    `static_argnames` select a trace.
     """
     if function is None:
         return functools.partial(jit, static_argnames=static_argnames)

@@ -14,19 +14,32 @@ _Function = Callable[..., Any]
 class TracedNumber:
     """A run-time value that also knows its number in the call that is being traced.
 
-    Arithmetic keeps it a run-time value. Any other use reveals the number, and pins the arguments
-    that it came from, so that other values of those get traces of their own.
+    Arithmetic and subscripts keep it a run-time value. Any other use reveals the number, and pins
+    the arguments that it came from, so that other values of those get traces of their own.
     """
 
-    __slots__ = ("_number", "_pinned", "_sources", "array")
+    __slots__ = ("_number", "_offsets", "_pinned", "_sources", "array")
 
     def __init__(
-        self, number: int | float, array: Array, sources: tuple[int, ...], pinned: set[int]
+        self,
+        number: int | float,
+        array: Array,
+        sources: tuple[int, ...],
+        pinned: set[int],
+        offsets: set[int],
     ) -> None:
         self._number = number
         self.array = array
         self._sources = sources
         self._pinned = pinned
+        self._offsets = offsets
+
+    def as_offset(self) -> int | None:
+        """The number, if it is an int, for a subscript that follows `array` in later calls."""
+        if type(self._number) is not int:
+            return None
+        self._offsets.update(self._sources)
+        return self._number
 
     def reveal(self) -> int | float:
         self._pinned.update(self._sources)
@@ -71,7 +84,8 @@ def _compute(function: _Function, *operands: Any) -> Any:
         if not unsure and (_is_plain(result) or type(result) is bool):
             arrays = [given.array if type(given) is TracedNumber else given for given in operands]
             sources = {source for given in traced for source in given._sources}
-            return TracedNumber(result, function(*arrays), tuple(sources), traced[0]._pinned)
+            uses = traced[0]._pinned, traced[0]._offsets
+            return TracedNumber(result, function(*arrays), tuple(sources), *uses)
     return function(*map(_reveal, operands))
 
 

@@ -5,6 +5,8 @@
 #include "fusec/error.h"
 
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 
 namespace fusec {
@@ -48,6 +50,18 @@ private:
 
 /// The elements as NumPy's repr shows them: `array([1., 2.], dtype=float32)`.
 std::string repr(const Array &x, Location here = Location::current());
+
+/// Where the numbers in one entry of a subscript came from: arithmetic on the Scalars of the
+/// function that is being traced. A single position has only `start`.
+struct TracedIndex {
+  std::optional<Array> start;
+  std::optional<Array> stop;
+};
+/// `x(indices)`, which each later call of the trace moves to where `traced` then says. The trace
+/// holds only for calls in which the view is in range and keeps its shape. Nothing if the host
+/// cannot work out those numbers at each call.
+std::optional<Array> index_traced(const Array &x, std::span<const Index> indices,
+                                  std::span<const TracedIndex> traced);
 
 /// Whether both are views of one array, whether or not they have an element in common.
 bool views_same_array(const Array &a, const Array &b);

@@ -46,6 +46,8 @@ public:
   /// Assigns the results to `out`, with no buffer between.
   void call_into(const Body &body, std::span<const Argument> arguments,
                  std::span<const Array> out) const;
+  /// Whether `call` has a trace that holds for these arguments.
+  [[nodiscard]] bool has_trace(std::span<const Argument> arguments) const;
   [[nodiscard]] std::string explain(const Body &body, std::span<const Argument> arguments) const;
   /// A Program for `target`, which is an architecture such as "sm_90" (no GPU is needed) or a
   /// device's name. Its parameters are the arguments that are not Fixed. Its results are the
