@@ -100,6 +100,10 @@ private:
       reason = limit;
       host = nullptr;
     }
+    if (!reason && isOverwrittenBeforeUse(op, demands)) {
+      reason = "it is read from an array that is updated before it is used";
+      host = nullptr;
+    }
     if (!reason && !isView(op))
       reason = estimates.reasonToStore(value, demands, !host);
     if (!reason)
@@ -145,6 +149,7 @@ private:
     group.members.push_back(update);
     group.roots.push_back({update, group.row()});
     supply(group, groups.settle(update));
+    writers[update.getDestination()] = &group;
     groups.demand(update.getDestination(), {.group = &group, .inMemory = true});
     groups.demand(update.getValue(), std::move(own));
   }
@@ -200,6 +205,20 @@ private:
         return &demand;
     }
     return nullptr;
+  }
+
+  /// Whether the op takes a small part of an array that is then updated in place, for a group that
+  /// must run after that. Unless the part is put by, the whole array would have to be.
+  bool isOverwrittenBeforeUse(mlir::Operation *op, ArrayRef<Demand> demands) const {
+    return llvm::any_of(op->getOperands(), [&](Value array) {
+      Group *writer = writers.lookup(array);
+      if (!writer || 2 * fuse::sizeOf(op->getResult(0)) > fuse::sizeOf(array))
+        return false;
+      writer = Groups::current(writer);
+      return llvm::any_of(demands, [&](const Demand &demand) {
+        return demand.group != writer && Groups::mayDependOn(*demand.group, *writer);
+      });
+    });
   }
 
   std::optional<std::string> exceededLimit(mlir::Operation *op, ArrayRef<Demand> demands) const {
@@ -271,6 +290,8 @@ private:
   const Estimates estimates;
   Decisions decisions;
   Groups &groups = decisions.groups;
+  /// For the destination of an update in place, the group that writes into it.
+  llvm::DenseMap<Value, Group *> writers;
 };
 
 } // namespace

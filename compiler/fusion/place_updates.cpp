@@ -72,18 +72,32 @@ public:
       Value destination = update.getDestination();
       size_t depth = choices.lookup(destination) + 1;
       bool inMemory = writable.contains(destination) || inPlaceUpdateOf(destination);
-      if (isSmallAndLast(update) && (inMemory || depth > 2 * kMaxChoices || savesAPass(update)))
+      if (isSmall(update.getValue(), destination) &&
+          (inMemory || depth > 2 * kMaxChoices || savesAPass(update)) && makeLastUse(update))
         update.setInPlace(true);
       choices[update] = update.getInPlace() ? 0 : depth;
     }
   }
 
 private:
-  static bool isSmallAndLast(fuse::UpdateOp update) {
+  static bool isSmall(Value part, Value whole) {
+    return 2 * fuse::sizeOf(part) <= fuse::sizeOf(whole);
+  }
+
+  /// Succeeds if all that reads the destination after the update are small slices, as in a swap.
+  /// They move before it.
+  static bool makeLastUse(fuse::UpdateOp update) {
     Value destination = update.getDestination();
-    return 2 * fuse::sizeOf(update.getValue()) <= fuse::sizeOf(destination) &&
-           llvm::none_of(destination.getUsers(),
-                         [&](mlir::Operation *user) { return update->isBeforeInBlock(user); });
+    auto later = llvm::filter_to_vector(destination.getUsers(), [&](mlir::Operation *user) {
+      return update->isBeforeInBlock(user);
+    });
+    if (!llvm::all_of(later, [&](mlir::Operation *user) {
+          return llvm::isa<fuse::SliceOp>(user) && isSmall(user->getResult(0), destination);
+        }))
+      return false;
+    for (mlir::Operation *slice : later)
+      slice->moveBefore(update);
+    return true;
   }
 
   /// A computed array that others read too, as when a border is copied from its neighbours, is

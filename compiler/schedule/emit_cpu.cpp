@@ -10,7 +10,6 @@
 namespace fusec::compiler {
 namespace {
 
-using llvm::ArrayRef;
 using mlir::Value;
 using mlir::ValueRange;
 

@@ -140,7 +140,8 @@ private:
       totals =
           form.resident ? emitter.visit(sweep, totals, own, columns) : loopIfInRows(sweep, totals);
       if (sharesRows())
-        totals = combineAcrossThreads(emitter.combiners(sweep.reductions, own.size()), totals);
+        totals = combineAcrossThreads(emitter.combiners(sweep.reductions, own.size()), totals,
+                                      /*toFirst=*/&sweep == &form.sweeps.overColumns.back());
       emitter.finishAll(sweep.reductions, own, totals);
     }
     if (!form.sweeps.rowStores.empty()) {
@@ -239,7 +240,7 @@ private:
   }
 
   /// As many accumulators as fit in the scratch go together, and share its barriers.
-  Values combineAcrossThreads(ArrayRef<Combiner> combiners, ValueRange own) {
+  Values combineAcrossThreads(ArrayRef<Combiner> combiners, ValueRange own, bool toFirst) {
     Values totals;
     while (!combiners.empty()) {
       int bytes = 0;
@@ -250,19 +251,19 @@ private:
         members += bytes <= kScratchBytes ? next.tuple().size() : 0;
         return bytes <= kScratchBytes;
       });
-      llvm::append_range(totals, reduce(batch, own.take_front(members)));
+      llvm::append_range(totals, reduce(batch, own.take_front(members), toFirst));
       combiners = combiners.drop_front(batch.size());
       own = own.drop_front(members);
     }
     return totals;
   }
 
-  ValueRange reduce(ArrayRef<Combiner> batch, ValueRange inputs) {
+  ValueRange reduce(ArrayRef<Combiner> batch, ValueRange inputs, bool toFirst) {
     const Number &cluster = form.columnBlocks.divisor;
     auto op = simt::ReduceOp::create(
         builder, inputs.getTypes(),
         count(form.rowsAdjacent ? form.rows.threads : Number{.value = 1}),
-        count(form.columns.threads), cluster.is(1) ? nullptr : count(cluster), inputs);
+        count(form.columns.threads), cluster.is(1) ? nullptr : count(cluster), inputs, toFirst);
     mlir::OpBuilder::InsertionGuard guard(builder);
     mlir::Block *body = builder.createBlock(&op.getCombiner());
     for (Value input : llvm::concat<Value>(inputs, inputs))

@@ -33,9 +33,16 @@ public:
 
   Values run() {
     Values inWarp = shuffle(op.getInputs());
+    // Only these members of the team have a use for the block's total.
+    Value takers = op.getBlocks()    ? op.getBlocks()
+                   : op.getToFirst() ? builder.like(span, 1)
+                                     : nullptr;
+    Value takes = takers ? builder.less(builder.subtract(builder.threadId(), leader()),
+                                        builder.multiply(takers, stride))
+                         : nullptr;
     Value spansWarps = builder.less(builder.max(stride, warp), span);
-    Values inBlock = builder.when(spansWarps, inWarp, [&] { return acrossWarps(inWarp); });
-    return op.getBlocks() ? acrossBlocks(inBlock) : inBlock;
+    Values inBlock = builder.when(spansWarps, inWarp, [&] { return acrossWarps(inWarp, takes); });
+    return op.getBlocks() ? acrossBlocks(inBlock, takes) : inBlock;
   }
 
 private:
@@ -117,24 +124,25 @@ private:
         [&](Value thread, ValueRange total) { return combine(total, read(thread)); });
   }
 
-  Values acrossWarps(ValueRange own) {
+  Values acrossWarps(ValueRange own, Value takes) {
     // The first barrier lets earlier readers of the scratch finish.
     builder.barrier();
     write(own, region(0), builder.threadId());
     builder.barrier();
-    return gather(own, region(0), builder.max(stride, warp), span);
+    return builder.when(takes, own,
+                        [&] { return gather(own, region(0), builder.max(stride, warp), span); });
   }
 
   /// Member k of the team writes to block k, in the place of the member that has its own block's
   /// rank. Nothing remote is read, so a block may exit as soon as it is done. Exchanges take two
   /// regions in turn, so that each one's barrier also frees the other's region.
-  Values acrossBlocks(ValueRange own) {
+  Values acrossBlocks(ValueRange own, Value takes) {
     Value blocks = op.getBlocks();
     Value rank = builder.bitAnd(builder.blockId(0), builder.add(blocks, -1));
-    Value member = builder.divide(builder.subtract(builder.threadId(), leader()), stride);
     if (turn == 0)
       simt::ClusterBarrierOp::create(builder, /*relaxed=*/true);
-    builder.when(builder.less(member, blocks), {}, [&] {
+    builder.when(takes, {}, [&] {
+      Value member = builder.divide(builder.subtract(builder.threadId(), leader()), stride);
       write(own, region(1 + turn % 2, member),
             builder.add(leader(), builder.multiply(rank, stride)));
       return Values();

@@ -74,8 +74,8 @@ int Tiler::wanted() const {
 
 bool Tiler::allowRegisters(double needed) {
   int bound = needed <= 64 ? 64 : needed <= 128 ? 128 : kMaxRegisters;
-  auto available = static_cast<double>(kRegisterFile / tiling.blockThreads());
-  tiling.registers = std::min(bound, powerBelow(available));
+  int64_t available = kRegisterFile / tiling.blockThreads();
+  tiling.registers = std::min(bound, powerBelow(static_cast<double>(available)));
   return needed <= tiling.registers;
 }
 

@@ -112,11 +112,18 @@ Rewrite composeRolls(Formula &formula, RollOp op) {
   return formula.create<RollOp>(inner.getInput(), op.getAxis(), shift);
 }
 
-// (x[r] = v)[r]  ->  v
+// (x[r] = v)[r]  ->  v, unless other slices are read too: then the whole is stored for them, and v
+// would have to be stored beside it
 Rewrite readBack(Formula &formula, SliceOp op) {
   auto update = op.getInput().getDefiningOp<UpdateOp>();
   if (!update || update.getRanges() != op.getRanges() ||
       update.getValue().getType() != op.getType())
+    return std::nullopt;
+  auto readsElsewhere = [&](Operation *user) {
+    auto other = dyn_cast<SliceOp>(user);
+    return other && other.getRanges() != op.getRanges();
+  };
+  if (llvm::any_of(update->getUsers(), readsElsewhere))
     return std::nullopt;
   return formula.of(update.getValue());
 }

@@ -44,7 +44,10 @@ def Simt_SharedOp : Simt_Op<"shared", [Pure]> {
 
 def Simt_ClusterBarrierOp : Simt_Op<"cluster_barrier"> {
   let summary = "Waits for all the threads of the cluster, and orders their accesses";
-  let description = [{ A `relaxed` one orders nothing, and only shows that all have started. }];
+  let description = [{
+    A `relaxed` one orders nothing, and only shows that all have started. The threads of a warp must
+    all reach the same one.
+  }];
   let arguments = (ins UnitAttr:$relaxed);
   let assemblyFormat = "(`relaxed` $relaxed^)? attr-dict";
 }
@@ -95,17 +98,21 @@ def Simt_ReduceOp : Simt_Op<"reduce", [AttrSizedOperandSegments,
     block must arrive. The region takes two tuples and yields one, and must be commutative. The
     order of combining depends on `stride` and `size` alone.
 
+    With `to_first`, only the team's first thread gets the result.
+
     With `blocks`, the size of the cluster, a team has those threads in each of its blocks. That is
     a power of two, and no more than `size`.
 
     A team that spans warps uses the start of shared memory: `scratchBytes` for each thread. A kernel whose
     teams span blocks needs three times what its largest tuple does, and has them outside loops.
   }];
-  let arguments = (ins I32:$stride, I32:$size, Optional<I32>:$blocks, Variadic<AnyType>:$inputs);
+  let arguments = (ins I32:$stride, I32:$size, Optional<I32>:$blocks, Variadic<AnyType>:$inputs,
+                       UnitAttr:$to_first);
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$combiner);
   let assemblyFormat = [{
-    $inputs `stride` $stride `size` $size (`blocks` $blocks^)? attr-dict `:` type($inputs) $combiner
+    $inputs `stride` $stride `size` $size (`blocks` $blocks^)? (`to_first` $to_first^)? attr-dict
+    `:` type($inputs) $combiner
   }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{

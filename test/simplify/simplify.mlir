@@ -61,6 +61,18 @@ func.func @two_writes_to_one_slice(%x: tensor<4xf32>, %v: tensor<2xf32>) -> tens
   return %3 : tensor<4xf32>
 }
 
+// A stencil's next step reads its centre from the same array as its neighbours.
+// CHECK-LABEL: @slice_among_neighbours
+// CHECK-NEXT:  %[[U:.*]] = fuse.update
+// CHECK-NEXT:  fuse.slice %[[U]][1:3]
+func.func @slice_among_neighbours(%x: tensor<4xf32>, %v: tensor<2xf32>) -> tensor<2xf32> {
+  %0 = fuse.update %x[1:3] = %v : tensor<4xf32>, tensor<2xf32>
+  %1 = fuse.slice %0[1:3] : tensor<4xf32>
+  %2 = fuse.slice %0[:2] : tensor<4xf32>
+  %3 = fuse.map add %1, %2 : tensor<2xf32>
+  return %3 : tensor<2xf32>
+}
+
 // CHECK-LABEL: @cube
 // CHECK-NEXT:  fuse.map multiply %arg0, %arg0
 // CHECK-NEXT:  fuse.map multiply %0, %arg0
