@@ -6,7 +6,8 @@
 //
 // This is the only place that contracts, and every device runs its output, so a value has the same
 // bits wherever it is used or recomputed. A product with a second use stays rounded for both:
-// otherwise `p - max(p)` would not be 0 at the maximum.
+// otherwise `p - max(p)` would not be 0 at the maximum. Two products that meet both stay rounded:
+// otherwise `a * a - b * b` would not be 0 where a == b, and its square root could be NaN.
 #include "compiler/simplify/formula.h"
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
@@ -16,6 +17,13 @@ namespace {
 
 using namespace mlir;
 using namespace fuse;
+
+bool isProduct(Value value) {
+  auto op = value.getDefiningOp<MapOp>();
+  while (op && op.getKind() == MapKind::Negative)
+    op = op.getInputs()[0].getDefiningOp<MapOp>();
+  return op && op.getKind() == MapKind::Multiply;
+}
 
 /// The product that `sum` may absorb as its operand on this side. One that is broadcast stays,
 /// since it is computed for fewer elements than the sum.
@@ -27,7 +35,8 @@ MapOp absorbable(MapOp sum, unsigned side) {
 }
 
 void contract(OpBuilder &builder, MapOp sum) {
-  // Taking the right first turns a running total into a chain of fmas.
+  if (llvm::all_of(sum.getInputs(), isProduct))
+    return;
   unsigned side = absorbable(sum, 1) ? 1 : 0;
   MapOp product = absorbable(sum, side);
   if (!product)

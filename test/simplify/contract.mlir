@@ -35,3 +35,17 @@ func.func @narrow_floats_round_each_op(%x: tensor<4xbf16>) -> tensor<4xbf16> {
   %0 = fuse.map add %p, %x : tensor<4xbf16>
   return %0 : tensor<4xbf16>
 }
+
+// Two products are rounded alike, so that they cancel where they are equal.
+// CHECK-LABEL: @two_products
+// CHECK-NOT:   fma
+func.func @two_products(%a: tensor<4xf32>, %b: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+  %p = fuse.map multiply %a, %a : tensor<4xf32>
+  %q = fuse.map multiply %b, %b : tensor<4xf32>
+  %0 = fuse.map subtract %p, %q : tensor<4xf32>
+  %r = fuse.map multiply %a, %b : tensor<4xf32>
+  %n = fuse.map negative %r : tensor<4xf32>
+  %s = fuse.map multiply %b, %a : tensor<4xf32>
+  %1 = fuse.map add %n, %s : tensor<4xf32>
+  return %0, %1 : tensor<4xf32>, tensor<4xf32>
+}
