@@ -3,6 +3,8 @@
 
 #include "dialects/fuse/ops.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <charconv>
 #include <cmath>
 
@@ -31,14 +33,33 @@ ParseResult parseKind(OpAsmParser &parser, ArrayRef<Kind> kinds, IntegerAttr &ki
 /// A number as it is written, before its type is known.
 struct Literal {
   bool negative = false;
+  bool finite = true;
   std::optional<APInt> whole;
   double magnitude = 0;
 };
+
+/// MLIR's lexer knows a float by its point, so `1e-5` comes as 1, the word `e` and -5, and `1e5` as
+/// 1 and the word `e5`.
+ParseResult parseExponent(OpAsmParser &parser, const APInt &whole, StringRef word, double &value) {
+  std::string text = llvm::toString(whole, 10, /*Signed=*/true) + word.str();
+  if (word.equals_insensitive("e")) {
+    int64_t exponent = 0;
+    std::ignore = parser.parseOptionalPlus();
+    if (parser.parseInteger(exponent))
+      return failure();
+    text += std::to_string(exponent);
+  }
+  if (StringRef(text).getAsDouble(value))
+    return parser.emitError(parser.getNameLoc())
+           << "expects ':' after its number, not '" << word << "'";
+  return success();
+}
 
 ParseResult parseLiteral(OpAsmParser &parser, Literal &literal) {
   literal.negative = succeeded(parser.parseOptionalMinus());
   StringRef word;
   if (succeeded(parser.parseOptionalKeyword(&word, {"inf", "nan"}))) {
+    literal.finite = false;
     literal.magnitude = word == "inf" ? INFINITY : NAN;
     return success();
   }
@@ -48,6 +69,8 @@ ParseResult parseLiteral(OpAsmParser &parser, Literal &literal) {
     return parser.parseFloat(literal.magnitude);
   if (failed(*parsed))
     return failure();
+  if (succeeded(parser.parseOptionalKeyword(&word)))
+    return parseExponent(parser, whole, word, literal.magnitude);
   // `true` comes as one bit; any other number has room for its sign.
   literal.whole = whole.getBitWidth() == 1 ? whole.zext(2) : whole;
   literal.magnitude = literal.whole->signedRoundToDouble();
@@ -55,8 +78,12 @@ ParseResult parseLiteral(OpAsmParser &parser, Literal &literal) {
 }
 
 std::optional<Bits> elementOf(const Literal &literal, DType dtype) {
-  if (is_float(dtype))
-    return fromDouble(literal.negative ? -literal.magnitude : literal.magnitude, dtype);
+  if (is_float(dtype)) {
+    Bits bits = fromDouble(literal.negative ? -literal.magnitude : literal.magnitude, dtype);
+    if (literal.finite && !std::isfinite(toDouble(bits, dtype)))
+      return std::nullopt;
+    return bits;
+  }
   if (!literal.whole)
     return std::nullopt;
   APInt value = literal.whole->sext(std::max(literal.whole->getBitWidth(), 64U) + 1);
@@ -80,7 +107,7 @@ std::string floatText(Bits bits, DType dtype) {
     return text;
   if (StringRef(text).getAsDouble(parsed) || fromDouble(parsed, dtype) != bits)
     text = shortest(value);
-  // MLIR's lexer knows a float by its point.
+  // As MLIR prints a float.
   if (text.find('.') == std::string::npos)
     text.insert(std::min(text.find('e'), text.size()), ".0");
   return text;
@@ -159,7 +186,11 @@ ParseResult parseSlices(OpAsmParser &parser, DenseI64ArrayAttr &bounds) {
   SmallVector<int64_t> numbers;
   auto parseBound = [&]() -> ParseResult {
     OptionalParseResult parsed = parser.parseOptionalInteger(numbers.emplace_back(kUnknown));
-    return parsed.has_value() ? *parsed : ParseResult(success());
+    if (!parsed.has_value())
+      return success();
+    // The lowest number marks a bound that is left out. The next one selects the same elements.
+    numbers.back() = std::max(numbers.back(), kUnknown + 1);
+    return *parsed;
   };
   auto parseSlice = [&]() -> ParseResult {
     if (parseBound())

@@ -380,3 +380,35 @@ func.func @gather_from_nothing(%x: tensor<4x0xf32>, %i: tensor<4x1xi64>) {
   %0 = fuse.take_along_axis %x, %i axis 1 : tensor<4x0xf32>, tensor<4x1xi64>
   return
 }
+
+// -----
+
+func.func @whole_overflow() {
+  // expected-error @+1 {{not a value of 'f16'}}
+  %0 = fuse.constant 100000 : f16
+  return
+}
+
+// -----
+
+func.func @float_overflow() {
+  // expected-error @+1 {{not a value of 'f32'}}
+  %0 = fuse.constant -1.0e50 : f32
+  return
+}
+
+// -----
+
+func.func @double_overflow() {
+  // expected-error @+1 {{not a value of 'f64'}}
+  %0 = fuse.constant 1e400 : f64
+  return
+}
+
+// -----
+
+func.func @no_colon() {
+  // expected-error @+1 {{expects ':' after its number, not 'f32'}}
+  %0 = fuse.constant 1 f32
+  return
+}

@@ -25,7 +25,23 @@ func.func @constants() {
   %8 = fuse.constant 18446744073709551615 : ui64
   // CHECK-NEXT: fuse.constant true : i1
   %9 = fuse.constant true : i1
+  // CHECK-NEXT: fuse.constant 1.0e-05 : f32
+  %10 = fuse.constant 1e-5 : f32
+  // CHECK-NEXT: fuse.constant -200.0 : f32
+  %11 = fuse.constant -2E2 : f32
+  // CHECK-NEXT: fuse.constant 3.0e+20 : f64
+  %12 = fuse.constant 3e+20 : f64
+  // CHECK-NEXT: fuse.constant 65504.0 : f16
+  %13 = fuse.constant 65519 : f16
   return
+}
+
+// CHECK-LABEL: @lowest_bounds
+func.func @lowest_bounds(%x: tensor<4xf32>) -> (tensor<0xf32>, tensor<1xf32>, tensor<0xf32>) {
+  %0 = fuse.slice %x[:-9223372036854775808] : tensor<4xf32>
+  %1 = fuse.slice %x[::-9223372036854775808] : tensor<4xf32>
+  %2 = fuse.slice %x[-9223372036854775808::-1] : tensor<4xf32>
+  return %0, %1, %2 : tensor<0xf32>, tensor<1xf32>, tensor<0xf32>
 }
 
 // CHECK-LABEL: @arithmetic
