@@ -7,6 +7,7 @@
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 
 namespace fusec::compiler {
 namespace {
@@ -27,6 +28,37 @@ void checkNesting(llvm::StringRef contents, const std::string &path) {
         rt::usageError("{}:{}: brackets are nested more than {} deep.", path, number, kMaxNesting);
       previous = c;
     }
+  }
+}
+
+/// Takes the next name, string or single character from `rest`, past spaces and comments.
+llvm::StringRef takeToken(llvm::StringRef &rest) {
+  for (rest = rest.ltrim(); rest.starts_with("//"); rest = rest.ltrim())
+    rest = rest.substr(rest.find_first_of("\r\n"));
+  size_t size = 1;
+  if (rest.starts_with('"')) {
+    while (size < rest.size() && rest[size] != '"')
+      size += rest[size] == '\\' ? 2 : 1;
+    ++size;
+  } else {
+    auto inName = [](char c) { return llvm::isAlnum(c) || llvm::StringRef("_.$%@#!").contains(c); };
+    size = std::max(size, rest.take_while(inName).size());
+  }
+  llvm::StringRef token = rest.take_front(size);
+  rest = rest.substr(size);
+  return token;
+}
+
+/// MLIR's parser asks for the width of T in `array<T: ...>`, and crashes if T has none.
+void checkDenseArrays(llvm::StringRef contents, const std::string &path) {
+  const llvm::Regex plainType("^([su]?i|b?f)[1-9][0-9]*$");
+  for (llvm::StringRef rest = contents; !rest.empty();) {
+    if (takeToken(rest) != "array" || takeToken(rest) != "<")
+      continue;
+    llvm::StringRef type = takeToken(rest);
+    if (!plainType.match(type))
+      rt::usageError("{}:{}: array<...> holds integers or floats, such as i64 or f32, not '{}'.",
+                     path, contents.drop_back(rest.size()).count('\n') + 1, type.str());
   }
 }
 
@@ -68,6 +100,7 @@ mlir::OwningOpRef<mlir::ModuleOp> parse(Workspace &workspace, const Text &text) 
     rt::usageError("{}: the text is UTF-16. Save it as UTF-8.", text.path);
   contents.consume_front("\xef\xbb\xbf");
   checkNesting(contents, text.path);
+  checkDenseArrays(contents, text.path);
   workspace.sources().AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(contents, text.path),
                                          {});
   auto module = mlir::parseSourceFile<mlir::ModuleOp>(workspace.sources(), &workspace.context());

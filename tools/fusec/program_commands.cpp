@@ -10,6 +10,8 @@
 #include "tools/fusec/report.h"
 #include "tools/fusec/subject.h"
 
+#include <filesystem>
+
 namespace fusec::cli {
 namespace {
 
@@ -91,15 +93,44 @@ std::string verdict(const Comparison &comparison, int64_t count) {
                      count, tolerance, comparison.first);
 }
 
+/// Whether writing `output` replaces `file`, which need not exist yet. A device is never replaced.
+bool replaces(const std::string &output, const std::string &file) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  auto resolved = [&](const std::string &path) {
+    return fs::weakly_canonical(fs::absolute(path, error), error);
+  };
+  const fs::path target = resolved(output);
+  return !target.empty() && target == resolved(file) && !fs::is_other(target, error);
+}
+
+/// Refuses an output that would replace the program, an earlier output or one of `kept`.
+void checkOutputs(const Request &request, std::vector<std::string> kept) {
+  kept.push_back(request.file);
+  for (const std::string &output : request.outputs) {
+    if (output == "-")
+      rt::usageError("-o -: only the text of --emit can go to standard output. Name a file.");
+    for (const std::string &file : kept)
+      if (replaces(output, file))
+        rt::usageError("-o {} would overwrite {}, which this command also uses. Name another file.",
+                       output, file);
+    kept.push_back(output);
+  }
+}
+
 } // namespace
 
 ExitCode compile(const Request &request) {
   if (request.outputs.size() > 1 || (request.outputs.empty() && request.emit.empty()))
     rt::usageError("compile: give one -o FILE for the Program, or --emit=STAGE to see its text.");
+  const bool prints =
+      !request.emit.empty() && (request.outputs.empty() || request.outputs[0] == "-");
+  if (!prints)
+    checkOutputs(request, request.inputs);
   const Subject subject(request, readInputFiles(request));
   if (!request.emit.empty()) {
     const std::string text = subject.emit(requestedTarget(request, subject), request.emit);
-    if (request.outputs.empty())
+    if (prints)
       std::cout << text;
     else
       rt::writeFile(request.outputs[0], text);
@@ -120,6 +151,8 @@ ExitCode explain(const Request &request) {
 ExitCode run(const Request &request) {
   if (!(request.rtol.value_or(0) >= 0 && request.atol.value_or(0) >= 0))
     rt::usageError("run: --rtol and --atol must be zero or more.");
+  // A result may replace an input, as a step of an iteration does.
+  checkOutputs(request, {});
   const Job job = prepare(request);
   const size_t count = job.program.results().size();
   if (!request.outputs.empty() && request.outputs.size() != count)
