@@ -134,6 +134,11 @@ private:
 void validatePlan(const Plan &plan) { Validator(plan).run(); }
 
 void checkRunsOn(const Plan &plan, std::string_view device, const Target &target) {
+  if (plan.kind != target.kind && target.kind != TargetKind::Cuda)
+    usageError(
+        "{0} was compiled for {1}, and cannot run on {2}. Run it on a device for {1}, or link the "
+        "compiler and compile it for {2}: the runtime alone runs only on GPUs.",
+        plan.name, targetName(plan.kind, plan.arch), device);
   // PTX also runs on later cards.
   if (plan.kind != target.kind || (plan.kind == TargetKind::Cuda && plan.arch > target.arch))
     usageError("{} was compiled for {}, and cannot run on {}. Compile it for {}.", plan.name,

@@ -147,7 +147,8 @@ TEST_F(Programs, RunOnlyOnWhatTheyWerePlannedFor) {
   EXPECT_TRUE(refused({in, 1}, {nullptr, DType::Float32, {4}}, "is null"));
   EXPECT_TRUE(refused({in, 1}, {memory, DType::Float32, {4}}, "overlaps argument 0"));
   EXPECT_TRUE(fails(ErrorKind::Usage, [&] { programOf(savedPlan()).run({in, 1}, {out}); },
-                    {"compiled for sm_90, and cannot run on reference"}));
+                    {"compiled for sm_90, and cannot run on reference",
+                     "Run it on a device for sm_90", "link the compiler"}));
 }
 
 } // namespace
