@@ -49,7 +49,13 @@ Block::~Block() {
   } catch (const std::exception &error) {
     rt::logWarning("while releasing borrowed memory: {}", error.what());
   }
-  release_();
+  try {
+    release_();
+  } catch (const std::exception &error) {
+    rt::logWarning("a release callback threw: {}", error.what());
+  } catch (...) {
+    rt::logWarning("a release callback threw something that is not a {}", "std::exception");
+  }
 }
 
 void Block::prepare(const Stream &stream, Access access) {

@@ -2,12 +2,15 @@
 #include "fusec/function.h"
 
 #include "compiler/api/call.h"
+#include "compiler/api/storage.h"
 #include "compiler/api/trace.h"
 #include "compiler/pipeline/pipeline.h"
 #include "fusec/guards.h"
 #include "fusec/interop.h"
 #include "runtime/device/backend.h"
 #include "runtime/program/validate.h"
+
+#include <algorithm>
 
 namespace fusec {
 namespace {
@@ -44,6 +47,44 @@ std::vector<Scalar> scalarsAmong(std::span<const Argument> arguments) {
     if (const auto *number = std::get_if<Scalar>(&argument))
       scalars.push_back(*number);
   return scalars;
+}
+
+/// The positions in its storage of the lowest and the highest element of a view that has some.
+std::pair<int64_t, int64_t> endsOf(const api::Layout &layout) {
+  std::pair ends(layout.offset, layout.offset);
+  for (size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    const int64_t reach = layout.strides[axis] * (layout.shape[axis] - 1);
+    (reach < 0 ? ends.first : ends.second) += reach;
+  }
+  return ends;
+}
+
+/// Whether an end of `other` is an element of `layout`. Views that only interleave never pass.
+bool holdsEndOf(const api::Layout &layout, const api::Layout &other) {
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (size_t axis = 0; axis < layout.shape.size(); ++axis)
+    if (layout.strides[axis] != 0)
+      axes.emplace_back(std::abs(layout.strides[axis]), layout.shape[axis]);
+  std::ranges::sort(axes, std::greater());
+  auto holds = [&](int64_t position) {
+    int64_t rest = position - endsOf(layout).first;
+    for (const auto &[stride, extent] : axes)
+      rest -= stride * std::clamp<int64_t>(rest / stride, 0, extent - 1);
+    return rest == 0;
+  };
+  const auto [lowest, highest] = endsOf(other);
+  return holds(lowest) || holds(highest);
+}
+
+void requireSeparate(std::span<const Array> out) {
+  for (size_t i = 0; i < out.size(); ++i)
+    for (size_t k = 0; k < i; ++k) {
+      const api::Handle &a = out[k].handle();
+      const api::Handle &b = out[i].handle();
+      if (a.storage == b.storage && out[k].size() != 0 && out[i].size() != 0 &&
+          (holdsEndOf(a.view.layout, b.view.layout) || holdsEndOf(b.view.layout, a.view.layout)))
+        api::fail("the arrays for results {} and {} overlap. Give each result its own.", k, i);
+    }
 }
 
 rt::Target targetNamed(std::string_view name) {
@@ -93,6 +134,7 @@ struct Function::State {
     const api::Call call(name, location);
     api::requireNoSpec(arguments);
     const std::span<const Array> destinations = out.value_or(std::span<const Array>());
+    requireSeparate(destinations);
     const Invocation invocation = {name, body, arguments, out,
                                    api::deviceOf(arguments, destinations)};
     if (api::Tracer::current())

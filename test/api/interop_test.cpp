@@ -53,6 +53,17 @@ TEST(Borrowing, ReleaseComesOnceAfterTheLastUse) {
   EXPECT_HOLDS(doubled, {4});
 }
 
+TEST(Borrowing, AReleaseThatThrowsIsSurvived) {
+  const ForeignBuffer buffer({1, 2});
+  int released = 0;
+  auto release = [&] {
+    ++released;
+    throw std::runtime_error("the owner is gone");
+  };
+  EXPECT_HOLDS(borrow(buffer.data(), {2}, kF64, {.release = release}) * 2, {2, 4});
+  EXPECT_EQ(released, 1);
+}
+
 TEST(Borrowing, BadPointersAreRefused) {
   const ForeignBuffer buffer({1, 2});
   void *odd = reinterpret_cast<char *>(buffer.data()) + 1;

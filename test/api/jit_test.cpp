@@ -193,7 +193,18 @@ TEST(Jit, ResultsGoIntoTheCallersArrays) {
   EXPECT_HOLDS(x, {1, 2, 3});
   EXPECT_HOLDS(out(0), {2, 1, 0});
   EXPECT_TRUE(refuses([&] { f.into({out(0)}, x); }, {"2 results", "1 arrays"}));
-  EXPECT_TRUE(refuses([&] { f.into({out(0), out}, x); }, {"result 1", "(2, 3)"}));
+  EXPECT_TRUE(refuses([&] { f.into({x, out}, x); }, {"result 1", "(2, 3)"}));
+}
+
+TEST(Jit, ArraysForResultsMayInterleaveButNotOverlap) {
+  auto f = jit([](Array x) { return std::pair(x + 1, flip(x)); });
+  const Array x = counting({3});
+  const Array out = zeros({6});
+  const Array front = out(range(0, 3));
+  EXPECT_TRUE(refuses([&] { f.into({front, front}, x); }, {"results 0 and 1 overlap"}));
+  EXPECT_TRUE(refuses([&] { f.into({front, out(range(4, 1, -1))}, x); }, {"overlap"}));
+  f.into({out(range(0, {}, 2)), out(range(1, {}, 2))}, x);
+  EXPECT_HOLDS(out, {1, 2, 2, 1, 3, 0});
 }
 
 TEST(Jit, TracedValuesCannotBeReadOrKept) {
