@@ -3,6 +3,7 @@
 #include "compiler/python/subscript.h"
 #include "fusec/creation.h"
 #include "fusec/elementwise.h"
+#include "fusec/evaluation.h"
 
 #include <nanobind/stl/string.h>
 
@@ -14,17 +15,35 @@ using Update = Array (*)(const Array &, const Operand &);
 
 nb::object notImplemented() { return nb::borrow(Py_NotImplemented); }
 
+/// Under jit, a comparison of Python's numbers gives Python's bool, which in arithmetic is an int.
+Array asPythonNumber(const Array &x) {
+  return x.is_weak() && x.dtype() == DType::Bool ? add(x, 0) : x;
+}
+
+bool keepsBools(Binary function) {
+  return function == static_cast<Binary>(bitwise_and) ||
+         function == static_cast<Binary>(bitwise_or) ||
+         function == static_cast<Binary>(bitwise_xor);
+}
+
 nb::object applyOperator(Binary function, const PyArray &self, nb::handle other, bool reflected) {
   // `[0] * n` repeats the list.
   if (function == static_cast<Binary>(multiply) && self.scalar && is_integer(self.array.dtype()) &&
       (PyList_Check(other.ptr()) || PyTuple_Check(other.ptr())))
     return notImplemented();
-  const Operand own(self.array, Location());
+  if (const bool differs = function == static_cast<Binary>(not_equal);
+      other.is_none() && (differs || function == static_cast<Binary>(equal)))
+    return wrapResult(compute(
+        [&] { return full(self.array.shape(), differs, DType::Bool, self.array.device()); }));
   const std::optional<Operand> operand = asOperand(other, &self.array);
   if (!operand)
     return notImplemented();
-  return wrapResult(
-      compute([&] { return reflected ? function(*operand, own) : function(own, *operand); }));
+  const bool amongNumbers = self.array.is_weak() && !keepsBools(function) &&
+                            (!operand->array() || operand->array()->is_weak());
+  return wrapResult(compute([&] {
+    const Operand own(amongNumbers ? asPythonNumber(self.array) : self.array, Location());
+    return reflected ? function(*operand, own) : function(own, *operand);
+  }));
 }
 
 void defineOperator(nb::class_<PyArray> &type, const std::string &name, Binary function,
@@ -58,7 +77,7 @@ Array updateWith(const Array &to, const Operand &other) {
 
 void defineUnary(nb::class_<PyArray> &type, const char *name, Array (*function)(const Operand &)) {
   type.def(name, [function](const PyArray &self) {
-    return wrapResult(compute([&] { return function(self.array); }));
+    return wrapResult(compute([&] { return function(asPythonNumber(self.array)); }));
   });
 }
 
@@ -84,10 +103,16 @@ void defineOperators(nb::class_<PyArray> &type) {
   defineUnary(type, "__neg__", negative);
   defineUnary(type, "__pos__", positive);
   defineUnary(type, "__abs__", abs);
-  defineUnary(type, "__invert__", bitwise_invert);
+  type.def("__invert__", [](const PyArray &self) {
+    return wrapResult(compute([&] { return bitwise_invert(self.array); }));
+  });
 }
 
 nb::object getItem(const PyArray &self, nb::handle key) {
+  if (is_tracing())
+    if (nb::object picked = fromPackage("fusec._masks", "pick")(nb::find(self), key);
+        !picked.is_none())
+      return picked;
   const std::optional<Subscript> subscript = Subscript::from(key);
   if (!subscript)
     return fromPackage("fusec._masks", "select")(nb::find(self), key);

@@ -45,7 +45,12 @@ CASES = [
     ("i + 10**30", OverflowError, "64 bits"),
     ("x @ x.T", NotImplementedError, "matrix product"),
     ("x[[0, 1]]", NotImplementedError, "take"),
-    ("x[x > 0].sum()", NotImplementedError, "where"),
+    ("x[x > 0].std()", NotImplementedError, "where"),
+    ("x[x > 9].max()", ValueError, "no element"),
+    ("x.T.ravel('K')", ValueError, "'C' or 'F'"),
+    ("x.T.reshape(6, order='A')", ValueError, "'C' or 'F'"),
+    ("x.flags['OWNDATA']", ValueError, "C_CONTIGUOUS"),
+    ("np.array([[x[0]], [np.ones(3, device=other)]])", ValueError, "different devices"),
     ("x[x > 0] = x[x > 1]", NotImplementedError, "same mask"),
     ("x * 1j", NotImplementedError, "complex"),
     ("np.zeros(2, complex)", NotImplementedError, "complex"),
@@ -69,6 +74,17 @@ def test_refused(statement, kind, message):
     with pytest.raises(kind, match=f"^model.py:2: .*{message}") as raised:
         exec(compile(f"\n{statement}", "model.py", "exec"), names)
     assert isinstance(raised.value, fusec.Error)
+
+
+@pytest.mark.parametrize("index", [-1, 6])
+def test_unravel_index_checks_its_range(index):
+    with pytest.raises(fusec.Error, match="out of range"):
+        int(fusec.unravel_index(index, (2, 3))[0])
+
+
+def test_polyval_picks_no_element():
+    with fusec.guard(element_access=True):
+        assert fusec.polyval([1, 2, 3], fusec.arange(3.0)).tolist() == [3, 6, 11]
 
 
 def test_the_widening_guard():

@@ -74,6 +74,10 @@ np.trapezoid(v), np.trapezoid(a, v), np.cross(a[:, :3], [1, 2, 3]), np.cross(v[:
 """
 SHAPES = """
 a.shape, a.ndim, a.size, a.strides, a.itemsize, a.nbytes, len(a), np.shape([[1]]), np.ndim(2)
+a.flags["C_CONTIGUOUS"], a.T.flags["C"], a.T.flags.f_contiguous, v[::-1].ravel("K"), a[np.s_[1:, ::2]]
+a == None, i != None, np.inner(v, v), np.inner(t, a), np.inner(2, v)
+np.unravel_index(t.argmax(), t.shape), np.unravel_index([1, 7], (3, 4), "F")
+a[a > 0].sum(), (a[a < 0] ** 2).mean(), a[a < 0].max(), i[i > 0].min(), t[:, v[:3] > 1].mean()
 a.T, t.transpose(1, 0, 2), t.mT, np.swapaxes(t, 0, 2), np.moveaxis(t, [0, 1], [-1, 0])
 a.reshape(2, -1), a.reshape((12,)), a.T.reshape(-1), a.reshape(6, 2, order="F"), a.flatten("F")
 a.shape = (4, 3); a, a.T.ravel(), a[:, None].squeeze(), np.expand_dims(v, (0, 2))

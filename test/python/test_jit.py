@@ -232,3 +232,70 @@ def test_a_program_is_saved_and_run(x, tmp_path):
 def test_a_masked_selection_cannot_be_returned():
     with pytest.raises(fusec.exceptions.UnsupportedError, match="depends on the data"):
         fusec.jit(lambda x: {"kept": (x + 1)[x > 0]})(fusec.arange(4.0))
+
+
+class Settings:
+    __slots__ = ("dt",)
+
+
+class Solver:
+    def __init__(self):
+        self.u, self.v, self.settings = fusec.zeros(3), fusec.zeros(3), Settings()
+        self.settings.dt = 1.0
+
+    def advance(self):
+        self.v[:] = self.u + self.settings.dt
+
+    def swap(self):
+        self.u, self.v = self.v, self.u
+
+    def rebind(self):
+        self.u = self.u + 1
+
+    def halve(self):
+        self.settings.dt /= 2
+
+
+@pytest.mark.parametrize("method", [Solver.swap, Solver.rebind, Solver.halve])
+def test_changing_an_attribute_is_refused_and_undone(method):
+    solver = Solver()
+    u = solver.u
+    with pytest.raises(fusec.Error, match="changed an attribute"):
+        fusec.jit(method)(solver)
+    assert solver.u is u
+    assert solver.settings.dt == 1
+
+
+def test_the_attributes_of_an_argument_select_a_trace():
+    solver, advance = Solver(), counted(Solver.advance)
+    for _ in range(5):
+        advance(solver)
+        solver.swap()
+    assert (solver.u.tolist(), advance.traces) == ([5, 5, 5], 2)
+    solver.settings.dt = 10.0
+    advance(solver)
+    assert solver.v.tolist() == [15, 15, 15]
+
+
+def test_comparisons_of_floats_add_as_ints(x):
+    def f(a, t):
+        return a * ((t > 0) + (t > 1)), (t > 0) - (t < 0), -(t > 0), (t > 0) & (t > 1)
+
+    jitted = fusec.jit(f)
+    for t in (2.0, 0.5, -1.0):
+        assert_same(jitted(x, t), f(HOST, t))
+
+
+def test_a_traced_integer_is_an_index_for_reading():
+    def f(a):
+        row, column = a[:, 0].argmax(), a[0].argmin()
+        return a[row], a[..., column], a[None, 1:, column], a[row, column], a[row - 3]
+
+    def write(a):
+        a[a[:, 0].argmax()][:] = 0
+
+    host, jitted = numpy.array([[1.0, 0, 2], [7, 3, 4], [5, 6, 8]]), fusec.jit(f)
+    for given in (host, -host):
+        assert_same(jitted(fusec.asarray(given)), f(given))
+    with pytest.raises(fusec.Error, match="read-only"):
+        fusec.jit(write)(fusec.asarray(host))

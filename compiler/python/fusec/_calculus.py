@@ -80,6 +80,8 @@ def polyval(p: ArrayLike, x: ArrayLike) -> Array:
     """The coefficient of the highest power comes first."""
     places = asarray(x)
     total = zeros_like(places)
-    for coefficient in asarray(p, device=places.device):
-        total = total * places + coefficient
+    coefficients = asarray(p, device=places.device)
+    for k in range(len(coefficients)):
+        # A slice, since picking an element is what the element-access guard forbids.
+        total = total * places + coefficients[k : k + 1].squeeze(0)
     return total

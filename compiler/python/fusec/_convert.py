@@ -1,7 +1,7 @@
 """Making fusec's arrays from numbers, sequences and the arrays of other libraries."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from . import _core, _dtypes, _exchange
@@ -66,9 +66,23 @@ def _from_numpy(given: Any, dtype: _dtypes.dtype | None, device: DeviceLike) -> 
     return _core.from_buffer(host.reshape(-1).view(numpy.uint8), host.shape, own, device)
 
 
+def _devices_in(items: Sequence[Any]) -> Iterator[Device]:
+    for item in items:
+        if isinstance(item, Array):
+            yield item.device
+        elif isinstance(item, list | tuple):
+            yield from _devices_in(item)
+
+
 def _from_sequence(items: Sequence[Any], dtype: _dtypes.dtype | None, device: DeviceLike) -> Array:
     if device is None:
-        device = next((item.device for item in items if isinstance(item, Array)), None)
+        devices = _devices_in(items)
+        device = next(devices, None)
+        if (other := next((each for each in devices if each != device), None)) is not None:
+            fail(
+                f"asarray: the arrays are on different devices, {device} and {other}. Move one "
+                "with to_device(), or name a device with device=."
+            )
     parts = [asarray(item, dtype, device=device) for item in items]
     if any(part.ndim != 0 for part in parts) or (
         any(isinstance(item, Array | TracedNumber) for item in items)

@@ -20,13 +20,13 @@ from ._arguments import (
 from ._convert import asarray
 from ._core import Array
 from ._elementwise import where
-from ._joining import stack
+from ._joining import stack, take
 from ._views import broadcast_arrays, broadcast_shapes, moveaxis, ravel
 
 __all__ = [
     "arange", "empty", "empty_like", "fromfunction", "full", "full_like", "geomspace", "indices",
-    "linspace", "logspace", "meshgrid", "mgrid", "ndindex", "ogrid", "ones", "ones_like", "zeros",
-    "zeros_like",
+    "linspace", "logspace", "meshgrid", "mgrid", "ndindex", "ogrid", "ones", "ones_like", "s_",
+    "unravel_index", "zeros", "zeros_like",
 ]  # fmt: skip
 
 
@@ -223,6 +223,32 @@ def fromfunction(
 
 def ndindex(*shape: Any) -> Iterator[tuple[int, ...]]:
     return itertools.product(*map(range, integers(shape[0] if len(shape) == 1 else shape)))
+
+
+def unravel_index(indices: ArrayLike, shape: Integers, order: str = "C") -> tuple[Array, ...]:
+    """An index that is out of range is an error at the next wait for the device."""
+    rest, extents = asarray(indices), integers(shape)
+    if rest.dtype.kind not in "iu" or min(extents, default=0) < 1:
+        fail(f"unravel_index: {rest.dtype} cannot index the shape {extents}.")
+    if is_fortran(order):
+        return unravel_index(rest, extents[::-1])[::-1]
+    rest, positions = rest.astype(int), []
+    for extent in extents[:0:-1]:
+        positions.append(rest % extent)
+        rest = rest // extent
+    # Taking from a range checks the bounds, once a negative index cannot count from the end.
+    checked = take(arange(extents[0], device=rest.device), where(rest < 0, extents[0], rest))
+    return (checked if checked.ndim else checked + 0, *reversed(positions))
+
+
+class _Subscripts:
+    """`s_[1:, ::2]` is that subscript."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return key
+
+
+s_ = _Subscripts()
 
 
 class _Grid:

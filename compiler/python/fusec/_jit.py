@@ -12,6 +12,7 @@ from ._arguments import fail
 from ._convert import asarray
 from ._core import Array, Program
 from ._masks import Selection
+from ._snapshot import Snapshot
 from .exceptions import DTypeError
 
 __all__ = ["Jit", "jit"]
@@ -28,6 +29,10 @@ class _Static:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+def _unmarked(given: Any) -> Any:
+    return given.value if type(given) is _Static else given
 
 
 def _contents(tree: Any) -> list[Any]:
@@ -77,10 +82,12 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
         return args, kwargs
 
     def _identify(self, constant: Any) -> int:
-        """A number that is the same only for constants that are equal, and of one type."""
-        value = constant.value if type(constant) is _Static else constant
+        """A number that is the same only for equal constants, of one type and in one state."""
+        value = _unmarked(constant)
         # 0.0 equals -0.0, and (1,) equals (1.0,).
-        key = (type(value), value, repr(value) if isinstance(value, float | tuple) else None)
+        text = repr(value) if isinstance(value, float | tuple) else None
+        state = None if value is None or type(value) in (str, bool) else Snapshot(value).key
+        key = (type(value), value, text, state)
         try:
             serial = self._constants.get(key)
         except TypeError:
@@ -109,7 +116,19 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
     def _trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _R:
         tree = (args, kwargs)
         before = _contents(tree)
-        result = self._function(*args, **kwargs)
+        leaves = [_unmarked(item) for item in before if not isinstance(item, dict | list | tuple)]
+        snapshot = Snapshot(leaves)
+        try:
+            result = self._function(*args, **kwargs)
+        finally:
+            if changed := Snapshot(leaves).key != snapshot.key:
+                snapshot.restore()
+        if changed:
+            fail(
+                "jit: the function changed an attribute of an object among its arguments, which "
+                "later calls would not do. Write to the arrays themselves, as in "
+                "`self.u[...] = new`, or return the new values."
+            )
         if list(map(id, before)) != list(map(id, _contents(tree))):
             fail(
                 "jit: the function changed a list or a dict among its arguments, which its caller "
@@ -126,11 +145,8 @@ class _PartlyStaticJit(Jit[_P, _R]):
     def __init__(self, function: Callable[_P, _R], names: Iterable[str]) -> None:
         import inspect
 
-        def unmarked(given: Any) -> Any:
-            return given.value if type(given) is _Static else given
-
         def run(*args: Any, **kwargs: Any) -> _R:
-            return function(*map(unmarked, args), **{k: unmarked(v) for k, v in kwargs.items()})
+            return function(*map(_unmarked, args), **{k: _unmarked(v) for k, v in kwargs.items()})
 
         super().__init__(function)
         self._function = run

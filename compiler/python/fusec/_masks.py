@@ -1,5 +1,6 @@
 """Subscripts with a mask, as far as `where` can serve them: `x[mask] = f(y[mask])`."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -7,7 +8,8 @@ from typing import Any, NoReturn
 from . import _core
 from ._arguments import WAY_OUT, fail, unsupported
 from ._core import Array
-from .exceptions import IndexingError, UnsupportedError
+from ._dtypes import iinfo
+from .exceptions import Error, IndexingError, UnsupportedError
 
 
 def _asarray(given: Any, like: Array) -> Array:
@@ -32,11 +34,39 @@ class Selection:
     def refuse(self, *_: object, **__: object) -> NoReturn:
         fail(
             "x[mask] has a size that depends on the data, so it can only go through elementwise "
-            f"operations and be assigned under the same mask. Use where(mask, a, b). {WAY_OUT}",
+            "operations, and then be assigned under the same mask or give its sum() or mean(), or "
+            f"outside jit its min() or max(). Use where(mask, a, b). {WAY_OUT}",
             UnsupportedError,
         )
 
     __array__ = __bool__ = __float__ = __getattr__ = __getitem__ = __len__ = __str__ = refuse
+
+    def spread_mask(self) -> Array:
+        """The mask, with axes added so that it broadcasts against `values`."""
+        return self.mask[(..., *(None,) * (self.values.ndim - self.axis - self.mask.ndim))]
+
+    def sum(self) -> Array:
+        return self.values.sum(where=self.spread_mask())
+
+    def mean(self) -> Array:
+        return self.values.mean(where=self.spread_mask())
+
+    def min(self) -> Array:
+        return self.values.min(where=self.spread_mask(), initial=self._bounds("min")[1])
+
+    def max(self) -> Array:
+        return self.values.max(where=self.spread_mask(), initial=self._bounds("max")[0])
+
+    def _bounds(self, name: str) -> tuple[float, float]:
+        """Of the dtype. They must never be the answer, so this waits to see that there is one."""
+        if _core.is_tracing():
+            self.refuse()
+        if self.values.size == 0 or not self.mask.any():
+            fail(f"{name}: the mask selects no element.")
+        dtype = self.values.dtype
+        if dtype.kind in "iu":
+            return iinfo(dtype).min, iinfo(dtype).max
+        return (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
 
     def align(self, other: Any) -> Any:
         """What stands for `other` beside `values`."""
@@ -115,6 +145,32 @@ def _locate(x: Array, key: Any) -> Selection:
     return Selection(view, mask, axis)
 
 
+def _is_traced_position(entry: Any) -> bool:
+    if type(entry) is not Array or entry.ndim != 0 or entry.dtype.kind not in "iu":
+        return False
+    try:
+        entry._item()
+    except Error:
+        return True
+    return False
+
+
+def pick(x: Array, key: Any) -> Array | None:
+    """`x[key]` under jit, if an index is a traced array with no axes; otherwise None."""
+    entries = list(key) if isinstance(key, tuple) else [key]
+    position = next((k for k, entry in enumerate(entries) if _is_traced_position(entry)), None)
+    if position is None or any(isinstance(e, list) or getattr(e, "ndim", 0) for e in entries):
+        return None
+    takes_axis = [entry is not None and entry is not ... for entry in entries]
+    ellipsis_before = any(entry is ... for entry in entries[:position])
+    axis = -sum(takes_axis[position:]) if ellipsis_before else sum(takes_axis[:position])
+    taken = _core.take_along_axis(x, _core.reshape(entries[position], (1,) * x.ndim), axis)
+    entries[position] = 0
+    result: Array = taken[tuple(entries)]
+    # It is a copy, so a write to it would be lost. A broadcast is read-only.
+    return result if result._scalar else _core.broadcast_to(result, (1, *result.shape))[0, ...]
+
+
 def select(x: Array, key: Any) -> Selection:
     found = _locate(x, key)
     return Selection(_core.copy(found.values), _core.copy(found.mask), found.axis)
@@ -122,7 +178,6 @@ def select(x: Array, key: Any) -> Selection:
 
 def place(x: Array, key: Any, value: Any) -> None:
     found = _locate(x, key)
-    view, mask = found.values, found.mask
+    view = found.values
     source = _core.full(view.shape, found.align(value), view.dtype, view.device)
-    trailing = (None,) * (view.ndim - found.axis - mask.ndim)
-    view[...] = _core.POINTWISE["where"][1](mask[(..., *trailing)], source, view)
+    view[...] = _core.POINTWISE["where"][1](found.spread_mask(), source, view)

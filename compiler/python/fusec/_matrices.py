@@ -13,8 +13,8 @@ from ._joining import pad, stack
 from ._views import moveaxis, ravel
 
 __all__ = [
-    "cross", "diag", "diagonal", "eye", "fill_diagonal", "identity", "outer", "trace", "tri",
-    "tril", "triu", "vecdot",
+    "cross", "diag", "diagonal", "eye", "fill_diagonal", "identity", "inner", "outer", "trace",
+    "tri", "tril", "triu", "vecdot",
 ]  # fmt: skip
 
 
@@ -100,6 +100,13 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
         fail(f"vecdot: the vectors have lengths {a.shape[-1]} and {b.shape[-1]}.")
     products = a * b
     return products.sum(-1, products.dtype)
+
+
+def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
+    u, v = asarray(a), asarray(b)
+    if u.ndim == 0 or v.ndim == 0:
+        return table.multiply(u, v)
+    return vecdot(u[(..., *(None,) * (v.ndim - 1), slice(None))], v)
 
 
 def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> Array:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from . import (
     _convert,
@@ -23,10 +23,25 @@ from ._info import API_VERSIONS
 from .exceptions import DTypeError, Error, IndexingError, MissingNameError
 
 
-class Flags(NamedTuple):
-    c_contiguous: bool
-    f_contiguous: bool
-    writeable: bool
+class Flags:
+    """`x.flags`, whose members can also be read as `x.flags["C_CONTIGUOUS"]` or `x.flags["C"]`."""
+
+    def __init__(self, x: Array) -> None:
+        self._x = x
+
+    c_contiguous = property(lambda self: _convert.is_row_major(self._x))
+    f_contiguous = property(lambda self: _convert.is_row_major(self._x.T))
+    writeable = property(lambda self: self._x._writable)
+    _NAMES = ("C_CONTIGUOUS", "F_CONTIGUOUS", "WRITEABLE")
+
+    def __getitem__(self, key: str) -> bool:
+        for name in self._NAMES:
+            if key in (name, name[0]):
+                return bool(getattr(self, name.lower()))
+        fail(f"flags: the flags are {', '.join(self._NAMES)}, not {key!r}.")
+
+    def __repr__(self) -> str:
+        return "\n".join(f"  {name} : {self[name]}" for name in self._NAMES)
 
 
 class Flat:
@@ -125,10 +140,6 @@ def _matrix_product(*_: object, **__: object) -> NoReturn:
     unsupported("the matrix product")
 
 
-def _flags(x: Array) -> Flags:
-    return Flags(_convert.is_row_major(x), _convert.is_row_major(x.T), x._writable)
-
-
 class _Missing:
     """A member that NumPy's arrays have."""
 
@@ -175,7 +186,7 @@ _MEMBERS: dict[str, Any] = {
     "mT": property(_views.matrix_transpose),
     "real": property(lambda x: x),
     "imag": property(lambda x: _pointwise.imag(x)),
-    "flags": property(_flags),
+    "flags": property(Flags),
     "flat": property(Flat),
     "itemsize": property(lambda x: x.dtype.itemsize),
     "nbytes": property(lambda x: x.size * x.dtype.itemsize),

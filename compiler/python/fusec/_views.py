@@ -29,12 +29,19 @@ __all__ = [
 ]  # fmt: skip
 
 
+def _reads_by_columns(order: str | None, *shapes: Sequence[int]) -> bool:
+    """'A' and 'K' follow the layout in memory, which is not always the one that NumPy chooses."""
+    if order in ("A", "K") and any(sum(n != 1 for n in shape) > 1 for shape in shapes):
+        fail(f"the order {order!r} depends on the layout in memory. Name 'C' or 'F'.")
+    return is_fortran(order)
+
+
 def reshape(
     a: ArrayLike, /, shape: Integers, order: str | None = None, *, copy: bool | None = None
 ) -> Array:
     """A view where strides can express it, and otherwise a copy."""
     x, extents = asarray(a), integers(shape)
-    if is_fortran(order):
+    if _reads_by_columns(order, x.shape, extents):
         return transpose(reshape(transpose(x), extents[::-1], copy=copy))
     result = _core.reshape(_core.copy(x) if copy else x, extents)
     if copy is False and not _core.is_view_of(result, x):
@@ -44,7 +51,8 @@ def reshape(
 
 def ravel(a: ArrayLike, order: str | None = None) -> Array:
     """As in NumPy, the result is contiguous, so it is a view only of a contiguous array."""
-    x = transpose(a) if is_fortran(order) else asarray(a)
+    x = asarray(a)
+    x = transpose(x) if _reads_by_columns(order, x.shape) else x
     flat = _core.reshape(x, (-1,) if x.size else (0,))
     return flat if flat.size < 2 or flat.strides == (x.dtype.itemsize,) else _core.copy(flat)
 
