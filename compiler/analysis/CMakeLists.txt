@@ -1,2 +1,3 @@
-fusec_mlir_library(fusec_analysis index.cpp layouts.cpp nest.cpp reads.cpp)
+file(GLOB listed CONFIGURE_DEPENDS *.cpp)
+fusec_mlir_library(fusec_analysis ${listed})
 target_link_libraries(fusec_analysis PUBLIC fusec_fuse)

@@ -161,21 +161,6 @@ bool corrects(fuse::ReduceKind kind) {
   return kind == fuse::ReduceKind::SumExp || kind == fuse::ReduceKind::SumSquares;
 }
 
-fuse::MapKind combinerOf(fuse::ReduceKind kind) {
-  switch (kind) {
-  case fuse::ReduceKind::Prod:
-    return fuse::MapKind::Multiply;
-  case fuse::ReduceKind::Min:
-  case fuse::ReduceKind::Argmin:
-    return fuse::MapKind::Minimum;
-  case fuse::ReduceKind::Max:
-  case fuse::ReduceKind::Argmax:
-    return fuse::MapKind::Maximum;
-  default:
-    return fuse::MapKind::Add;
-  }
-}
-
 int64_t reducedExtent(fuse::ReduceOp op) {
   return fuse::sizeOf(op.getInput()) / fuse::sizeOf(op.getResult());
 }

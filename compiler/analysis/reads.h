@@ -44,8 +44,6 @@ llvm::SmallVector<Read, 2> readsOf(mlir::Operation *op, llvm::ArrayRef<Index> at
 bool findsPosition(fuse::ReduceKind kind);
 /// Whether it rescales what it has so far whenever the maximum or the mean moves.
 bool corrects(fuse::ReduceKind kind);
-/// The op that combines two values, for a reduction that gives one.
-fuse::MapKind combinerOf(fuse::ReduceKind kind);
 /// How many elements a reduction combines into each of its results.
 int64_t reducedExtent(fuse::ReduceOp op);
 ReductionShape reductionShapeOf(fuse::ReduceOp op);

@@ -1,30 +1,5 @@
-add_library(fusec_api OBJECT
-  array.cpp
-  binding.cpp
-  block.cpp
-  build_values.cpp
-  call.cpp
-  creation.cpp
-  dlpack.cpp
-  element.cpp
-  elementwise.cpp
-  fetch.cpp
-  flush.cpp
-  flush_policy.cpp
-  function.cpp
-  guards.cpp
-  launch.cpp
-  manipulation.cpp
-  module.cpp
-  offsets.cpp
-  plans.cpp
-  print.cpp
-  reduction.cpp
-  storage.cpp
-  trace.cpp
-  tracer.cpp
-  value.cpp
-  view.cpp)
+file(GLOB listed CONFIGURE_DEPENDS *.cpp)
+add_library(fusec_api OBJECT ${listed})
 target_include_directories(fusec_api PRIVATE include)
 target_link_libraries(fusec_api PRIVATE fusec_rules fusec_runtime_headers)
 set_target_properties(fusec_api PROPERTIES OPTIMIZE_DEPENDENCIES ON)

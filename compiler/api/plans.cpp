@@ -9,6 +9,18 @@ namespace {
 
 constexpr size_t kMaxPlans = 4096;
 
+void addGraph(Key &key, const compiler::Graph &graph) {
+  key << graph.name << graph.nodes.size() << graph.outputs.size();
+  for (const compiler::Node &node : graph.nodes) {
+    key << node.opcode << node.kind << node.dtype << node.shape << node.operands << node.numbers
+        << node.correction;
+    if (node.body)
+      addGraph(key, *node.body);
+  }
+  for (const compiler::Output &output : graph.outputs)
+    key << output.node << output.into.value_or(-1);
+}
+
 } // namespace
 
 rt::Parameter scalarParameter(DType dtype) { return {.dtype = dtype, .scalar = true}; }
@@ -36,12 +48,7 @@ std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
 ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,
                             Device device) {
   Key key;
-  key << &device.backend() << graph.name << graph.nodes.size() << graph.outputs.size();
-  for (const compiler::Node &node : graph.nodes)
-    key << node.opcode << node.kind << node.dtype << node.shape << node.operands << node.numbers
-        << node.correction;
-  for (const compiler::Output &output : graph.outputs)
-    key << output.node << output.into.value_or(-1);
+  addGraph(key << &device.backend(), graph);
   for (const rt::Parameter &parameter : parameters)
     key << parameter;
 

@@ -1,3 +1,3 @@
-fusec_mlir_library(fusec_fusion decide.cpp estimates.cpp form_fusions.cpp groups.cpp merge.cpp one_pass.cpp
-                   place_updates.cpp)
+file(GLOB listed CONFIGURE_DEPENDS *.cpp)
+fusec_mlir_library(fusec_fusion ${listed})
 target_link_libraries(fusec_fusion PUBLIC fusec_analysis fusec_simplify)

@@ -4,6 +4,7 @@
 #include "fusec/dtype.h"
 #include "fusec/shape.h"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,23 +13,34 @@ namespace fusec::compiler {
 
 /// What each opcode keeps in Node::numbers is given beside it. Axes are never negative.
 enum class Opcode : uint8_t {
-  Argument,  ///< its position
-  Constant,  ///< the element's bits, zero-extended; the shape is ()
-  Iota,      ///< nothing; 0, 1, 2, ... along the one axis
-  Map,       ///< nothing; `kind` is a fuse::MapKind; operands broadcast, but are already cast
-  Cast,      ///< nothing
-  Reduce,    ///< the axes, ascending, kept if the rank says so; `kind` is a fuse::ReduceKind
-  Softmax,   ///< the axis
-  Broadcast, ///< nothing
-  Slice,     ///< the first index and the step, for each axis
-  Transpose, ///< the operand's axis, for each axis of the result
-  Reshape,   ///< nothing
-  Roll,      ///< the axis and the shift
-  Pad,       ///< the counts before and after, for each axis; operands: the array, a 0-d fill
-  Concat,    ///< the axis
-  Update,    ///< as Slice; operands: the array, and a value that has the slice's shape
-  Gather,    ///< the axis; operands: the array, and indices of any integer dtype
+  Argument,   ///< its position
+  Constant,   ///< the element's bits, zero-extended; the shape is ()
+  Iota,       ///< nothing; 0, 1, 2, ... along the one axis
+  Map,        ///< nothing; `kind` is a fuse::MapKind; operands broadcast, but are already cast
+  Cast,       ///< nothing
+  Reduce,     ///< the axes, ascending, kept if the rank says so; `kind` is a fuse::ReduceKind
+  Softmax,    ///< the axis
+  Broadcast,  ///< nothing
+  Slice,      ///< the first index and the step, for each axis
+  Transpose,  ///< the operand's axis, for each axis of the result
+  Reshape,    ///< nothing
+  Roll,       ///< the axis and the shift
+  Pad,        ///< the counts before and after, for each axis; operands: the array, a 0-d fill
+  Concat,     ///< the axis
+  Update,     ///< as Slice; operands: the array, and a value that has the slice's shape
+  Gather,     ///< the axis; operands: the array, and indices of any integer dtype
+  Scatter,    ///< the axis; `kind` is a fuse::ScatterKind; operands: array, indices, values, [mask]
+  Compact,    ///< the axis; operands: the array, and a mask with one axis
+  Count,      ///< nothing; the operand is such a mask
+  Cumulative, ///< the axis; `kind` is a fuse::ReduceKind
+  Scan,       ///< the axis, the member, and whether only its last element is wanted; see `body`
+  Sort,       ///< the axis, whether descending, and whether positions are wanted
+  Search,     ///< whether equal elements count; operands: the sorted vector, and the values
+  Random, ///< nothing; `kind` is a fuse::RandomKind; operands: the seed and the draw, 0-d uint64
+  Matmul, ///< whether precision may be reduced
 };
+
+struct Graph;
 
 struct Node {
   Opcode opcode = Opcode::Argument;
@@ -40,6 +52,8 @@ struct Node {
   std::vector<int64_t> numbers;
   /// For var and std: the divisor is the count less this.
   double correction = 0;
+  /// For a Scan: the combiner. Its arguments are two tuples of 0-d arrays, the earlier one first.
+  std::shared_ptr<const Graph> body;
   /// The user's statement. `file` lives as long as the process, or is null.
   const char *file = nullptr;
   int line = 0;

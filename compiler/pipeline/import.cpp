@@ -23,6 +23,20 @@ Value importPad(ImplicitLocOpBuilder &builder, Type type, const Node &node, Valu
   return fuse::PadOp::create(builder, type, operands[0], operands[1], sides[0], sides[1]);
 }
 
+FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const Graph &graph);
+
+Value importScan(ImplicitLocOpBuilder &builder, Type type, const Node &node, ValueRange operands) {
+  auto scan = fuse::ScanOp::create(builder, type, operands, node.numbers[0], node.numbers[1],
+                                   node.numbers[2] != 0);
+  Block &body = scan.getCombiner().emplaceBlock();
+  for (Value input : llvm::concat<Value>(operands, operands))
+    body.addArgument(fuse::arrayType(builder.getContext(), fuse::dtypeOf(input), {}),
+                     scan.getLoc());
+  auto inner = ImplicitLocOpBuilder::atBlockEnd(scan.getLoc(), &body);
+  fuse::YieldOp::create(inner, importNodes(inner, *node.body).value_or(SmallVector<Value>()));
+  return scan;
+}
+
 Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
   RankedTensorType type = fuse::arrayType(builder.getContext(), node.dtype, node.shape);
   ArrayRef<int64_t> numbers = node.numbers;
@@ -69,8 +83,56 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
         ArrayRef<int64_t>(boundsOf(node, operands[0], fuse::shapeOf(operands[1]))));
   case Opcode::Gather:
     return fuse::GatherOp::create(builder, type, operands[0], operands[1], numbers[0]);
+  case Opcode::Scatter:
+    return fuse::ScatterOp::create(builder, type, static_cast<fuse::ScatterKind>(node.kind),
+                                   operands[0], operands[1], operands[2],
+                                   operands.size() > 3 ? operands[3] : Value(), numbers[0]);
+  case Opcode::Compact:
+    return fuse::CompactOp::create(builder, type, operands[0], operands[1], numbers[0]);
+  case Opcode::Count:
+    return fuse::CountOp::create(builder, type, operands[0]);
+  case Opcode::Cumulative:
+    return fuse::CumulativeOp::create(builder, type, static_cast<fuse::ReduceKind>(node.kind),
+                                      operands[0], numbers[0]);
+  case Opcode::Scan:
+    return importScan(builder, type, node, operands);
+  case Opcode::Sort:
+    return fuse::SortOp::create(builder, type, operands[0], numbers[0], numbers[1] != 0,
+                                numbers[2] != 0);
+  case Opcode::Search:
+    return fuse::SearchOp::create(builder, type, operands[0], operands[1], numbers[0] != 0);
+  case Opcode::Random:
+    return fuse::RandomOp::create(builder, type, static_cast<fuse::RandomKind>(node.kind),
+                                  type.getElementType(), operands[0], operands[1], node.shape,
+                                  ValueRange(), nullptr);
+  case Opcode::Matmul:
+    return fuse::MatmulOp::create(builder, type, operands[0], operands[1], numbers[0] != 0);
   }
   return {};
+}
+
+/// Fills the block that the builder stands in, and gives the graph's outputs.
+FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const Graph &graph) {
+  MLIRContext *context = builder.getContext();
+  SmallVector<Value> values, results;
+  auto valueAt = [&](int node) {
+    return node >= 0 && node < std::ssize(values) ? values[node] : Value();
+  };
+  auto broken = [&] {
+    return builder.emitError("the graph refers to a node or an argument that it does not have");
+  };
+  for (const Node &node : graph.nodes) {
+    builder.setLoc(node.file ? Location(FileLineColLoc::get(context, node.file, node.line, 0))
+                             : UnknownLoc::get(context));
+    SmallVector<Value> operands = llvm::map_to_vector(node.operands, valueAt);
+    if (llvm::is_contained(operands, Value()))
+      return broken();
+    values.push_back(importNode(builder, node, operands));
+  }
+  for (const Output &output : graph.outputs)
+    if (!results.emplace_back(valueAt(output.node)))
+      return broken();
+  return results;
 }
 
 } // namespace
@@ -88,35 +150,19 @@ OwningOpRef<ModuleOp> importGraph(MLIRContext &context, const Graph &graph,
   builder.setInsertionPointToEnd(function.addEntryBlock());
   fuse::setParameters(function, parameters);
 
-  SmallVector<Value> values;
-  auto valueAt = [&](int node) {
-    return node >= 0 && node < std::ssize(values) ? values[node] : Value();
-  };
-  auto broken = [&] {
-    builder.emitError("the graph refers to a node or an argument that it does not have");
+  FailureOr<SmallVector<Value>> results = importNodes(builder, graph);
+  if (failed(results))
     return nullptr;
-  };
-  for (const Node &node : graph.nodes) {
-    builder.setLoc(node.file ? FileLineColLoc::get(&context, node.file, node.line, 0) : nowhere);
-    SmallVector<Value> operands = llvm::map_to_vector(node.operands, valueAt);
-    if (llvm::is_contained(operands, Value()))
-      return broken();
-    values.push_back(importNode(builder, node, operands));
-  }
-
-  SmallVector<Value> results;
   SmallVector<DictionaryAttr> attributes;
   for (const Output &output : graph.outputs) {
-    if (!results.emplace_back(valueAt(output.node)))
-      return broken();
     NamedAttrList list;
     if (output.into)
       list.set(fuse::kIntoAttr, builder.getI64IntegerAttr(*output.into));
     attributes.push_back(list.getDictionary(&context));
   }
-  func::ReturnOp::create(builder, nowhere, results);
-  function.setFunctionType(
-      builder.getFunctionType(function.front().getArgumentTypes(), ValueRange(results).getTypes()));
+  func::ReturnOp::create(builder, nowhere, *results);
+  function.setFunctionType(builder.getFunctionType(function.front().getArgumentTypes(),
+                                                   ValueRange(*results).getTypes()));
   function.setAllResultAttrs(attributes);
   return module;
 }

@@ -16,9 +16,8 @@ find_package(nanobind CONFIG REQUIRED)
 set(FUSEC_PYTHON_EXECUTABLE ${Python_EXECUTABLE} CACHE INTERNAL "")
 
 function(fusec_python_module target folder)
-  nanobind_add_module(${target} STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN fusec
-    array.cpp functions.cpp interop.cpp interpreter.cpp jit.cpp module.cpp objects.cpp
-    subscript.cpp)
+file(GLOB listed CONFIGURE_DEPENDS *.cpp)
+  nanobind_add_module(${target} STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN fusec ${listed})
   target_link_libraries(${target} PRIVATE fusec::fusec)
   target_compile_definitions(${target} PRIVATE FUSEC_VERSION="${PROJECT_VERSION}")
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)

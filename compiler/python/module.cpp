@@ -197,6 +197,11 @@ void bindModule(nb::module_ &module) {
   bindPrograms(module);
   bindArray(module);
   bindFunctions(module);
+  bindIndexing(module);
+  bindScans(module);
+  bindOrdering(module);
+  bindRandom(module);
+  bindLinear(module);
   bindInterop(module);
   bindJit(module);
 }

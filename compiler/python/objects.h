@@ -50,6 +50,11 @@ std::string typeName(nb::handle object);
 void bindArray(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
 void bindInterop(nb::module_ &module);
+void bindIndexing(nb::module_ &module);
+void bindScans(nb::module_ &module);
+void bindOrdering(nb::module_ &module);
+void bindRandom(nb::module_ &module);
+void bindLinear(nb::module_ &module);
 void bindJit(nb::module_ &module);
 
 } // namespace fusec::python

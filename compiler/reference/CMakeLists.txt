@@ -1,2 +1,3 @@
-fusec_mlir_library(fusec_reference elements.cpp interpreter.cpp semantics.cpp)
+file(GLOB listed CONFIGURE_DEPENDS *.cpp)
+fusec_mlir_library(fusec_reference ${listed})
 target_link_libraries(fusec_reference PUBLIC fusec_fuse)

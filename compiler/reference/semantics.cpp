@@ -1,8 +1,6 @@
 // What each primitive op computes, in the plainest way. Single elements are the business of
 // dialects/fuse/evaluate.h.
-#include "compiler/reference/semantics.h"
-
-#include "dialects/fuse/ops.h"
+#include "compiler/reference/definitions.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -15,8 +13,6 @@ namespace {
 using namespace fuse;
 using mlir::Value;
 using Row = std::span<const Bits>;
-
-Layout layoutOf(Value value) { return Layout::rowMajor(shapeOf(value)); }
 
 // Sources
 
@@ -165,30 +161,6 @@ Semantics define(TransposeOp op) {
   return view(layoutOf(op.getInput()).transpose(op.getPermutation()));
 }
 
-// Gathers
-
-Semantics define(GatherOp op) {
-  if (dtypeOf(op.getIndices()) != DType::Int64 || op.getAxis() < 0)
-    return nullptr;
-  Layout input = layoutOf(op.getInput());
-  // For each element of the result, the element that an index of 0 would pick.
-  Layout firsts = input.slice(op.getAxis(), {0, 1, 1}).broadcast(shapeOf(op.getResult()));
-  return [firsts, indices = layoutOf(op.getIndices()).broadcast(firsts.shape),
-          extent = input.shape[op.getAxis()],
-          stride = input.strides[op.getAxis()]](Operands operands) {
-    Elements result = gather(operands[1], indices);
-    auto element = result.begin();
-    firsts.forEach([&](int64_t first) {
-      auto index = static_cast<int64_t>(*element);
-      bool inRange = index >= -extent && index < extent;
-      *element++ = inRange ? operands[0][first + (index < 0 ? index + extent : index) * stride] : 0;
-      if (!inRange && operands.fault && !operands.fault->raised)
-        *operands.fault = {.raised = 1, .index = index, .extent = extent};
-    });
-    return result;
-  };
-}
-
 // Joins
 
 /// A view of an operand, and the view of the result that it is copied to.
@@ -246,8 +218,10 @@ Semantics define(UpdateOp op) {
 Semantics semanticsOf(mlir::Operation *op) {
   return llvm::TypeSwitch<mlir::Operation *, Semantics>(op)
       .Case<ConstantOp, EmptyOp, IotaOp, MapOp, CastOp, ReduceOp, BroadcastOp, ReshapeOp, SliceOp,
-            TransposeOp, RollOp, GatherOp, PadOp, ConcatOp, UpdateOp>(
+            TransposeOp, RollOp, PadOp, ConcatOp, UpdateOp>(
           [](auto typed) { return define(typed); })
+      .Case<GatherOp, ScatterOp, ScanOp, SortOp, PhiloxOp, MatmulOp, GemmOp>(
+          [](auto typed) { return compiler::define(typed); })
       .Default(Semantics());
 }
 

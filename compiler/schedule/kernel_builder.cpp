@@ -64,6 +64,9 @@ Value KernelBuilder::shiftRight(Value a, Value bits) {
   return createOrFold<arith::ShRUIOp>(a, bits);
 }
 Value KernelBuilder::bitAnd(Value a, Value b) { return createOrFold<arith::AndIOp>(a, b); }
+Value KernelBuilder::bitOr(Value a, Value b) { return createOrFold<arith::OrIOp>(a, b); }
+Value KernelBuilder::bitXor(Value a, Value b) { return createOrFold<arith::XOrIOp>(a, b); }
+Value KernelBuilder::countBits(Value a) { return createOrFold<mlir::math::CtPopOp>(a); }
 Value KernelBuilder::multiplyHigh(Value a, Value b) {
   return arith::MulUIExtendedOp::create(*this, a, b).getHigh();
 }
@@ -102,19 +105,34 @@ Value KernelBuilder::blockId(int axis) { return queryId<gpu::BlockIdOp>(*this, a
 Value KernelBuilder::gridBlocks(int axis) { return queryId<gpu::GridDimOp>(*this, axis); }
 void KernelBuilder::barrier() { gpu::BarrierOp::create(*this); }
 
+void KernelBuilder::warpBarrier() { simt::WarpBarrierOp::create(*this); }
+Value KernelBuilder::ballot(Value condition) { return simt::BallotOp::create(*this, condition); }
+
 Value KernelBuilder::exchange(Value value, Value bits) {
-  auto shuffle = [&](Value word) {
+  return inWords(value, [&](Value word) {
     return gpu::ShuffleOp::create(*this, word, bits, like(bits, simt::kWarpThreads),
                                   gpu::ShuffleMode::XOR)
         .getShuffleResult();
-  };
+  });
+}
+
+Value KernelBuilder::fromLane(Value value, Value lane) {
+  lane = bitAnd(lane, like(lane, simt::kWarpThreads - 1));
+  return inWords(value, [&](Value word) {
+    return gpu::ShuffleOp::create(*this, word, lane, like(lane, simt::kWarpThreads),
+                                  gpu::ShuffleMode::IDX)
+        .getShuffleResult();
+  });
+}
+
+Value KernelBuilder::inWords(Value value, llvm::function_ref<Value(Value)> shuffle) {
   Type type = value.getType(), word = getI32Type(), pair = getI64Type();
   if (type.getIntOrFloatBitWidth() <= 32)
     return fromBits(shuffle(toBits(value, word)), type);
   Value whole = toBits(value, pair), half = integer(pair, 32);
   Value low = toBits(shuffle(resize(whole, word)), pair);
   Value high = toBits(shuffle(resize(shiftRight(whole, half), word)), pair);
-  return fromBits(arith::OrIOp::create(*this, low, shiftLeft(high, half)), type);
+  return fromBits(bitOr(low, shiftLeft(high, half)), type);
 }
 
 Value KernelBuilder::shared(Value offset, Value rank) {

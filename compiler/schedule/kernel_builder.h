@@ -31,6 +31,9 @@ public:
   Value shiftLeft(Value a, Value bits);
   Value shiftRight(Value a, Value bits);
   Value bitAnd(Value a, Value b);
+  Value bitOr(Value a, Value b);
+  Value bitXor(Value a, Value b);
+  Value countBits(Value a);
   Value multiplyHigh(Value a, Value b);
 
   /// These take their operands as unsigned.
@@ -41,6 +44,7 @@ public:
   Value equal(Value a, Value b);
   /// A null condition is true. `second` is not looked at where `first` is false.
   Value both(Value first, Value second);
+  Value negate(Value condition) { return equal(condition, like(condition, 0)); }
   Value select(Value condition, Value a, Value b);
 
   /// As i32.
@@ -51,6 +55,12 @@ public:
   void barrier();
   /// The value of the lane whose number differs from this one's in `bits`.
   Value exchange(Value value, Value bits);
+
+  /// The value of lane number `lane`, modulo the warp's size.
+  Value fromLane(Value value, Value lane);
+  /// A bit for each lane whose condition holds.
+  Value ballot(Value condition);
+  void warpBarrier();
 
   /// The address so many bytes into the shared memory of this block, or of block `rank`.
   Value shared(Value offset, Value rank = nullptr);
@@ -71,6 +81,10 @@ public:
 
   /// Creates a gpu.module with an empty kernel, both called `name`, and moves into the kernel.
   mlir::Operation *beginKernel(llvm::StringRef name, mlir::TypeRange parameters, int registers);
+
+private:
+  /// Moves a value of any size as words of 32 bits.
+  Value inWords(Value value, llvm::function_ref<Value(Value)> shuffle);
 };
 
 } // namespace fusec::compiler

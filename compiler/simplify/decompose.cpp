@@ -5,12 +5,12 @@
 //   reduce(x)                  ->  reduce(cast(x)), in the accumulator's dtype
 //   reduce of 1 or 0 elements  ->  a reshape, or the identity
 //   update(x, v)               ->  update(x, broadcast(v)), to the slice's shape
-//   take_along_axis(x, i)      ->  take_along_axis(x, cast(i)), in i64
 //   a value with no elements   ->  empty, which only `return` reads
 //
 // Axes become non-negative, a roll's shift lies in [1, extent), extents are numbers, and the
-// function returns tensors.
-#include "compiler/simplify/formula.h"
+// function returns tensors. decompose.h lists the ops that have files of their own.
+#include "compiler/simplify/decompose.h"
+
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
 
@@ -21,8 +21,6 @@ namespace {
 
 using namespace mlir;
 using namespace fuse;
-
-int64_t axisOf(int64_t axis, Value array) { return *normalizeAxis(axis, shapeOf(array).size()); }
 
 /// Reductions of one array over one set of axes.
 class Reducer {
@@ -143,16 +141,6 @@ Operand decompose(Formula &formula, RollOp op) {
   return formula.of(op.getShift() == 0 ? op.getInput() : op.getResult());
 }
 
-Operand decompose(Formula &formula, GatherOp op) {
-  Operand indices = formula.of(op.getIndices());
-  // One that i64 cannot hold would turn negative, and might come into range.
-  if (dtypeOf(indices.value) == DType::UInt64)
-    indices = formula.minimum(indices,
-                              formula.constant(DType::UInt64, std::numeric_limits<int64_t>::max()));
-  return formula.create<GatherOp>(op.getInput(), formula.cast(indices, DType::Int64).value,
-                                  axisOf(op.getAxis(), op));
-}
-
 Operand decompose(Formula &formula, PadOp op) {
   return formula.of(sizeOf(op.getInput()) == 0 ? op.getFill() : op.getResult());
 }
@@ -175,15 +163,31 @@ Operand decompose(Formula &formula, UpdateOp op) {
                                   ArrayRef<Range>(ranges));
 }
 
+void decomposeAll(Block &body);
+
 Operand decomposeAny(Formula &formula, Operation *op) {
   Value result = op->getResult(0);
   if (sizeOf(result) == 0)
     return formula.create<EmptyOp>(result.getType());
+  for (Region &combiner : op->getRegions())
+    decomposeAll(combiner.front());
   return llvm::TypeSwitch<Operation *, Operand>(op)
       .Case<MapOp, ReduceOp, SoftmaxOp, IotaOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp,
-            FlipOp, RollOp, GatherOp, PadOp, ConcatOp, UpdateOp>(
+            FlipOp, RollOp, PadOp, ConcatOp, UpdateOp>(
           [&](auto typed) { return decompose(formula, typed); })
+      .Case<GatherOp, ScatterOp, CompactOp, CountOp, CumulativeOp, ScanOp, SortOp, SearchOp,
+            RandomOp, MatmulOp>([&](auto typed) { return compiler::decompose(formula, typed); })
       .Default(formula.of(result));
+}
+
+void decomposeAll(Block &body) {
+  OpBuilder builder(body.getParentOp()->getContext());
+  for (Operation &op : body.without_terminator()) {
+    Formula formula(builder, &op);
+    Value result = op.getResult(0);
+    if (Operand replacement = decomposeAny(formula, &op); replacement.value != result)
+      result.replaceAllUsesWith(formula.conform(replacement, result));
+  }
 }
 
 struct DecomposePass : BoundFunctionPass<DecomposePass> {
@@ -193,12 +197,7 @@ struct DecomposePass : BoundFunctionPass<DecomposePass> {
   static void rewrite(func::FuncOp function) {
     Block &body = function.front();
     OpBuilder builder(function.getContext());
-    for (Operation &op : body.without_terminator()) {
-      Formula formula(builder, &op);
-      Value result = op.getResult(0);
-      if (Operand replacement = decomposeAny(formula, &op); replacement.value != result)
-        result.replaceAllUsesWith(formula.conform(replacement, result));
-    }
+    decomposeAll(body);
 
     Operation *exit = body.getTerminator();
     Formula formula(builder, exit);

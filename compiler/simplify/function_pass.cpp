@@ -1,6 +1,8 @@
 // What the passes share. Text from a user may hold any func.func, so each checks for a program.
 #include "compiler/simplify/function_pass.h"
 
+#include "mlir/IR/Iterators.h"
+
 namespace fusec::compiler {
 
 using namespace mlir;
@@ -38,9 +40,10 @@ LogicalResult checkIsBound(func::FuncOp function) {
 }
 
 void eraseDeadOps(func::FuncOp function) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
-    if (isOpTriviallyDead(&op))
-      op.erase();
+  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isOpTriviallyDead(op))
+      op->erase();
+  });
 }
 
 } // namespace fusec::compiler

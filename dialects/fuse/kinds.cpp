@@ -1,6 +1,7 @@
 // The tables of kinds, and the type rules.
 #include "dialects/fuse/kinds.h"
 
+#include <array>
 namespace fusec::fuse {
 namespace {
 
@@ -79,6 +80,12 @@ DType castBy(TypeRule rule, DType dtype) {
 
 std::string_view name(MapKind kind) { return rowOf(kind).name; }
 std::string_view name(ReduceKind kind) { return rowOf(kind).name; }
+std::string_view name(ScatterKind kind) {
+  return std::array{"assign", "put", "add", "min", "max"}[static_cast<int>(kind)];
+}
+std::string_view name(RandomKind kind) {
+  return std::array{"uniform", "normal", "bits"}[static_cast<int>(kind)];
+}
 std::optional<MapKind> mapKindNamed(std::string_view text) {
   return findNamed<MapKind>(kMapKinds, text);
 }
@@ -93,6 +100,29 @@ bool isPrimitive(ReduceKind kind) { return rowOf(kind).primitive; }
 bool needsElement(ReduceKind kind) { return rowOf(kind).needsElement; }
 bool hasApproximation(MapKind kind) { return approximateCost(kind).has_value(); }
 int allowedUlps(MapKind kind) { return rowOf(kind).ulps; }
+
+MapKind combinerOf(ReduceKind kind) {
+  switch (kind) {
+  case ReduceKind::Prod:
+    return MapKind::Multiply;
+  case ReduceKind::Min:
+  case ReduceKind::Argmin:
+    return MapKind::Minimum;
+  case ReduceKind::Max:
+  case ReduceKind::Argmax:
+    return MapKind::Maximum;
+  default:
+    return MapKind::Add;
+  }
+}
+
+std::optional<MapKind> combinerOf(ScatterKind kind) {
+  if (kind == ScatterKind::Assign || kind == ScatterKind::Put)
+    return std::nullopt;
+  return kind == ScatterKind::Add   ? MapKind::Add
+         : kind == ScatterKind::Min ? MapKind::Minimum
+                                    : MapKind::Maximum;
+}
 
 int instructionCost(MapKind kind, DType dtype, bool approximate) {
   int cost = rowOf(kind).cost;

@@ -66,11 +66,21 @@ inline constexpr ReduceKind kReduceKinds[] = {
 #undef FUSEC_ROW
 };
 
+enum class ScatterKind : uint8_t { Assign, Put, Add, Min, Max };
+inline constexpr ScatterKind kScatterKinds[] = {
+    ScatterKind::Assign, ScatterKind::Put, ScatterKind::Add, ScatterKind::Min, ScatterKind::Max};
+
+enum class RandomKind : uint8_t { Uniform, Normal, Bits };
+inline constexpr RandomKind kRandomKinds[] = {RandomKind::Uniform, RandomKind::Normal,
+                                              RandomKind::Bits};
+
 inline constexpr int kMaxArity = 3;
 
 using fusec::name;
 std::string_view name(MapKind kind);
 std::string_view name(ReduceKind kind);
+std::string_view name(ScatterKind kind);
+std::string_view name(RandomKind kind);
 std::optional<MapKind> mapKindNamed(std::string_view text);
 std::optional<ReduceKind> reduceKindNamed(std::string_view text);
 
@@ -81,6 +91,10 @@ bool isPrimitive(MapKind kind);
 bool isPrimitive(ReduceKind kind);
 /// Whether reducing no elements is an error.
 bool needsElement(ReduceKind kind);
+/// The op that combines two values, for a reduction that gives one.
+MapKind combinerOf(ReduceKind kind);
+/// Nothing for a kind that overwrites.
+std::optional<MapKind> combinerOf(ScatterKind kind);
 /// Whether the table has a cheaper float32 form.
 bool hasApproximation(MapKind kind);
 /// How far a device's result may lie from the reference's, for a primitive. A composite has the

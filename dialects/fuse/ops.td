@@ -16,8 +16,8 @@ class Fuse_Kind<string kind>
 // An op whose result follows from its operands. Its one rule, `infer`, serves the parser, the
 // builders, the verifier and shape binding. A builder that is given no result type must be given
 // operands that obey the rule.
-class Fuse_InferredOp<string mnemonic>
-    : Fuse_Op<mnemonic, [DeclareOpInterfaceMethods<InferTypeOpInterface>]> {
+class Fuse_InferredOp<string mnemonic, list<Trait> traits = []>
+    : Fuse_Op<mnemonic, !listconcat([DeclareOpInterfaceMethods<InferTypeOpInterface>], traits)> {
   let results = (outs Fuse_Array:$result);
   code methods = "";
   let extraClassDeclaration = "static Checked<ArraySpec> infer(Adaptor op);" # methods;
@@ -190,20 +190,6 @@ def Fuse_RollOp : Fuse_InferredOp<"roll"> {
   let hasFolder = 1;
 }
 
-//===- Gathers ------------------------------------------------------------------------------===//
-
-def Fuse_GatherOp : Fuse_InferredOp<"take_along_axis"> {
-  let summary = "Picks elements along one axis by their indices; the other axes broadcast";
-  let description = [{
-    A negative index counts from the end. One that is out of range gives 0, and is reported in the
-    device's rt::Fault. After fuse-decompose, the axis is not negative and the indices are i64.
-  }];
-  let arguments = (ins Fuse_Array:$input, Fuse_Array:$indices, Fuse_Int:$axis);
-  let assemblyFormat = [{
-    $input `,` $indices `axis` $axis attr-dict `:` type($input) `,` type($indices)
-  }];
-}
-
 //===- Joins --------------------------------------------------------------------------------===//
 
 def Fuse_PadOp : Fuse_InferredOp<"pad"> {
@@ -241,3 +227,8 @@ def Fuse_UpdateOp : Fuse_InferredOp<"update"> {
   let methods = Fuse_RangesMethod;
   let hasFolder = 1;
 }
+
+include "dialects/fuse/irregular.td"
+include "dialects/fuse/linear.td"
+include "dialects/fuse/random.td"
+include "dialects/fuse/scan.td"

@@ -1,67 +1,11 @@
 // The rule of each array op: what it takes, and the dtype and shape that it gives.
-#include "dialects/fuse/ops.h"
+#include "dialects/fuse/rules.h"
 
 namespace fusec::fuse {
 
 using namespace mlir;
 
 namespace {
-
-Checked<ArraySpec> array(DType dtype, const Checked<Shape> &shape) {
-  if (!shape)
-    return shape.fault();
-  return ArraySpec{dtype, *shape};
-}
-
-/// The type of `input`, if the op's other check passed.
-template <class T>
-Checked<ArraySpec> sameAs(Value input, const Checked<T> &check) {
-  if (!check)
-    return check.fault();
-  return ArraySpec{dtypeOf(input), shapeOf(input)};
-}
-
-std::string textOf(Type type) { return llvm::formatv("{0}", type); }
-std::string elementText(Value value, DType dtype) {
-  return textOf(elementType(value.getContext(), dtype));
-}
-
-Checked<DType> commonDType(ValueRange values) {
-  DType first = dtypeOf(values.front());
-  for (Value value : values)
-    if (dtypeOf(value) != first)
-      return Fault{
-          llvm::formatv("takes operands of one element type, not {0} and {1}. Use fuse.cast.",
-                        elementText(value, first), elementText(value, dtypeOf(value)))};
-  return first;
-}
-
-Checked<DType> namedDType(Type element) {
-  if (std::optional<DType> dtype = dtypeOfElement(element))
-    return *dtype;
-  return Fault{textOf(element) + " is not an element type. Use i1, i8 to i64, ui8 to ui64, f16, "
-                                 "bf16, f32 or f64."};
-}
-
-/// The extents that a shaping op lists, with those of other values filled in.
-template <class Adaptor>
-Checked<Shape> listedShape(Adaptor op) {
-  Shape shape = op.getExtents();
-  ArrayRef<int64_t> axes = op.getSourceAxes().value_or(ArrayRef<int64_t>());
-  if (axes.size() != op.getSources().size() || llvm::count(shape, kUnknown) != std::ssize(axes))
-    return Fault{"needs a source and an axis for each extent that is not a number."};
-  size_t next = 0;
-  for (int64_t &extent : shape) {
-    if (extent != kUnknown)
-      continue;
-    ArrayRef<int64_t> source = shapeOf(op.getSources()[next]);
-    Checked<int64_t> axis = normalizeAxis(axes[next++], source.size());
-    if (!axis)
-      return axis.fault();
-    extent = source[*axis];
-  }
-  return shape;
-}
 
 Checked<SmallVector<Range>> resolveBounds(ArrayRef<int64_t> bounds, ArrayRef<int64_t> shape) {
   if (bounds.size() % 3 != 0)
@@ -216,14 +160,6 @@ Checked<ArraySpec> FlipOp::infer(Adaptor op) {
 
 Checked<ArraySpec> RollOp::infer(Adaptor op) {
   return sameAs(op.getInput(), normalizeAxis(op.getAxis(), shapeOf(op.getInput()).size()));
-}
-
-Checked<ArraySpec> GatherOp::infer(Adaptor op) {
-  Value input = op.getInput(), indices = op.getIndices();
-  if (!is_integer(dtypeOf(indices)))
-    return Fault{"takes integer indices, not " + elementText(indices, dtypeOf(indices)) +
-                 ". Use fuse.cast."};
-  return array(dtypeOf(input), gatherShape(shapeOf(input), shapeOf(indices), op.getAxis()));
 }
 
 Checked<ArraySpec> PadOp::infer(Adaptor op) {

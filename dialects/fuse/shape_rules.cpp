@@ -250,6 +250,20 @@ Checked<Shape> gatherShape(ShapeRef shape, ShapeRef indices, int64_t axis) {
   return broadcastShapes(others, indices);
 }
 
+Checked<Shape> scatterPoints(ShapeRef destination, ShapeRef indices, ShapeRef values, ShapeRef mask,
+                             int64_t axis) {
+  Checked<Shape> picked = gatherShape(destination, indices, axis);
+  if (!picked)
+    return picked;
+  Shape points(destination.begin(), destination.end());
+  int64_t along = *normalizeAxis(axis, points.size());
+  points[along] = indices[along];
+  for (ShapeRef part : {indices, values, mask})
+    if (Checked<Shape> fits = broadcastTo(part, points); !fits)
+      return fits;
+  return points;
+}
+
 Checked<Shape> reduceShape(ReduceKind kind, ShapeRef shape, std::span<const int64_t> axes,
                            bool keepdims) {
   Checked<Axes> reduced = normalizeAxes(axes, shape.size());

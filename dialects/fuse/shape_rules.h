@@ -70,6 +70,9 @@ Checked<Shape> padShape(ShapeRef shape, std::span<const int64_t> before,
 Checked<Shape> concatShape(std::span<const Shape> shapes, int64_t axis);
 /// The shape of take_along_axis: that of the indices on `axis`, and both broadcast on the others.
 Checked<Shape> gatherShape(ShapeRef shape, ShapeRef indices, int64_t axis);
+/// The shape that a scatter's indices, values and mask broadcast to.
+Checked<Shape> scatterPoints(ShapeRef destination, ShapeRef indices, ShapeRef values, ShapeRef mask,
+                             int64_t axis);
 /// Also refuses to reduce no elements by a kind that has no identity.
 Checked<Shape> reduceShape(ReduceKind kind, ShapeRef shape, std::span<const int64_t> axes,
                            bool keepdims);

@@ -129,6 +129,20 @@ void printReduceKind(OpAsmPrinter &printer, Operation *, IntegerAttr kind) {
   printer << ' ' << StringRef(name(static_cast<ReduceKind>(kind.getInt())));
 }
 
+ParseResult parseScatterKind(OpAsmParser &parser, IntegerAttr &kind) {
+  return parseKind<ScatterKind>(parser, kScatterKinds, kind);
+}
+void printScatterKind(OpAsmPrinter &printer, Operation *, IntegerAttr kind) {
+  printer << ' ' << StringRef(name(static_cast<ScatterKind>(kind.getInt())));
+}
+
+ParseResult parseRandomKind(OpAsmParser &parser, IntegerAttr &kind) {
+  return parseKind<RandomKind>(parser, kRandomKinds, kind);
+}
+void printRandomKind(OpAsmPrinter &printer, Operation *, IntegerAttr kind) {
+  printer << ' ' << StringRef(name(static_cast<RandomKind>(kind.getInt())));
+}
+
 ParseResult parseSharedTypes(OpAsmParser &parser, const ParsedOperands &operands,
                              SmallVectorImpl<Type> &types) {
   if (parser.parseTypeList(types))

@@ -15,6 +15,14 @@ void printMapKind(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::IntegerA
 mlir::ParseResult parseReduceKind(mlir::OpAsmParser &parser, mlir::IntegerAttr &kind);
 void printReduceKind(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::IntegerAttr kind);
 
+/// `add`
+mlir::ParseResult parseScatterKind(mlir::OpAsmParser &parser, mlir::IntegerAttr &kind);
+void printScatterKind(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::IntegerAttr kind);
+
+/// `uniform`
+mlir::ParseResult parseRandomKind(mlir::OpAsmParser &parser, mlir::IntegerAttr &kind);
+void printRandomKind(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::IntegerAttr kind);
+
 /// A type for each operand, or one for all.
 mlir::ParseResult parseSharedTypes(mlir::OpAsmParser &parser, const ParsedOperands &operands,
                                    llvm::SmallVectorImpl<mlir::Type> &types);

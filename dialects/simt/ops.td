@@ -1,5 +1,6 @@
 // The simt dialect: what a kernel needs beyond gpu, scf, vector, arith and math.
 
+include "mlir/Dialect/Arith/IR/ArithBase.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
@@ -77,6 +78,44 @@ def Simt_StoreOp : Simt_Op<"store", [MemoryEffects<[MemWrite]>]> {
   }];
 }
 
+def Simt_AtomicOp : Simt_Op<"atomic", [MemoryEffects<[MemRead, MemWrite]>,
+                                       AllTypesMatch<["value", "result"]>]> {
+  let summary = "Combines a value into an element in one step, and gives what the element held";
+  let description = [{
+    It orders no other access. Where the mask is false no memory is touched, and the result is
+    unspecified. The element has 4 or 8 bytes, unless the kind is `assign` and the result is unused.
+  }];
+  let arguments = (ins AtomicRMWKindAttr:$kind, Simt_Element:$value, Simt_Pointer:$pointer,
+                       Simt_Offset:$offset, Optional<I1>:$mask);
+  let results = (outs Simt_Element:$result);
+  let assemblyFormat = [{
+    $kind $value `,` $pointer `[` $offset `]` (`if` $mask^)? attr-dict
+    `:` type($value) `->` type($pointer) `,` type($offset)
+  }];
+}
+
+def Simt_AwaitOp : Simt_Op<"await", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Waits until another block's simt.atomic makes a word nonzero, and gives the word";
+  let description = [{
+    Where the mask is false it gives 0 at once. The other block must be known to have started.
+  }];
+  let arguments = (ins Simt_GlobalType:$pointer, Simt_Offset:$offset, Optional<I1>:$mask);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$pointer `[` $offset `]` (`if` $mask^)? attr-dict `:` type($offset)";
+}
+
+def Simt_BallotOp : Simt_Op<"ballot"> {
+  let summary = "A bit for each lane of the warp whose condition holds; all 32 must arrive";
+  let arguments = (ins I1:$condition);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$condition attr-dict";
+}
+
+def Simt_WarpBarrierOp : Simt_Op<"warp_barrier"> {
+  let summary = "Waits for the 32 lanes of the warp, and orders their accesses";
+  let assemblyFormat = "attr-dict";
+}
+
 def Simt_LibmOp : Simt_Op<"libm", [Pure, SameOperandsAndResultType]> {
   let summary = "A function of the target's maths library, by C's name for its double form";
   let description = [{
@@ -121,7 +160,25 @@ def Simt_ReduceOp : Simt_Op<"reduce", [AttrSizedOperandSegments,
   }];
 }
 
-def Simt_YieldOp : Simt_Op<"yield", [Pure, Terminator, HasParent<"ReduceOp">]> {
+def Simt_ScanOp : Simt_Op<"scan", [AttrSizedOperandSegments, SameVariadicResultSize,
+    RangedTypesMatchWith<"an identity for each input", "inputs", "identities", "$_self">,
+    RangedTypesMatchWith<"a prefix for each input", "inputs", "prefixes", "$_self">,
+    RangedTypesMatchWith<"a total for each input", "inputs", "totals", "$_self">]> {
+  let summary = "Gives each thread the combined tuples of those before it in its team, and of all";
+  let description = [{
+    The team and the scratch are as in simt.reduce, but `size` is always a power of two. The region
+    takes the earlier tuple first, and need not be commutative.
+  }];
+  let arguments = (ins I32:$stride, I32:$size, Variadic<AnyType>:$inputs,
+                       Variadic<AnyType>:$identities);
+  let results = (outs Variadic<AnyType>:$prefixes, Variadic<AnyType>:$totals);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $inputs `from` $identities `stride` $stride `size` $size attr-dict `:` type($inputs) $combiner
+  }];
+}
+
+def Simt_YieldOp : Simt_Op<"yield", [Pure, Terminator, ParentOneOf<["ReduceOp", "ScanOp"]>]> {
   let summary = "The combined tuple";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";

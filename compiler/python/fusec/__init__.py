@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _arguments, _core, _info, _methods
 from . import exceptions as exceptions
+from . import fft as fft
+from . import linalg as linalg
+from . import random as random
 from ._calculus import *
 from ._control import *
 from ._convert import *
@@ -29,6 +32,10 @@ from ._dtypes import *
 from ._elementwise import *
 from ._exchange import *
 from ._host import *
+from ._indexing import *
+from ._scans import *
+from ._ordering import *
+from ._linear import *
 from ._jit import *
 from ._joining import *
 from ._matrices import *

@@ -18,6 +18,11 @@ from . import (
     _reductions,
     _views,
 )
+from ._core_linear import *
+from ._core_random import *
+from ._core_ordering import *
+from ._core_scans import *
+from ._core_indexing import *
 
 _Device: TypeAlias = Device | str | None
 _Shape: TypeAlias = Sequence[int]

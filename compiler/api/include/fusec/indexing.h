@@ -1,0 +1,2 @@
+// Indexing by arrays and masks, and scatters.
+#pragma once

@@ -1,0 +1,2 @@
+// Sorts and searches.
+#pragma once

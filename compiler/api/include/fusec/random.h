@@ -1,0 +1,2 @@
+// Random numbers.
+#pragma once

@@ -1,0 +1,2 @@
+// Scans.
+#pragma once

@@ -1,0 +1,3 @@
+"""Indexing by arrays and masks, and scatters."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Sorts and searches."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Scans."""
+
+__all__: list[str] = []
