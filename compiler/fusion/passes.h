@@ -7,6 +7,8 @@
 
 namespace fusec::compiler {
 
+/// `fuse-lower-matmul`: turns each matrix product into a sum that fuses, or into a library's gemm.
+std::unique_ptr<mlir::Pass> createLowerMatmulPass(const rt::Target &target = {});
 /// `fuse-one-pass`: lets a sum run beside the max or the mean that it depends on.
 std::unique_ptr<mlir::Pass> createOnePassPass(const rt::Target &target = {});
 /// `fuse-place-updates`: picks the slice updates that write only their slice.

@@ -117,6 +117,39 @@ struct HostCall {
   std::function<void(std::span<const uint64_t> slots)> run;
 };
 
+/// A matrix for each batch of a MatrixProduct. The strides count elements and are not negative.
+/// One of the last two is 1, and the other is at least the extent that goes with that 1.
+struct Matrices {
+  Pointer first;
+  int64_t batchStride = 0;
+  int64_t rowStride = 0;
+  int64_t columnStride = 0;
+  /// A power of two up to kVectorBytes that divides the address of the first element.
+  int alignment = kVectorBytes;
+};
+
+/// A call to the device's BLAS: for each batch, `left` (rows by depth) times `right` (depth by
+/// columns). 16-bit floats accumulate in float32.
+struct MatrixProduct {
+  DType dtype = DType::Float32;
+  int64_t batches = 1;
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t depth = 1;
+  Matrices left;
+  Matrices right;
+  /// Row-major. It overlaps nothing else.
+  Matrices result;
+  /// An element for each column, aligned to kVectorBytes, which is added to every row.
+  std::optional<Pointer> bias;
+  /// Then takes the maximum with 0.
+  bool relu = false;
+  /// Lets float32 operands be rounded to 19 bits.
+  bool reduced = false;
+  /// Scratch for the library, in the arena. It may be empty.
+  Pointer workspace;
+};
+
 /// What `explain` says of a step.
 struct StepNote {
   /// The ops that it computes, such as "max, subtract, exp, sum, divide".
@@ -130,9 +163,9 @@ struct StepNote {
   int64_t bytesWritten = 0;
 };
 
-/// Loops, library calls and exchanges are further alternatives of `work`; a loop holds Steps.
+/// Loops and exchanges are further alternatives of `work`; a loop holds Steps.
 struct Step {
-  std::variant<Launch, HostCall> work;
+  std::variant<Launch, HostCall, MatrixProduct> work;
   StepNote note;
 };
 

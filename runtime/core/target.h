@@ -32,6 +32,9 @@ struct Target {
   /// Simple float32 instructions, summed over all threads.
   double instructionsPerSecond = 3.0e13;
   double launchSeconds = 3.0e-6;
+  /// Whether it can run a MatrixProduct. The answer may take loading a large library, so only a
+  /// program that would gain from one asks.
+  bool (*hasBlas)() = [] { return true; };
 };
 
 /// A typical card of sm_`arch`. An architecture that is not known is taken to be like the nearest

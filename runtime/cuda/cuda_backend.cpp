@@ -5,6 +5,7 @@
 #include "runtime/core/errors.h"
 #include "runtime/core/log.h"
 #include "runtime/cuda/assembler.h"
+#include "runtime/cuda/blas_product.h"
 #include "runtime/cuda/driver.h"
 
 #include <boost/container/small_vector.hpp>
@@ -79,6 +80,7 @@ Card describeCard(const Driver &driver, int ordinal) {
   const int floatLanes = target.arch >= 86 ? 128 : 64;
   if (const double clock = hertz(CU_DEVICE_ATTRIBUTE_CLOCK_RATE); clock > 0)
     target.instructionsPerSecond = clock * floatLanes * target.multiprocessors;
+  target.hasBlas = [] { return systemBlas().failure.empty(); };
 
   char model[256] = "";
   check(driver.deviceGetName(model, sizeof model - 1, card.device), "cuDeviceGetName");
@@ -94,8 +96,8 @@ Card describeCard(const Driver &driver, int ordinal) {
 
 class CudaBackend final : public Backend {
 public:
-  CudaBackend(const Driver &driver, int ordinal, const Card &card)
-      : Backend("cuda:" + std::to_string(ordinal), card.target), driver_(driver),
+  CudaBackend(const Driver &driver, int ordinal, const Card &card, const BlasLibrary *blas)
+      : Backend("cuda:" + std::to_string(ordinal), card.target), driver_(driver), blas_(blas),
         device_(card.device), info_(card.info) {}
 
   [[nodiscard]] DeviceInfo info() const override { return info_; }
@@ -166,6 +168,13 @@ public:
                                  parameters.data(), nullptr),
             "cuLaunchKernel", &kernel);
     recent_[launches_++ % recent_.size()].store(&kernel, std::memory_order_release);
+  }
+
+  std::shared_ptr<const LoadedProduct> loadProduct(const MatrixProduct &product) override {
+    const ContextScope scope(*this);
+    const BlasLibrary &blas = blas_ ? *blas_ : systemBlas();
+    const std::scoped_lock lock(mutex_);
+    return std::make_shared<Product>(*this, blas, product);
   }
 
   std::shared_ptr<void> createStream() override {
@@ -250,6 +259,21 @@ private:
     bool pushed_ = false;
   };
 
+  class Product final : public LoadedProduct {
+  public:
+    Product(CudaBackend &backend, const BlasLibrary &blas, const MatrixProduct &product)
+        : backend_(backend), product_(blas, backend.blasContext_, product, backend.name()) {}
+
+    void run(const ProductAddresses &addresses, void *stream) const override {
+      const ContextScope scope(backend_);
+      product_.run(addresses, stream);
+    }
+
+  private:
+    CudaBackend &backend_;
+    BlasProduct product_;
+  };
+
   void launchClusters(const LoadedKernel &kernel, const Launch &launch, void **parameters,
                       void *stream) {
     CUlaunchAttribute cluster{};
@@ -324,10 +348,13 @@ private:
   }
 
   const Driver &driver_;
+  const BlasLibrary *blas_;
   CUdevice device_;
   DeviceInfo info_;
   std::atomic<CUcontext> context_;
   std::mutex mutex_;
+  /// Made for the first product, and never destroyed.
+  lt::Context *blasContext_ = nullptr;
   std::unordered_map<std::string, LoadedKernel> kernels_;
   std::array<std::atomic<const LoadedKernel *>, 4> recent_;
   std::atomic<size_t> launches_;
@@ -339,8 +366,9 @@ int cudaDeviceCount() { return systemDriver().deviceCount; }
 
 const std::string &whyNoGpu() { return systemDriver().failure; }
 
-std::unique_ptr<Backend> makeCudaBackend(const Driver &driver, int ordinal) {
-  return std::make_unique<CudaBackend>(driver, ordinal, describeCard(driver, ordinal));
+std::unique_ptr<Backend> makeCudaBackend(const Driver &driver, int ordinal,
+                                         const BlasLibrary *blas) {
+  return std::make_unique<CudaBackend>(driver, ordinal, describeCard(driver, ordinal), blas);
 }
 
 Backend &cudaBackend(int ordinal) {

@@ -8,6 +8,7 @@
 
 namespace fusec::rt {
 
+struct BlasLibrary;
 struct Driver;
 
 int cudaDeviceCount();
@@ -17,7 +18,9 @@ const std::string &whyNoGpu();
 /// Throws a device error if there is no such card.
 Backend &cudaBackend(int ordinal);
 
-/// A backend on any table of functions, through which tests inject faults.
-std::unique_ptr<Backend> makeCudaBackend(const Driver &driver, int ordinal);
+/// A backend on any tables of functions, through which tests inject faults. Without `blas`, it
+/// opens the machine's at first need.
+std::unique_ptr<Backend> makeCudaBackend(const Driver &driver, int ordinal,
+                                         const BlasLibrary *blas = nullptr);
 
 } // namespace fusec::rt

@@ -32,6 +32,22 @@ struct KernelNeeds {
   uint32_t cluster = 1;
 };
 
+/// Where the Pointers of a MatrixProduct lead in one run.
+struct ProductAddresses {
+  const void *left = nullptr;
+  const void *right = nullptr;
+  const void *bias = nullptr;
+  void *result = nullptr;
+  void *workspace = nullptr;
+};
+
+/// A MatrixProduct that is ready to run. Several threads may run it at once.
+class LoadedProduct {
+public:
+  virtual ~LoadedProduct() = default;
+  virtual void run(const ProductAddresses &addresses, void *stream) const = 0;
+};
+
 /// A device's Fault, as the host and as its kernels address it.
 struct MappedFault {
   Fault *onHost = nullptr;
@@ -67,6 +83,7 @@ public:
   /// `slots` holds the value of each of the launch's arguments.
   virtual void launch(const LoadedKernel &kernel, const Launch &launch,
                       std::span<const uint64_t> slots, void *stream) = 0;
+  virtual std::shared_ptr<const LoadedProduct> loadProduct(const MatrixProduct &product) = 0;
 
   virtual std::shared_ptr<void> createStream() = 0;
   /// The one handle by which we know an application's stream. Throws if it cannot be used.

@@ -4,6 +4,7 @@
 
 #include "runtime/core/errors.h"
 #include "runtime/host/cpu.h"
+#include "runtime/host/gemm.h"
 #include "runtime/host/host_abi.h"
 #include "runtime/host/sim.h"
 
@@ -88,6 +89,10 @@ public:
       simulate(kernel.name, entry, launch, slots);
     else
       runOnCpu(entry, launch, slots, target().multiprocessors);
+  }
+
+  std::shared_ptr<const LoadedProduct> loadProduct(const MatrixProduct &product) override {
+    return loadHostProduct(product, isSim() ? 1 : target().multiprocessors);
   }
 
   std::shared_ptr<void> createStream() override { return nullptr; }

@@ -46,6 +46,15 @@ struct Frame {
       slots.push_back(std::visit(*this, argument));
     return {slots.data(), slots.size()};
   }
+
+  [[nodiscard]] ProductAddresses locate(const MatrixProduct &product) const {
+    const auto at = [&](const Pointer &where) { return reinterpret_cast<void *>((*this)(where)); };
+    return {.left = at(product.left.first),
+            .right = at(product.right.first),
+            .bias = product.bias ? at(*product.bias) : nullptr,
+            .result = at(product.result.first),
+            .workspace = at(product.workspace)};
+  }
 };
 
 /// Runs a HostCall for a device whose memory the host cannot reach. Buffers that overlap there
@@ -87,6 +96,8 @@ Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
       KernelNeeds &most = needs[launch->kernel];
       most = {std::max(most.sharedBytes, launch->sharedBytes),
               std::max(most.cluster, launch->cluster)};
+    } else if (const auto *product = std::get_if<MatrixProduct>(&step.work)) {
+      products_.push_back(device.backend().loadProduct(*product));
     }
   }
   for (size_t index = 0; index < needs.size(); ++index)
@@ -105,6 +116,7 @@ void Executable::run(std::span<const uint64_t> arguments, std::span<void *const>
   const Allocation arena(plan_->arenaBytes, stream);
   const Frame frame{*plan_, arguments, results, arena.data(), backend};
   Slots slots;
+  auto nextProduct = products_.begin();
   for (const Step &step : plan_->steps) {
     if (const auto *call = std::get_if<HostCall>(&step.work)) {
       if (backend.isHost())
@@ -113,11 +125,14 @@ void Executable::run(std::span<const uint64_t> arguments, std::span<void *const>
         runStaged(*call, frame.fill(slots, call->arguments), stream);
       continue;
     }
-    const auto &launch = std::get<Launch>(step.work);
-    if (std::ranges::count(launch.grid, 0U) > 0)
-      continue;
-    backend.launch(*kernels_[launch.kernel], launch, frame.fill(slots, launch.arguments),
-                   stream.handle());
+    if (const auto *launch = std::get_if<Launch>(&step.work)) {
+      if (std::ranges::count(launch->grid, 0U) > 0)
+        continue;
+      backend.launch(*kernels_[launch->kernel], *launch, frame.fill(slots, launch->arguments),
+                     stream.handle());
+    } else {
+      (*nextProduct++)->run(frame.locate(std::get<MatrixProduct>(step.work)), stream.handle());
+    }
     counters().launches.fetch_add(1, std::memory_order_relaxed);
     if (waitAfterEach)
       backend.waitForStream(stream.handle());

@@ -11,6 +11,7 @@
 namespace fusec::rt {
 
 struct LoadedKernel;
+class LoadedProduct;
 
 /// Loads the plan's kernels once, so that a run only takes an arena, fills slots and launches.
 /// Several threads may run it at once.
@@ -34,6 +35,8 @@ private:
   std::shared_ptr<const Plan> plan_;
   Device device_;
   std::vector<const LoadedKernel *> kernels_;
+  /// In the order of their steps.
+  std::vector<std::shared_ptr<const LoadedProduct>> products_;
 };
 
 } // namespace fusec::rt

@@ -121,7 +121,7 @@ std::string formatExtents(const std::array<uint32_t, 3> &extents) {
 std::string explainStep(int number, const Program::Step &step) {
   std::string text = fmt::format("  {}. ", number);
   if (step.kernel.empty())
-    text += "on the interpreter";
+    text += step.library.empty() ? "on the interpreter" : "a call to " + step.library;
   else
     text += fmt::format("{}: grid {}, block {}", step.kernel, formatExtents(step.grid),
                         formatExtents(step.block));
@@ -223,6 +223,8 @@ std::vector<Program::Step> Program::steps() const {
       step.block = launch->block;
       step.cluster = launch->cluster;
       step.shared_bytes = launch->sharedBytes;
+    } else if (std::holds_alternative<rt::MatrixProduct>(work)) {
+      step.library = plan()->kind == rt::TargetKind::Cuda ? "cuBLASLt" : "the runtime's gemm";
     }
     all.push_back(std::move(step));
   }
@@ -231,7 +233,7 @@ std::vector<Program::Step> Program::steps() const {
 
 int Program::launches() const {
   return static_cast<int>(std::ranges::count_if(plan()->steps, [](const rt::Step &step) {
-    return std::holds_alternative<rt::Launch>(step.work);
+    return !std::holds_alternative<rt::HostCall>(step.work);
   }));
 }
 

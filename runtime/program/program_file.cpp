@@ -18,7 +18,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x89"
                                     "fusec\r\n";
 /// Goes up with any change to what `fields` lists.
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 
 template <class T, class Struct>
 concept Is = std::is_same_v<std::remove_const_t<T>, Struct>;
@@ -36,6 +36,13 @@ auto fields(Is<Kernel> auto &x) { return std::tie(x.name, x.key, x.code); }
 auto fields(Is<Launch> auto &x) {
   return std::tie(x.kernel, x.grid[0], x.grid[1], x.grid[2], x.block[0], x.block[1], x.block[2],
                   x.sharedBytes, x.arguments, x.cluster);
+}
+auto fields(Is<Matrices> auto &x) {
+  return std::tie(x.first, x.batchStride, x.rowStride, x.columnStride, x.alignment);
+}
+auto fields(Is<MatrixProduct> auto &x) {
+  return std::tie(x.dtype, x.batches, x.rows, x.columns, x.depth, x.left, x.right, x.result, x.bias,
+                  x.relu, x.reduced, x.workspace);
 }
 auto fields(Is<StepNote> auto &x) {
   return std::tie(x.computes, x.schedule, x.cut, x.lines, x.bytesRead, x.bytesWritten);

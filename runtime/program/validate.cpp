@@ -2,6 +2,7 @@
 #include "runtime/program/validate.h"
 
 #include "runtime/core/errors.h"
+#include "runtime/core/matrices.h"
 #include "runtime/core/shapes.h"
 
 #include <algorithm>
@@ -41,6 +42,10 @@ void validateGeometry(const Launch &launch, const Kernel &kernel, TargetKind kin
         kernel.name, launch.cluster, kMaxClusterBlocks, launch.grid[0]);
 }
 
+bool isAlignment(int bytes) {
+  return bytes > 0 && bytes <= kVectorBytes && std::has_single_bit(static_cast<unsigned>(bytes));
+}
+
 class Validator {
 public:
   explicit Validator(const Plan &plan) : plan_(plan) {}
@@ -70,8 +75,7 @@ private:
 
   static void validate(const Parameter &parameter) {
     spanOf(parameter);
-    if (!std::has_single_bit(static_cast<unsigned>(parameter.alignment)) ||
-        parameter.alignment < 0 || parameter.alignment > kVectorBytes)
+    if (!isAlignment(parameter.alignment))
       usageError("an argument has an alignment of {}", parameter.alignment);
     if (parameter.scalar && !parameter.shape.empty())
       usageError("a scalar argument has shape {}", formatShape(parameter.shape));
@@ -94,6 +98,43 @@ private:
   }
 
   void validate(const HostCall &call) const { validate(call.arguments); }
+
+  void validate(const MatrixProduct &product) const {
+    const auto &[dtype, batches, rows, columns, depth] =
+        std::tie(product.dtype, product.batches, product.rows, product.columns, product.depth);
+    if (!is_float(dtype) || std::min({batches, rows, columns, depth}) < 1 ||
+        batches > kMaxBlasExtent)
+      usageError("a matrix product has {} batches of {} by {} by {} in {}", batches, rows, columns,
+                 depth, name(dtype));
+    validate(product.left, dtype, {batches, rows, depth});
+    validate(product.right, dtype, {batches, depth, columns});
+    validate(product.result, dtype, {batches, rows, columns});
+    if (product.bias)
+      validate(Matrices{*product.bias, 0, columns, 1}, dtype, {1, 1, columns});
+    if (!product.result.first.written ||
+        !isRowMajor(Shape{batches, rows, columns}, stridesOf(product.result)))
+      usageError("the result of a matrix product is not a row-major array that it may write");
+    const Pointer &workspace = product.workspace;
+    validate(workspace);
+    if (workspace.buffer.space != Space::Arena || workspace.offset != workspace.buffer.begin ||
+        workspace.offset % kArenaAlignment != 0)
+      usageError("the workspace of a matrix product is not an aligned range of its temporaries");
+  }
+
+  void validate(const Matrices &matrices, DType dtype, const Shape &shape) const {
+    const Strides strides = stridesOf(matrices);
+    if (matrices.batchStride < 0 || !isBlasLayout(shape[1], shape[2], strides[1], strides[2]) ||
+        !isAlignment(matrices.alignment))
+      usageError("a matrix product has matrices of shape {} with strides {}, aligned to {}",
+                 formatShape(shape), formatShape(strides), matrices.alignment);
+    validate(matrices.first);
+    const auto &[buffer, offset, written] = matrices.first;
+    const int64_t bytes = addressSpan(dtype, shape, strides).bytes();
+    if (buffer.bytes < bytes || offset < buffer.begin ||
+        offset > buffer.begin + buffer.bytes - bytes)
+      usageError("a matrix product takes {} bytes at {} from a buffer of {} bytes at {}", bytes,
+                 offset, buffer.bytes, buffer.begin);
+  }
 
   void validate(const std::vector<KernelArgument> &arguments) const {
     for (const KernelArgument &argument : arguments) {

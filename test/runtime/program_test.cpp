@@ -77,8 +77,8 @@ TEST_F(Programs, AnyTruncationOrChangedByteIsRefused) {
     EXPECT_TRUE(
         fails(ErrorKind::Usage, load(whole.substr(0, at)), {at < 8 ? "not a" : "truncated"}));
     std::string changed = whole;
-    changed[at] ^= 2;
-    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 3" : "Program"}));
+    changed[at] ^= 4;
+    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 6" : "Program"}));
   }
   EXPECT_TRUE(fails(ErrorKind::Usage, load(whole + "x"), {"after its end"}));
 }

@@ -45,8 +45,10 @@ public:
     std::string ptx;
   };
   struct Step {
-    /// Empty if the step is interpreted on the host.
+    /// Empty if the step calls a library, or is interpreted on the host.
     std::string kernel;
+    /// The library that it calls, such as "cuBLASLt", if any.
+    std::string library;
     std::array<uint32_t, 3> grid{};
     std::array<uint32_t, 3> block{};
     /// The blocks in each thread-block cluster.
@@ -90,7 +92,7 @@ public:
   [[nodiscard]] std::vector<Result> results() const;
   [[nodiscard]] std::vector<Kernel> kernels() const;
   [[nodiscard]] std::vector<Step> steps() const;
-  /// Kernel launches in one run.
+  /// Kernel launches in one run. A call to a library counts as one.
   [[nodiscard]] int launches() const;
   /// Memory that one run takes from the pool.
   [[nodiscard]] int64_t temporary_bytes() const;

@@ -12,6 +12,7 @@
   X(std::string, log, "warning", "FUSEC_LOG", "debug, info, warning, error or off")                \
   X(int, threads, 0, "FUSEC_THREADS", "the most threads that a kernel on cpu uses, or 0 for all")  \
   X(bool, debug, false, "FUSEC_DEBUG", "allocate exact sizes, and wait after each launch")         \
+  X(bool, blas, true, "FUSEC_BLAS", "compile large matrix products to calls of a library")         \
   X(bool, fallback, true, "FUSEC_FALLBACK", "interpret a fusion whose kernel fails to compile")
 
 namespace fusec {
