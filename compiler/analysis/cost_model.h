@@ -14,6 +14,8 @@ inline constexpr int64_t kHeldExtent = 4;
 inline constexpr int kSectorBytes = 32;
 /// What computing an address and loading from the cache costs, in instructions.
 inline constexpr int kAccessInstructions = 4;
+/// For a block of four random words.
+inline constexpr int kPhiloxInstructions = 80;
 /// The most of a row that a thread keeps in its registers.
 inline constexpr int kResidentBytes = 128;
 

@@ -2,6 +2,8 @@
 
 #include "compiler/analysis/reads.h"
 
+#include "dialects/fuse/scalar_function.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace fusec::compiler {
@@ -63,6 +65,18 @@ Reads concatReads(fuse::ConcatOp op, ArrayRef<Index> at) {
   return reads;
 }
 
+Shape sweptAxes(mlir::Operation *op) {
+  if (auto reduce = llvm::dyn_cast<fuse::ReduceOp>(op))
+    return reduce.getAxes();
+  auto scan = llvm::dyn_cast<fuse::ScanOp>(op);
+  return {scan ? scan.getAxis() : llvm::cast<fuse::SortOp>(op).getAxis()};
+}
+
+Reads broadcastReads(mlir::ValueRange operands, ArrayRef<Index> at) {
+  return llvm::map_to_vector<2>(operands,
+                                [&](Value operand) { return broadcastRead(operand, at); });
+}
+
 Reads allReads(mlir::Operation *op, ArrayRef<Index> at) {
   ArrayRef<int64_t> shape = fuse::shapeOf(op->getResult(0));
   return llvm::TypeSwitch<mlir::Operation *, Reads>(op)
@@ -100,16 +114,12 @@ Reads allReads(mlir::Operation *op, ArrayRef<Index> at) {
       .Case([&](fuse::ReduceOp reduce) {
         Reads reads;
         Index row = flatten(at, shape);
-        for (int64_t position : llvm::seq(reducedExtent(reduce)))
-          reads.push_back({reduce.getInput(), reducedElement(reduce, row, position)});
+        for (int64_t position : llvm::seq(sweptExtent(reduce)))
+          reads.push_back({reduce.getInput(), sweptElement(reduce, row, position)});
         return reads;
       })
-      .Default([&](mlir::Operation *pointwise) {
-        Reads reads;
-        for (Value operand : pointwise->getOperands())
-          reads.push_back(broadcastRead(operand, at));
-        return reads;
-      });
+      .Case([&](fuse::ScatterOp) { return broadcastReads(op->getOperands().drop_front(), at); })
+      .Default([&](mlir::Operation *) { return broadcastReads(op->getOperands(), at); });
 }
 
 } // namespace
@@ -123,9 +133,18 @@ bool isFusable(mlir::Operation *op) {
   if (auto map = llvm::dyn_cast<fuse::MapOp>(op))
     return fuse::isPrimitive(map.getKind());
   if (auto reduce = llvm::dyn_cast<fuse::ReduceOp>(op))
-    return fuse::isPrimitive(reduce.getKind()) && reducedExtent(reduce) > 1 &&
+    return fuse::isPrimitive(reduce.getKind()) && sweptExtent(reduce) > 1 &&
            llvm::equal(reduce.getAxes(), reduce.resolveAxes());
-  return picks(op) || llvm::isa<fuse::IotaOp, fuse::CastOp, fuse::GatherOp>(op);
+  if (auto scatter = llvm::dyn_cast<fuse::ScatterOp>(op))
+    return scatter.getKind() != fuse::ScatterKind::Assign && scatter.getAxis() >= 0 &&
+           llvm::equal(fuse::shapeOf(scatter.getValues()), scatter.getPoints());
+  if (auto scan = llvm::dyn_cast<fuse::ScanOp>(op))
+    return scan.getAxis() >= 0 && sweptExtent(op) > 1 &&
+           fuse::ScalarFunction::of(scan.getCombiner());
+  if (auto sort = llvm::dyn_cast<fuse::SortOp>(op))
+    return sort.getAxis() >= 0 && sweptExtent(op) > 1 && !sort.getDescending();
+  return picks(op) ||
+         llvm::isa<fuse::IotaOp, fuse::CastOp, fuse::GatherOp, fuse::PhiloxOp, fuse::GemmOp>(op);
 }
 
 bool isView(mlir::Operation *op) {
@@ -161,26 +180,31 @@ bool corrects(fuse::ReduceKind kind) {
   return kind == fuse::ReduceKind::SumExp || kind == fuse::ReduceKind::SumSquares;
 }
 
-int64_t reducedExtent(fuse::ReduceOp op) {
-  return fuse::sizeOf(op.getInput()) / fuse::sizeOf(op.getResult());
+int64_t sweptExtent(mlir::Operation *op) {
+  int64_t extent = 1;
+  for (int64_t axis : sweptAxes(op))
+    extent *= fuse::shapeOf(op->getOperand(0))[axis];
+  return extent;
 }
 
-ReductionShape reductionShapeOf(fuse::ReduceOp op) {
-  ArrayRef<int64_t> shape = fuse::shapeOf(op.getInput());
+ReductionShape sweptShape(mlir::Operation *op) {
+  Value input = op->getOperand(0);
+  ArrayRef<int64_t> shape = fuse::shapeOf(input);
   auto last = static_cast<int64_t>(shape.size()) - 1;
   while (shape[last] == 1)
     --last;
-  return {fuse::sizeOf(op.getResult()), reducedExtent(op), itemsize(fuse::dtypeOf(op.getInput())),
-          !llvm::is_contained(op.getAxes(), last)};
+  return {fuse::sizeOf(input) / sweptExtent(op), sweptExtent(op), itemsize(fuse::dtypeOf(input)),
+          !llvm::is_contained(sweptAxes(op), last)};
 }
 
-Indices reducedElement(fuse::ReduceOp op, const Index &row, const Index &position) {
-  ArrayRef<int64_t> shape = fuse::shapeOf(op.getInput());
-  llvm::SmallVector<int64_t> kept(shape), reduced(shape.size(), 1);
-  for (int64_t axis : op.getAxes())
-    std::swap(kept[axis], reduced[axis]);
-  Indices at = unflatten(row, kept), along = unflatten(position, reduced);
-  for (int64_t axis : op.getAxes())
+Indices sweptElement(mlir::Operation *op, const Index &row, const Index &position) {
+  ArrayRef<int64_t> shape = fuse::shapeOf(op->getOperand(0));
+  Shape axes = sweptAxes(op);
+  llvm::SmallVector<int64_t> kept(shape), swept(shape.size(), 1);
+  for (int64_t axis : axes)
+    std::swap(kept[axis], swept[axis]);
+  Indices at = unflatten(row, kept), along = unflatten(position, swept);
+  for (int64_t axis : axes)
     at[axis] = along[axis];
   return at;
 }
@@ -192,20 +216,22 @@ Indices sliceElement(ArrayRef<fuse::Range> ranges, ArrayRef<Index> at) {
   return element;
 }
 
-fuse::UpdateOp inPlaceUpdateOf(Value value) {
+mlir::Operation *writerOf(Value value) {
   auto update = value.getDefiningOp<fuse::UpdateOp>();
-  return update && update.getInPlace() ? update : nullptr;
+  bool writes = update ? update.getInPlace() : value.getDefiningOp<fuse::ScatterOp>() != nullptr;
+  return writes ? value.getDefiningOp() : nullptr;
 }
 
 mlir::OpOperand *destinationOf(fuse::FusionOp fusion, Value yielded) {
-  fuse::UpdateOp update = inPlaceUpdateOf(yielded);
-  auto argument = update ? llvm::dyn_cast<mlir::BlockArgument>(update.getDestination()) : nullptr;
+  mlir::Operation *writer = writerOf(yielded);
+  auto argument = writer ? llvm::dyn_cast<mlir::BlockArgument>(writer->getOperand(0)) : nullptr;
   return argument ? &fusion->getOpOperand(argument.getArgNumber()) : nullptr;
 }
 
 Value computedPart(Value result) {
-  fuse::UpdateOp update = inPlaceUpdateOf(result);
-  return update ? update.getValue() : result;
+  if (auto scatter = result.getDefiningOp<fuse::ScatterOp>())
+    return scatter.getValues();
+  return writerOf(result) ? result.getDefiningOp<fuse::UpdateOp>().getValue() : result;
 }
 
 } // namespace fusec::compiler

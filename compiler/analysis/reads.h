@@ -37,27 +37,30 @@ bool picks(mlir::Operation *op);
 bool isView(mlir::Operation *op);
 
 /// The reads for the element `at` of the op's result, less those that can never be picked. A
-/// reduction is taken as unrolled.
+/// reduction is taken as unrolled. For a scatter, `at` is one of its points, and its destination is
+/// left out.
 llvm::SmallVector<Read, 2> readsOf(mlir::Operation *op, llvm::ArrayRef<Index> at);
 
 /// Whether the reduction gives the position of its extreme, rather than a value.
 bool findsPosition(fuse::ReduceKind kind);
 /// Whether it rescales what it has so far whenever the maximum or the mean moves.
 bool corrects(fuse::ReduceKind kind);
-/// How many elements a reduction combines into each of its results.
-int64_t reducedExtent(fuse::ReduceOp op);
-ReductionShape reductionShapeOf(fuse::ReduceOp op);
-/// The element of a reduction's input that is number `position` of those behind result `row`.
-Indices reducedElement(fuse::ReduceOp op, const Index &row, const Index &position);
+/// These three are for an op that runs along a fusion's columns: a reduction, a scan or a sort. The
+/// first says how many elements of its input make up a row.
+int64_t sweptExtent(mlir::Operation *op);
+ReductionShape sweptShape(mlir::Operation *op);
+/// The element of its input that is number `position` of row `row`.
+Indices sweptElement(mlir::Operation *op, const Index &row, const Index &position);
 
 /// The element of an array that is element `at` of a slice of it.
 Indices sliceElement(llvm::ArrayRef<fuse::Range> ranges, llvm::ArrayRef<Index> at);
 
-/// The value whose elements a fusion computes in order to store `result`: the new part, if that is
-/// an update in place, and otherwise all of it.
+/// The op that defines `value`, if that writes into the memory of its first operand: an update in
+/// place, or a scatter. Otherwise null.
+mlir::Operation *writerOf(mlir::Value value);
+/// The value whose elements a fusion computes in order to store `result`: what its writer puts in,
+/// if it has one, and otherwise all of it.
 mlir::Value computedPart(mlir::Value result);
-/// The update in place that defines `value`, or null.
-fuse::UpdateOp inPlaceUpdateOf(mlir::Value value);
 /// The operand of a fusion whose memory the value `yielded` takes over, or null.
 mlir::OpOperand *destinationOf(fuse::FusionOp fusion, mlir::Value yielded);
 

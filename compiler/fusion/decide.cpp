@@ -8,7 +8,9 @@
 #include "compiler/fusion/decide.h"
 
 #include "compiler/fusion/estimates.h"
+#include "compiler/fusion/join.h"
 #include "compiler/fusion/merge.h"
+#include "compiler/fusion/required.h"
 
 namespace fusec::compiler {
 namespace {
@@ -19,18 +21,6 @@ using mlir::Value;
 constexpr int kMaxIndexDepth = 3;
 /// The code that combines a reduction between threads is as long as that of so many other ops.
 constexpr int kReductionOperations = 16;
-
-bool overlapsUnevenly(ArrayRef<fuse::Range> a, ArrayRef<fuse::Range> b) {
-  bool same = true;
-  for (auto [x, y] : llvm::zip_equal(a, b)) {
-    Index first = Index::variable(kRow, x.count) * x.step + x.start;
-    Index second = Index::variable(kRow, y.count) * y.step + y.start;
-    if (first.max() < second.min() || second.max() < first.min())
-      return false;
-    same &= first == second;
-  }
-  return !same;
-}
 
 class Decider {
 public:
@@ -46,38 +36,19 @@ public:
   }
 
 private:
-  static llvm::DenseSet<Value> requiredValues(mlir::Block &body) {
-    llvm::DenseSet<Value> required;
-    required.insert_range(body.getTerminator()->getOperands());
-    for (auto gather : body.getOps<fuse::GatherOp>())
-      required.insert(gather.getInput());
-    for (auto update : body.getOps<fuse::UpdateOp>()) {
-      if (!update.getInPlace())
-        continue;
-      required.insert_range(std::array<Value, 2>{update, update.getDestination()});
-      // A slice that is computed from its own surroundings must be complete before it is written.
-      bool readsNearby = llvm::any_of(update.getDestination().getUsers(), [&](auto *user) {
-        auto slice = llvm::dyn_cast<fuse::SliceOp>(user);
-        return slice && overlapsUnevenly(slice.getRanges(), update.getRanges());
-      });
-      if (readsNearby && update.getValue().getDefiningOp() && takesAnAccess(update.getValue()))
-        required.insert(update.getValue());
-    }
-    return required;
-  }
-
   void decide(Value value) {
     mlir::Operation *op = value.getDefiningOp();
-    if (llvm::isa<fuse::EmptyOp>(op) &&
-        !llvm::any_of(op->getUsers(), llvm::IsaPred<fuse::GatherOp>)) {
+    if (llvm::isa<fuse::EmptyOp>(op)) {
       groups.settle(value);
       return;
     }
     bool mustStore = required.contains(value);
     if (!mustStore && groups.demandsOn(value).empty())
       return;
-    if (fuse::UpdateOp update = inPlaceUpdateOf(value))
-      return updateInPlace(update);
+    if (writerOf(value))
+      return writeInPlace(op);
+    if (llvm::isa<fuse::GemmOp>(op))
+      return callLibrary(op);
     if (!mustStore && !takesAnAccess(value))
       return computeIn(op, groups.settle(value));
     mergeReaders(groups, value, cost);
@@ -85,10 +56,10 @@ private:
     std::optional<std::string> reason;
     if (mustStore)
       reason = llvm::any_of(groups.demandsOn(value), std::mem_fn(&Demand::inMemory))
-                   ? "it is gathered from, or updated in place"
+                   ? "its reader needs it whole, in memory"
                    : "";
-    if (auto reduction = llvm::dyn_cast<fuse::ReduceOp>(op))
-      return decideReduction(reduction, reason);
+    if (llvm::isa<fuse::ReduceOp, fuse::ScanOp, fuse::SortOp>(op))
+      return decideSweep(op, reason);
     decideElementwise(op, std::move(reason));
   }
 
@@ -114,44 +85,73 @@ private:
     computeIn(op, own);
   }
 
-  void decideReduction(fuse::ReduceOp op, std::optional<std::string> reason) {
-    Value value = op.getResult();
-    std::string refusal = "its result is read away from the row that it was reduced from";
-    Group *joined = join(op, refusal);
+  void decideSweep(mlir::Operation *op, std::optional<std::string> reason) {
+    Value value = op->getResult(0);
+    ReductionShape shape = sweptShape(op);
+    std::string refusal = endsRows(op)
+                              ? "its result is read away from the row that it was reduced from"
+                              : "its result is not read once at each element";
+    Group *joined = join(groups, op, cost, refusal);
     if (!joined && shouldUnroll(op, groups.demandsOn(value))) {
       decisions.unrolled.insert(op);
       return decideElementwise(op, std::move(reason));
     }
     // Once one reader is to compute the value, only those that could do so too may join it.
-    if (joined)
+    if (joined) {
+      joined->traits = joined->traits.with(traitsOf(op, false)).value_or(joined->traits);
       mergeReaders(groups, value, cost, [&](const Demand &demand) {
+        Traits traits = traitsOf(op, demand.perColumn);
         return maySupply(demand, groups.demandsOn(value)) &&
-               (!demand.perColumn || cost.keepsRowsWhole(reductionShapeOf(op)));
+               (!traits.revisits ||
+                (cost.keepsRowsWhole(shape) && demand.group->traits.with(traits) &&
+                 Groups::current(joined)->traits.with(traits)));
       });
+    }
     auto demands = groups.settle(value);
     Group *group = joined ? Groups::current(joined)
-                          : wholeOf(value, demands.empty() ? *reason : refusal).group;
-    group->columns = reducedExtent(op);
-    group->shape = reductionShapeOf(op);
-    group->revisits |=
+                          : groups.create(shape.rows, demands.empty() ? *reason : refusal);
+    group->columns = shape.columns;
+    group->shape = shape;
+    bool perColumn =
         llvm::any_of(demands, [&](const Demand &d) { return d.group == group && d.perColumn; });
+    group->traits = group->traits.with(traitsOf(op, perColumn)).value_or(group->traits);
+
+    Indices element = sweptElement(op, group->row(), group->column());
     if (reason || llvm::any_of(demands, [&](const Demand &d) { return d.group != group; }))
-      store(value, {group, unflatten(group->row(), fuse::shapeOf(value))}, demands);
+      store(value, {group, endsRows(op) ? unflatten(group->row(), fuse::shapeOf(value)) : element},
+            demands);
     group->members.push_back(op);
-    group->accesses -= 1;
+    group->accesses -= joined != nullptr;
     group->operations += kReductionOperations;
-    groups.demand(op.getInput(), {group, reducedElement(op, group->row(), group->column()), true});
+    for (Value input : op->getOperands())
+      groups.demand(input, {group, element, true});
   }
 
-  void updateInPlace(fuse::UpdateOp update) {
-    Demand own = wholeOf(update.getValue(), "it writes a slice in place");
+  void writeInPlace(mlir::Operation *op) {
+    Value value = op->getResult(0), destination = op->getOperand(0);
+    auto scatter = llvm::dyn_cast<fuse::ScatterOp>(op);
+    Demand own =
+        wholeOf(computedPart(value), scatter ? "it scatters" : "it writes a slice in place");
     Group &group = *own.group;
-    group.members.push_back(update);
-    group.roots.push_back({update, group.row()});
-    supply(group, groups.settle(update));
-    writers[update.getDestination()] = &group;
-    groups.demand(update.getDestination(), {.group = &group, .inMemory = true});
-    groups.demand(update.getValue(), std::move(own));
+    group.members.push_back(op);
+    group.roots.push_back({value, group.row()});
+    group.traits.accumulates = scatter && combinerOf(scatter.getKind());
+    supply(group, groups.settle(value));
+    writers[destination] = &group;
+    groups.demand(destination, {.group = &group, .inMemory = true});
+    if (!scatter)
+      return groups.demand(computedPart(value), std::move(own));
+    for (Read &read : readsOf(op, own.at))
+      groups.demand(read.operand, {&group, std::move(read.at)});
+  }
+
+  void callLibrary(mlir::Operation *op) {
+    Value value = op->getResult(0);
+    Demand own = wholeOf(value, "a library computes it");
+    store(value, own, groups.settle(value));
+    own.group->members.push_back(op);
+    for (Value operand : op->getOperands())
+      groups.demand(operand, {.group = own.group, .inMemory = true});
   }
 
   /// A new group with a point for each element of `value`, and its demand for that element.
@@ -184,24 +184,17 @@ private:
         demand.group->producers.push_back(&producer);
   }
 
-  /// Whether the demand's group can be the one that computes the value for all of `demands`.
-  static bool maySupply(const Demand &own, ArrayRef<Demand> demands) {
-    return !own.inMemory && llvm::all_of(demands, [&](const Demand &other) {
-      return &other == &own || !Groups::mayDependOn(*own.group, *other.group);
-    });
-  }
-
   static const Demand *findHost(Value value, ArrayRef<Demand> demands) {
     for (const Demand &demand : llvm::reverse(demands.take_back(kMaxTries))) {
       if (!visitsOnce(value, demand))
         continue;
       const Group &group = *demand.group;
       // A loop that reads it transposed would have to store it so too.
-      bool inOrder = group.reduces() || flatten(demand.at, fuse::shapeOf(value)) == group.row();
+      bool inOrder = group.sweeps() || flatten(demand.at, fuse::shapeOf(value)) == group.row();
       // What is stored on the way to an update in place is stored so as to be complete before it.
-      bool updates =
-          llvm::any_of(group.roots, [](const Root &r) { return inPlaceUpdateOf(r.value); });
-      if (inOrder && !updates && group.accesses < kMaxAccesses && maySupply(demand, demands))
+      bool updates = llvm::any_of(group.roots, [](const Root &r) { return writerOf(r.value); });
+      if (inOrder && !updates && !group.traits.sorted && group.accesses < kMaxAccesses &&
+          maySupply(demand, demands))
         return &demand;
     }
     return nullptr;
@@ -244,44 +237,11 @@ private:
     return std::nullopt;
   }
 
-  /// Finds a group whose columns the reduction can run over, and lays it out for that.
-  Group *join(fuse::ReduceOp op, std::string &refusal) {
-    Value value = op.getResult();
-    int64_t rows = fuse::sizeOf(value), columns = reducedExtent(op);
-    ArrayRef<Demand> demands = groups.demandsOn(value);
-    auto candidates = llvm::to_vector(llvm::make_pointer_range(demands.take_back(kMaxTries)));
-    llvm::sort(candidates, [](const Demand *a, const Demand *b) {
-      return std::pair(b->group->points(), a) < std::pair(a->group->points(), b);
-    });
-
-    for (const Demand *demand : candidates) {
-      Group &group = *demand->group;
-      auto digits = coveringDigits(value, *demand);
-      if (!digits)
-        continue;
-      bool fits = group.reduces() ? group.rows == rows && group.columns == columns &&
-                                        flatten(demand->at, fuse::shapeOf(value)) == group.row()
-                                  : group.rows == rows || group.rows == rows * columns;
-      if (!fits || !maySupply(*demand, demands))
-        continue;
-      bool broadcast = group.reduces() ? demand->perColumn : group.rows != rows;
-      if (broadcast && !cost.keepsRowsWhole(reductionShapeOf(op))) {
-        refusal = "its rows are too few and too long to keep each within one block";
-        continue;
-      }
-      if (!group.reduces())
-        groups.relayout(group, rows, columns,
-                        rowFrom(*digits, group.rows, Index::variable(kRow, rows),
-                                Index::variable(kColumn, columns)));
-      return &group;
-    }
-    return nullptr;
-  }
-
-  static bool shouldUnroll(fuse::ReduceOp op, ArrayRef<Demand> demands) {
+  static bool shouldUnroll(mlir::Operation *sweep, ArrayRef<Demand> demands) {
+    auto op = llvm::dyn_cast<fuse::ReduceOp>(sweep);
     bool nested = llvm::all_of(demands, [](const Demand &demand) { return demand.perColumn; });
-    return !demands.empty() && !findsPosition(op.getKind()) && !corrects(op.getKind()) &&
-           reducedExtent(op) <= (nested ? kMaxUnrolledExtent : kHeldExtent);
+    return op && !demands.empty() && !findsPosition(op.getKind()) && !corrects(op.getKind()) &&
+           sweptExtent(op) <= (nested ? kMaxUnrolledExtent : kHeldExtent);
   }
 
   mlir::Block &body;

@@ -22,6 +22,8 @@ double bytesOf(Value value) {
 double ownInstructions(mlir::Operation *op) {
   if (auto map = llvm::dyn_cast<fuse::MapOp>(op))
     return fuse::instructionCost(map.getKind(), map.getOperandDType(), map.getApproximate());
+  if (llvm::isa<fuse::PhiloxOp>(op))
+    return kPhiloxInstructions / 4.0;
   if (isView(op) || op->getNumOperands() == 0)
     return 0;
   return picks(op) ? 2.0 * op->getNumOperands() : 1;
@@ -53,6 +55,9 @@ bool isOncePerRow(Value value, llvm::ArrayRef<Value> sources, const Demand &dema
 Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, const CostModel &cost)
     : cost(cost) {
   for (mlir::Operation &op : body.without_terminator()) {
+    // Their results are never computed twice.
+    if (llvm::isa<fuse::ScanOp, fuse::SortOp, fuse::GemmOp>(op))
+      continue;
     Estimate estimate{ownInstructions(&op)};
     for (Value operand : op.getOperands()) {
       auto found = estimates.find(operand);
@@ -69,9 +74,9 @@ Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, con
           estimate.sources.insert(source);
     }
     if (auto reduction = llvm::dyn_cast<fuse::ReduceOp>(op)) {
-      if (reducedExtent(reduction) > kMaxUnrolledExtent)
+      if (sweptExtent(reduction) > kMaxUnrolledExtent)
         continue;
-      estimate.instructions *= static_cast<double>(reducedExtent(reduction));
+      estimate.instructions *= static_cast<double>(sweptExtent(reduction));
       estimate.sources.insert(reduction);
     }
     estimates[op.getResult(0)] = std::move(estimate);

@@ -53,8 +53,8 @@ llvm::SmallVector<Group *> inExecutionOrder(Groups &groups, mlir::Block &body) {
   auto rankOf = [&](size_t number) {
     Rank rank{positions[all[number]->members.back()], false, number};
     for (const Root &root : all[number]->roots)
-      if (fuse::UpdateOp update = inPlaceUpdateOf(root.value))
-        rank = std::max(rank, {lastRead[update.getDestination()], true, number});
+      if (Operation *writer = writerOf(root.value))
+        rank = std::max(rank, {lastRead[writer->getOperand(0)], true, number});
     return rank;
   };
   std::priority_queue<Rank, std::vector<Rank>, std::greater<>> ready;
@@ -124,8 +124,8 @@ private:
 
     mlir::IRMapping inside;
     for (Operation *member : group.members) {
-      fuse::UpdateOp update = inPlaceUpdateOf(member->getResult(0));
-      for (Value operand : member->getOperands().drop_front(update ? 1 : 0)) {
+      bool writes = writerOf(member->getResult(0)) != nullptr;
+      for (Value operand : member->getOperands().drop_front(writes ? 1 : 0)) {
         if (inside.contains(operand))
           continue;
         // What is neither computed here nor stored is an alternative that is never picked.
@@ -142,11 +142,10 @@ private:
       else if (llvm::is_contained(group.acrossRows, member))
         copy->setAttr(kAcrossRowsAttr, inner.getUnitAttr());
       // A destination is an operand of its own, which memory planning may replace by a copy.
-      if (update) {
+      if (writes) {
         mlir::OpBuilder::InsertionGuard guard(outer);
         outer.setInsertionPoint(fusion);
-        llvm::cast<fuse::UpdateOp>(copy).getDestinationMutable().set(
-            pass(outside(update.getDestination())));
+        copy->setOperand(0, pass(outside(member->getOperand(0))));
       }
     }
     auto yielded =

@@ -11,6 +11,15 @@ bool takesAnAccess(Value value) {
       value.getDefiningOp());
 }
 
+std::optional<Traits> Traits::with(const Traits &other) const {
+  Traits both{revisits || other.revisits, reduces || other.reduces, scans || other.scans,
+              accumulates || other.accumulates, sorted ? sorted : other.sorted};
+  int kinds = (both.reduces || both.scans) + both.accumulates + (both.sorted != nullptr);
+  if (kinds > 1 || (both.scans && both.revisits) || (other.sorted && other.sorted != both.sorted))
+    return std::nullopt;
+  return both;
+}
+
 Group *Groups::create(int64_t rows, std::string cut) {
   return &groups.emplace_back(Group{.rows = rows, .cut = std::move(cut)});
 }
@@ -94,7 +103,7 @@ void Groups::merge(Group &into, Group &from) {
   into.members.append(from.members);
   into.producers.append(from.producers);
   into.acrossRows.append(from.acrossRows);
-  into.revisits |= from.revisits;
+  into.traits = into.traits.with(from.traits).value_or(into.traits);
   into.accesses += from.accesses;
   into.operations += from.operations;
   if (into.cut.empty())

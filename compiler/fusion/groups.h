@@ -19,6 +19,20 @@ struct Root {
   Index placement;
 };
 
+/// What goes on between the points of a group, as far as that limits what else it can take in.
+struct Traits {
+  /// Work on its columns needs the result of one of its reductions.
+  bool revisits = false;
+  bool reduces = false, scans = false;
+  /// It has a scatter that combines. The lanes of a warp do that together, so it has no columns.
+  bool accumulates = false;
+  /// The keys that it sorts, if any.
+  mlir::Value sorted;
+
+  /// Those of a group that does the work of both, if a kernel can.
+  std::optional<Traits> with(const Traits &other) const;
+};
+
 struct Group {
   int64_t rows = 1, columns = 1;
   llvm::SmallVector<Root, 1> roots;
@@ -35,13 +49,12 @@ struct Group {
   std::string cut;
   /// Of one of its reductions.
   ReductionShape shape;
-  /// Whether work on its columns needs the result of one of its reductions.
-  bool revisits = false;
+  Traits traits;
   /// Its reductions that run over the rows.
   llvm::SmallVector<mlir::Operation *, 0> acrossRows;
   Group *mergedInto = nullptr;
 
-  bool reduces() const { return columns > 1; }
+  bool sweeps() const { return columns > 1; }
   int64_t points() const { return rows * columns; }
   Index row() const { return Index::variable(kRow, rows); }
   Index column() const { return Index::variable(kColumn, columns); }

@@ -1,7 +1,7 @@
 // Two groups merge in one of three ways:
 //
 //   - they have one iteration space, and ask for the same element at each point;
-//   - one is a loop over elements that the other, a reduction, visits once each;
+//   - one is a loop over elements that the other, a reduction or a scan, visits once each;
 //   - one reduces the rows of an array and the other its columns.
 
 #include "compiler/fusion/merge.h"
@@ -20,13 +20,14 @@ bool areAlike(Value value, const Demand &a, const Demand &b) {
   // Reductions that share no more than a vector along their columns may run over their large
   // operands in different directions.
   return group.rows == b.group->rows && group.columns == b.group->columns && a.at == b.at &&
-         (!group.reduces() || group.rows == 1 || elementOf(value, a).dependsOn(kRow));
+         (!group.sweeps() || group.rows == 1 || elementOf(value, a).dependsOn(kRow));
 }
 
 bool areCrosswise(Value value, const Demand &along, const Demand &across, const CostModel &cost) {
   const Group &group = *along.group, &other = *across.group;
-  return group.reduces() && other.reduces() && group.rows == other.columns &&
-         group.columns == other.rows && !other.revisits && other.acrossRows.empty() &&
+  return group.sweeps() && other.sweeps() && group.rows == other.columns &&
+         group.columns == other.rows && !other.traits.revisits && other.acrossRows.empty() &&
+         !group.traits.scans && !other.traits.scans && !group.traits.sorted &&
          fuse::sizeOf(value) == group.points() && cost.reducesBothWays(group.shape) &&
          elementOf(value, along) ==
              elementOf(value, across).substitute({group.column(), group.row()});
@@ -36,10 +37,13 @@ bool tryMerge(Groups &groups, Value value, const Demand &stays, const Demand &mo
               const CostModel &cost) {
   Group &into = *stays.group, &from = *moves.group;
   if (&into == &from || into.accesses + from.accesses > kMaxAccesses ||
-      into.operations + from.operations > kMaxOperations)
+      into.operations + from.operations > kMaxOperations || !into.traits.with(from.traits) ||
+      ((into.traits.scans || from.traits.scans) &&
+       !(into.acrossRows.empty() && from.acrossRows.empty())))
     return false;
   std::optional<Index> row;
-  if (into.reduces() && !from.reduces() && visitsOnce(value, stays) && visitsOnce(value, moves))
+  if (into.sweeps() && !into.traits.sorted && !from.sweeps() && visitsOnce(value, stays) &&
+      visitsOnce(value, moves))
     row = rowFrom(*coveringDigits(value, moves), from.rows, elementOf(value, stays), 0);
   bool absorbs = row && row->depth() == 0, alike = areAlike(value, stays, moves);
   if (!(alike || absorbs || areCrosswise(value, stays, moves, cost)) ||

@@ -42,7 +42,7 @@ public:
   bool isMean(Value value) {
     if (!linesUp(value))
       return false;
-    auto count = static_cast<double>(reducedExtent(sum));
+    auto count = static_cast<double>(sweptExtent(sum));
     auto scales = [&](Value total, Value factor, double expected) {
       return isReduction(ReduceKind::Sum, total) &&
              fuse::constantBits(factor) == fuse::fromDouble(expected, fuse::dtypeOf(x));
@@ -99,7 +99,7 @@ std::optional<Match> match(ReduceOp sum) {
 bool isCandidate(ReduceOp op) {
   DType dtype = fuse::dtypeOf(op.getInput());
   return op.getKind() == ReduceKind::Sum && is_float(dtype) && fuse::computeType(dtype) == dtype &&
-         fuse::sizeOf(op.getInput()) > 0 && reducedExtent(op) > 1 &&
+         fuse::sizeOf(op.getInput()) > 0 && sweptExtent(op) > 1 &&
          llvm::equal(op.getAxes(), op.resolveAxes());
 }
 
@@ -119,7 +119,7 @@ public:
       if (!found)
         continue;
       bool revisited = !sum.getInput().hasOneUse() || !llvm::all_equal(found->centred->getUsers());
-      if (!cost.prefersOnePass(reductionShapeOf(sum), revisited))
+      if (!cost.prefersOnePass(sweptShape(sum), revisited))
         continue;
       sum.setKind(found->kind);
       sum.getInputMutable().assign(found->x);

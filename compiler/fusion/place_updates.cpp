@@ -71,7 +71,7 @@ public:
     for (auto update : function.getOps<fuse::UpdateOp>()) {
       Value destination = update.getDestination();
       size_t depth = choices.lookup(destination) + 1;
-      bool inMemory = writable.contains(destination) || inPlaceUpdateOf(destination);
+      bool inMemory = writable.contains(destination) || writerOf(destination);
       if (isSmall(update.getValue(), destination) &&
           (inMemory || depth > 2 * kMaxChoices || savesAPass(update)) && makeLastUse(update))
         update.setInPlace(true);

@@ -39,6 +39,8 @@ private:
       add(element);
   }
 
+  void add(const SortForm &sort) { add(fingerprint(sort)); }
+
 // A structured binding must name every member, so one that is added and forgotten here does not
 // compile.
 #define FUSEC_MEMBERS(Type, ...)                                                                   \
@@ -56,13 +58,18 @@ private:
   FUSEC_MEMBERS(StreamForm, a, b, c, d, e, f, g)
   FUSEC_MEMBERS(Operation, a, b, c, d, e, f)
   FUSEC_MEMBERS(Tap, a, b)
-  FUSEC_MEMBERS(NodeForm, a, b, c, d, e, f, g, h)
+  FUSEC_MEMBERS(BinsForm, a, b, c, d)
+  FUSEC_MEMBERS(NodeForm, a, b, c, d, e, f, g, h, i)
   FUSEC_MEMBERS(AxisForm, a, b, c, d, e, f, g)
   FUSEC_MEMBERS(Sweep, a, b, c)
   FUSEC_MEMBERS(Sweeps, a, b, c)
   FUSEC_MEMBERS(PeelForm, a, b)
   FUSEC_MEMBERS(StripForm, a, b, c)
-  FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x)
+  FUSEC_MEMBERS(LookBackForm, a, b, c, d)
+  FUSEC_MEMBERS(fuse::ScalarStep, a, b, c, d)
+  FUSEC_MEMBERS(fuse::ScalarFunction, a, b)
+  FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z,
+                aa)
 #undef FUSEC_MEMBERS
 };
 
@@ -82,6 +89,12 @@ std::string nameOf(const Form &form) {
       words.insert(fuse::name(node.op.mapKind()));
     if (node.op.kind == NodeKind::Reduce)
       words.insert(fuse::name(node.op.reduceKind()));
+    if (node.op.kind == NodeKind::Scan || node.op.kind == NodeKind::Sort)
+      words.insert(node.op.kind == NodeKind::Scan ? "scan" : "sort");
+    if (node.op.kind == NodeKind::Philox)
+      words.insert("philox");
+    if (node.op.looksUp())
+      words.insert(node.op.scatters() ? "scatter" : "gather");
   }
   return words.empty() ? "copy" : llvm::join(words.getArrayRef().take_front(kMaxWords), "_");
 }

@@ -2,24 +2,13 @@
 // sound key for the code, and is known before any code is made.
 #pragma once
 
+#include "compiler/schedule/number.h"
+#include "compiler/schedule/sort/sort_form.h"
 #include "compiler/schedule/tiling.h"
 
 namespace fusec::compiler {
 
 enum class ParameterType : uint8_t { Pointer, Int32, Int64 };
-
-/// A parameter of the kernel, or else a value that is compiled in.
-struct Number {
-  int parameter = -1;
-  int64_t value = 0;
-
-  bool is(int64_t constant) const { return parameter < 0 && value == constant; }
-};
-
-/// n / divisor  =  high half of (2n * multiplier)  >>  shift,  for any n that is not negative.
-struct Divisor {
-  Number divisor, multiplier, shift;
-};
 
 /// A multiple of a dim's coordinate or, if `dim` is negative, of one of Form::digits.
 struct SumTerm {
@@ -65,6 +54,16 @@ struct StreamForm {
   bool written = false;
 };
 
+/// A block's own copies of a scatter's destination, in shared memory.
+struct BinsForm {
+  /// The bytes before them, and how many elements they have in all.
+  Number start, slots;
+  /// Each element has 2^copyBits copies, side by side.
+  Number copyBits;
+  /// What turns an offset from the stream's pointer into one from the start of its buffer.
+  Number shift;
+};
+
 struct NodeForm {
   Operation op;
   DimSet dims = 0;
@@ -75,8 +74,9 @@ struct NodeForm {
   Affine index;
   /// Of a Test.
   llvm::SmallVector<Guard, 0> guards;
-  /// Of a Load that has an operand, as in Lookup.
+  /// Of a gather or a scatter, as in Lookup.
   Number extent, stride;
+  std::optional<BinsForm> bins;
 };
 
 struct AxisForm {
@@ -101,6 +101,15 @@ struct StripForm {
   Number length, extent;
 };
 
+/// Where the blocks that share a row of a scan leave their totals for the later ones.
+struct LookBackForm {
+  /// The parameter that points to the words, which start as zeros.
+  int pointer = 0;
+  Divisor rowBlocks;
+  /// Of the tree of totals.
+  Number levels, entries;
+};
+
 struct Form {
   std::vector<ParameterType> parameters;
   /// Whether indices have 64 bits.
@@ -119,17 +128,21 @@ struct Form {
   int registers = 64;
   /// The logarithm, rounded up, of the threads along the adjacent axis.
   Number adjacentBits;
-  /// Where the parked loads start in shared memory.
+  /// The shared memory for combining between threads. Parked loads, or a ticket, follow it.
   Number scratchBytes;
-  /// The parameter that points to the device's rt::Fault, if a load has an operand.
+  /// The parameter that points to the device's rt::Fault, if there is a gather or a scatter.
   int fault = -1;
+  std::optional<LookBackForm> lookBack;
+  std::optional<SortForm> sort;
 
   std::vector<Sum> sums;
   std::vector<DigitForm> digits;
   std::vector<StreamForm> streams;
   std::vector<NodeForm> nodes;
+  std::vector<fuse::ScalarFunction> combiners;
   Sweeps sweeps;
 
+  bool scans() const { return !combiners.empty(); }
   const AxisForm &along(Variable axis) const { return axis == kRow ? rows : columns; }
 };
 

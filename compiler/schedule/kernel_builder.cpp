@@ -3,6 +3,7 @@
 #include "compiler/schedule/kernel_builder.h"
 
 #include "compiler/schedule/schedule.h"
+#include "dialects/fuse/philox.h"
 #include "dialects/simt/ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -89,6 +90,31 @@ Value KernelBuilder::both(Value first, Value second) {
 
 Value KernelBuilder::select(Value condition, Value a, Value b) {
   return condition ? createOrFold<arith::SelectOp>(condition, a, b) : a;
+}
+
+Values KernelBuilder::philox(Value block, Value draw, Value seed) {
+  struct OnWords {
+    std::array<Value, 2> halves(Value x) const {
+      Value whole = builder.toBits(x, builder.getI64Type());
+      return {
+          builder.resize(builder.shiftRight(whole, builder.like(whole, 32)), builder.getI32Type()),
+          builder.resize(whole, builder.getI32Type())};
+    }
+    Value add(Value a, uint32_t b) const {
+      return arith::AddIOp::create(builder, a, builder.like(a, b));
+    }
+    Value mix(Value a, Value b, Value c) const { return builder.bitXor(builder.bitXor(a, b), c); }
+    std::array<Value, 2> multiply(Value a, uint32_t b) const {
+      Value wide = builder.toBits(a, builder.getI64Type());
+      return halves(arith::MulIOp::create(builder, wide, builder.like(wide, b)));
+    }
+
+    KernelBuilder &builder;
+  } on{*this};
+  auto [n1, n0] = on.halves(block);
+  auto [d1, d0] = on.halves(draw);
+  auto [s1, s0] = on.halves(seed);
+  return llvm::to_vector_of<Value, 6>(fuse::philox<Value>({n0, n1, d0, d1}, {s0, s1}, on));
 }
 
 namespace {

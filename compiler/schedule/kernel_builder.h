@@ -47,6 +47,9 @@ public:
   Value negate(Value condition) { return equal(condition, like(condition, 0)); }
   Value select(Value condition, Value a, Value b);
 
+  /// The four words of Philox for a block, a draw and a seed.
+  Values philox(Value block, Value draw, Value seed);
+
   /// As i32.
   Value threadId();
   Value blockThreads();

@@ -149,12 +149,18 @@ Value PointEmitter::compute(int id, const Point &point) {
     return fuse::emitCast(builder, builder.getLoc(), operand(op.operands.front()), operandType(),
                           op.dtype);
   case NodeKind::Part:
+    if (form.nodes[op.operands.front()].op.kind == NodeKind::Philox)
+      operand(op.operands.front());
     return known.at(keyOf(Kind::Node, op.operands.front(), op.variant, node.dims, point));
-  case NodeKind::Store:
-  case NodeKind::Reduce:
-    break;
+  case NodeKind::Philox: {
+    Values words =
+        builder.philox(operand(op.operands[0]), operand(op.operands[1]), operand(op.operands[2]));
+    finish(id, point, words);
+    return words.front();
   }
-  llvm_unreachable("stores and reductions have no value");
+  default:
+    llvm_unreachable("a store has no value, and those of a sweep come from its schedule");
+  }
 }
 
 Value PointEmitter::sum(int which, const Point &point) {

@@ -3,6 +3,7 @@
 #include "compiler/schedule/schedule.h"
 
 #include "compiler/analysis/layouts.h"
+#include "compiler/schedule/sort/sort.h"
 #include "compiler/schedule/split.h"
 #include "compiler/schedule/sweep_emitter.h"
 #include "dialects/simt/ops.h"
@@ -31,6 +32,8 @@ public:
     llvm::StringMap<std::string> names;
     for (auto function : getOperation().getOps<mlir::func::FuncOp>()) {
       for (auto fusion : function.getOps<fuse::FusionOp>()) {
+        if (callsLibrary(fusion))
+          continue;
         mlir::FailureOr<Schedule> schedule = scheduleFusion(fusion, target);
         if (failed(schedule))
           return signalPassFailure();
@@ -66,6 +69,10 @@ mlir::FailureOr<Schedule> scheduleFusion(fuse::FusionOp fusion, const rt::Target
   auto temporaries = fusion->getParentOp()->getAttrOfType<mlir::IntegerAttr>(kArenaBytesAttr);
   Schedule schedule{.arenaBytes = temporaries ? temporaries.getInt() : 0};
   CostModel cost(target);
+  if (nest->has(NodeKind::Sort)) {
+    scheduleSort(*nest, cost, schedule);
+    return schedule;
+  }
   // Reductions across the rows are always split, and any number of ways shows how many it should
   // be.
   int64_t unused = 0;
@@ -91,7 +98,7 @@ mlir::Operation *emitKernel(mlir::OpBuilder &outer, const Form &form, llvm::Stri
     return builder.getIntegerType(type == ParameterType::Int32 ? 32 : 64);
   });
   mlir::Operation *module = builder.beginKernel(name, types, form.registers);
-  (form.onCpu ? emitForCpu : emitForGpu)(builder, form);
+  (form.sort ? emitSort : form.onCpu ? emitForCpu : emitForGpu)(builder, form);
   return module;
 }
 

@@ -82,17 +82,22 @@ void Space::cutIntoDims(const Nest &source) {
 
   dependence.clear();
   for (const NestNode &node : nest.nodes) {
-    DimSet set = dimsOf(node.index) | dimsOf(node.bounds);
+    DimSet set = dimsOf(node.index) | dimsOf(node.bounds) | dimsOf(node.point);
     for (int operand : node.op.operands)
       set |= dependence[operand];
     if (node.op.kind == NodeKind::Reduce)
       set = node.op.acrossRows ? allOf(kColumn) | allOf(kSplit) : allOf(kRow);
+    else if (node.op.sweeps())
+      set = allOf(kRow) | allOf(kColumn);
+    else if (node.op.kind == NodeKind::Last)
+      set = allOf(kRow);
     dependence.push_back(set);
   }
 }
 
-// Any order of the rows, and of the columns, gives the same results. Reductions follow their
-// largest access, and loops their largest store, since scattered writes cost more than reads.
+// Any order of the rows gives the same results, and so does any of the columns of a reduction.
+// Reductions follow their largest access, and loops their largest store, since scattered writes
+// cost more than reads.
 bool Space::followMemoryOrder(Nest &source) const {
   auto weight = [&](size_t node) -> int64_t {
     const Operation &op = nest.nodes[node].op;
@@ -110,7 +115,7 @@ bool Space::followMemoryOrder(Nest &source) const {
   for (Variable axis : {kRow, kColumn}) {
     llvm::SmallVector<int> before = spread(axis), after = before;
     llvm::sort(after, [&](int a, int b) { return std::pair(step(b), a) < std::pair(step(a), b); });
-    if (after == before || step(after.back()) == 0)
+    if (after == before || step(after.back()) == 0 || (axis == kColumn && source.isOrdered()))
       continue;
     auto extent = [&](int dim) { return dims[dim].extent; };
     Indices moved = unflatten(variables[axis], llvm::map_to_vector(after, extent)),
@@ -137,13 +142,18 @@ void Space::holdShortDims() {
     Dim &dim = dims[number];
     if (dim.axis == kSplit || heldPoints() * dim.extent > kHeldExtent)
       continue;
+    // A thread's points of a scan must be neighbours, and a sort moves single points.
+    if (dim.axis == kColumn && nest.isOrdered() &&
+        (nest.has(NodeKind::Sort) || spread(kColumn).back() != number))
+      continue;
     auto gains = [&](size_t id) {
       const NestNode &node = nest.nodes[id];
       if ((dependence[id] & longDims) != longDims)
         return false;
       if (!(dependence[id] & dimBit(number)))
-        return node.op.kind == NodeKind::Load || node.op.kind == NodeKind::Map;
-      return node.op.isAccess() &&
+        return node.op.kind == NodeKind::Load || node.op.kind == NodeKind::Map ||
+               node.op.kind == NodeKind::Philox;
+      return node.op.isAccess() && !node.op.scatters() &&
              std::abs(stepOf(node.index, number, dim.extent).value_or(0)) == 1;
     };
     // Whole vectors of a thread's own run would leave each store of a warp full of gaps, which
@@ -171,6 +181,8 @@ void Space::moveInnermost(int dim) {
 }
 
 int64_t Space::distance(size_t node, int dim) const {
+  if (lookupDims(node) & dimBit(dim))
+    return std::numeric_limits<int64_t>::max();
   return std::abs(stepOf(nest.nodes[node].index, dim, dims[dim].extent).value_or(1));
 }
 
@@ -204,7 +216,15 @@ int64_t Space::heldPoints() const {
 
 bool Space::streams(size_t node) const {
   DimSet all = spreadSet();
-  return nest.nodes[node].op.isAccess() && (dimsOf(nest.nodes[node].index) & all) == all;
+  return nest.nodes[node].op.isAccess() &&
+         ((dimsOf(nest.nodes[node].index) | lookupDims(node)) & all) == all;
+}
+
+DimSet Space::lookupDims(size_t node) const {
+  DimSet set = 0;
+  for (int operand : nest.nodes[node].op.addressOperands())
+    set |= dependence[operand];
+  return set;
 }
 
 int64_t Space::bytesOf(size_t node) const {

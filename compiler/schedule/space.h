@@ -34,8 +34,11 @@ public:
   /// The bytes that an access touches, each counted once.
   int64_t bytesOf(size_t node) const;
 
-  /// The step that an access takes along a dim, whatever its sign; 1 if the steps are uneven.
+  /// The step that an access takes along a dim, whatever its sign; 1 if the steps are uneven,
+  /// and as far as can be if data decides them.
   int64_t distance(size_t node, int dim) const;
+  /// The dims along which data moves a gather or a scatter.
+  DimSet lookupDims(size_t node) const;
 
   /// Makes a dim the innermost of its axis.
   void moveInnermost(int dim);

@@ -18,8 +18,8 @@ llvm::SmallVector<int> SweepEmitter::neededBy(const Sweep &sweep) const {
     for (int operand : form.nodes[root].op.operands)
       needed.set(operand);
   for (int id = needed.find_last(); id >= 0; id = needed.find_prev(id))
-    if (form.nodes[id].op.kind != NodeKind::Part)
-      for (int operand : form.nodes[id].op.operands)
+    for (int operand : form.nodes[id].op.operands)
+      if (!form.nodes[operand].op.sweeps())
         needed.set(operand);
   return llvm::to_vector_of<int>(needed.set_bits());
 }

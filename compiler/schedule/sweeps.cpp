@@ -40,12 +40,13 @@ Sweeps orderSweeps(const Space &space) {
     size_t count = 0;
     for (int operand : node.op.operands)
       count = std::max(count, awaited[operand]);
-    bool storesColumns = node.op.kind == NodeKind::Store && dimsOf(node.index) & columns;
+    bool storesColumns =
+        node.op.kind == NodeKind::Store && (dimsOf(node.index) | dimsOf(node.point)) & columns;
     if (node.op.acrossRows) {
       sweep(count).crossings.push_back(static_cast<int>(id));
     } else if (storesColumns && dimsOf(node.index) & split) {
       sweeps.columnStores.push_back(static_cast<int>(id));
-    } else if (node.op.kind == NodeKind::Reduce) {
+    } else if (node.op.sweeps()) {
       sweep(count++).reductions.push_back(static_cast<int>(id));
     } else if (storesColumns) {
       Sweep &earliest = sweep(count);
@@ -71,14 +72,19 @@ Burden measure(const Space &space, const Sweeps &sweeps) {
                space.count(space.dependence[id] & ~space.spreadSet() & ~space.spreadSet(kSplit))) /
            static_cast<double>(space.heldPoints());
   };
-  auto registers = [&](size_t id) { return share(id) * registersFor(nest.nodes[id].op.dtype); };
+  auto registers = [&](size_t id) {
+    const Operation &op = nest.nodes[id].op;
+    return share(id) * (op.kind == NodeKind::Scan
+                            ? llvm::sum_of(llvm::map_range(nest.tupleOf(op), registersFor))
+                            : registersFor(op.dtype));
+  };
 
   std::vector<size_t> first = firstNeeds(nest, sweeps), lastSweep = first;
   // Without registers to carry values in, a sweep computes all that it needs anew.
   std::vector<size_t> lastNeed = first;
   for (size_t id : llvm::reverse(llvm::seq(first.size())))
-    if (nest.nodes[id].op.kind != NodeKind::Part)
-      for (int operand : nest.nodes[id].op.operands)
+    for (int operand : nest.nodes[id].op.operands)
+      if (!nest.nodes[operand].op.sweeps())
         lastNeed[operand] = std::max(lastNeed[operand], lastNeed[id]);
   std::vector<size_t> lastUser(nest.nodes.size());
   for (auto [id, node] : llvm::enumerate(nest.nodes)) {
@@ -101,6 +107,10 @@ Burden measure(const Space &space, const Sweeps &sweeps) {
     if (op.kind == NodeKind::Map)
       instructions = fuse::instructionCost(op.mapKind(), nest.nodes[op.operands.back()].op.dtype,
                                            op.approximate);
+    if (op.kind == NodeKind::Philox)
+      instructions = kPhiloxInstructions;
+    if (op.kind == NodeKind::Scan)
+      instructions = 4 * nest.combiners[op.variant].instructions();
     burden.instructions += share(id) * instructions;
     if (op.kind == NodeKind::Reduce)
       burden.instructions += corrects(op.reduceKind())        ? 12
@@ -111,7 +121,7 @@ Burden measure(const Space &space, const Sweeps &sweeps) {
     if (op.kind == NodeKind::Load) {
       burden.registers += share(id) * itemsize(op.dtype) / 4;
       burden.bytes += streamed ? share(id) * itemsize(op.dtype) : 0;
-      if (streamed && first[id] == 0 && lastNeed[id] > 0)
+      if (streamed && !op.looksUp() && first[id] == 0 && lastNeed[id] > 0)
         burden.reloaded.push_back(static_cast<int>(id));
     } else if (op.kind == NodeKind::Store) {
       burden.storedBytes += space.streams(id) ? share(id) * itemsize(op.dtype) : 0;

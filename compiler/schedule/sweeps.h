@@ -7,6 +7,7 @@
 namespace fusec::compiler {
 
 struct Sweep {
+  /// Scans and sorts count as reductions.
   llvm::SmallVector<int> reductions;
   /// Reductions across the rows, which take a step in this sweep of each row.
   llvm::SmallVector<int> crossings;
