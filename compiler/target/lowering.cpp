@@ -51,6 +51,25 @@ Value Access::perform(ImplicitLocOpBuilder &builder, Value address) const {
   return nullptr;
 }
 
+static mlir::LogicalResult checkAtomic(simt::AtomicOp op) {
+  using enum mlir::arith::AtomicRMWKind;
+  mlir::arith::AtomicRMWKind kind = op.getKind();
+  Type type = op.getType();
+  bool suits = llvm::isa<mlir::FloatType>(type)
+                   ? llvm::is_contained({assign, addf, minimumf, maximumf}, kind)
+                   : llvm::is_contained({assign, addi, mins, maxs, minu, maxu, ori}, kind);
+  if (!suits)
+    return op.emitOpError("has no `") << stringifyEnum(kind) << "` of " << type;
+  if (type.getIntOrFloatBitWidth() < 32 && (kind != assign || !op.use_empty()))
+    return op.emitOpError("can only assign an element of ") << type << ", and gives no result";
+  return mlir::success();
+}
+
+mlir::LogicalResult checkAtomics(mlir::Operation *root) {
+  auto check = [](simt::AtomicOp op) -> mlir::WalkResult { return checkAtomic(op); };
+  return mlir::failure(root->walk(check).wasInterrupted());
+}
+
 // The pointers no longer have simt's types, so the typed accessors cannot be used for them.
 void replaceAccesses(mlir::Operation *root, Replacement<const Access &> replacement) {
   replaceEach<simt::LoadOp>(root, [&](ImplicitLocOpBuilder &builder, simt::LoadOp op) {

@@ -24,6 +24,15 @@ struct Access {
   mlir::Value perform(mlir::ImplicitLocOpBuilder &builder, mlir::Value address) const;
 };
 
+/// The read that a simt.atomic or a simt.await starts with.
+template <class Op>
+Access readOf(Op op) {
+  return {op.getPointerMutable().get(), op.getOffset(), op.getMask(), nullptr, op.getType()};
+}
+
+/// Fails with a diagnostic at the first simt.atomic that a GPU cannot do.
+mlir::LogicalResult checkAtomics(mlir::Operation *root);
+
 /// Makes what replaces an op, just before it, and gives its result, if it has one.
 template <class Op>
 using Replacement = llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &, Op)>;

@@ -19,9 +19,9 @@ namespace context = boost::context::detail;
 constexpr size_t kStackBytes = size_t{128} * 1024;
 /// A guard page splits a mapping, and a process may have only so many. All threads run the same
 /// code, so an overflow shows on these.
-constexpr size_t kGuardedStacks = 1024;
+constexpr size_t kGuardedStacks = 256;
 
-/// Sets of stacks that no launch is using. They are kept for good.
+/// Sets of stacks that no cluster is using. They are kept for good.
 struct SpareStacks {
   std::mutex mutex;
   std::vector<std::vector<std::byte *>> sets;
@@ -86,6 +86,10 @@ size_t Fibers::run(std::span<const int> order) {
   stacksTaken_ = 0;
   ended_ = 0;
   unstarted_ = order;
+  return resume();
+}
+
+size_t Fibers::resume() {
   switchAway(caller_);
   return ended_;
 }

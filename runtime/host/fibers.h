@@ -24,14 +24,16 @@ public:
   /// Starts the body for each thread in `order`, a permutation, and returns once none can run.
   /// The result is the number of threads that reached their end.
   size_t run(std::span<const int> order);
+  /// Goes on with a `run` in which threads have since been woken.
+  size_t resume();
+  /// The last to be woken runs first.
+  void wake(int thread) { ready_.push_back(thread); }
 
   // The rest are for the running thread.
 
   [[nodiscard]] int running() const { return running_; }
-  /// Returns after another thread has woken this one.
+  /// Returns after this thread has been woken.
   void suspend() { switchAway(contexts_[running_]); }
-  /// The last to be woken runs first.
-  void wake(int thread) { ready_.push_back(thread); }
   /// Ends `run` at once. The Fibers are then fit only to be destroyed.
   [[noreturn]] void abandon();
 

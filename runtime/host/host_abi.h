@@ -28,6 +28,15 @@ enum SimId : uint8_t { kThreadId = 0, kBlockId = 3, kBlockSize = 6, kGridSize = 
 /// Stands for the slot in an access to shared memory.
 inline constexpr int32_t kSharedSlot = -1;
 
+enum SimAccess : uint8_t {
+  kSimRead,
+  kSimWrite,
+  /// A read and a write, with no call to the simulator between them. Others may run first.
+  kSimAtomic,
+  /// A read of 8 bytes. Others run first, until those are nonzero.
+  kSimAwait
+};
+
 struct HostSymbol {
   const char *name;
   void *address;
@@ -38,14 +47,17 @@ struct HostSymbol {
 ///   int32_t fusec_sim_id(int32_t which)
 ///   void   *fusec_sim_shared()                                 the block's shared memory
 ///   void    fusec_sim_barrier()
-///   int32_t fusec_sim_shuffle(int32_t value, int32_t lane)     all 32 lanes must arrive
+///   int32_t fusec_sim_shuffle(int32_t value, int32_t lane)     from that lane, modulo 32
+///   int32_t fusec_sim_ballot(int32_t vote)                     a bit for each nonzero vote
+///   void    fusec_sim_warp_barrier()                           like those two, needs all 32 lanes
 ///   void    fusec_sim_cluster_barrier()                        all threads of the cluster
 ///   void   *fusec_sim_cluster_shared(int32_t rank)             that block's shared memory
-///   void    fusec_sim_access(int32_t slot, void *address, int32_t bytes, int32_t writes)
+///   void    fusec_sim_access(int32_t slot, void *address, int32_t bytes, int32_t kind)
 ///
-/// The last comes before each load and store, with the slot of the pointer that it goes through.
-/// It does not return if the access is out of bounds, not aligned to its size, or a race. Stores to
-/// the Fault may race.
+/// The last comes before each access, with the slot of the pointer that it goes through and a
+/// SimAccess. It does not return if the access is out of bounds, not aligned to its size, or a
+/// race. Atomics and awaits do not race with one another, and order nothing. Stores to the Fault
+/// may race.
 ///
 /// A block's rank is its x modulo the size of the cluster. An access to another block's shared
 /// memory has kSharedSlot too, and needs a cluster barrier before it, which shows that the block

@@ -1,85 +1,13 @@
 // The simulator, on kernels written in C++ against its interface, some with planted faults.
 #include "fusec/memory.h"
-#include "runtime/host/host_abi.h"
-#include "runtime/program/executable.h"
-#include "test/runtime/support.h"
+#include "test/runtime/sim_support.h"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <thread>
 
-namespace fusec::test {
+namespace fusec::test::sim {
 namespace {
-
-using rt::kSharedSlot;
-using Slots = const uint64_t *;
-
-template <class Function>
-Function *symbol(std::string_view name) {
-  const auto symbols = rt::simSymbols();
-  return reinterpret_cast<Function *>(
-      std::ranges::find(symbols, name, &rt::HostSymbol::name)->address);
-}
-
-const auto id = symbol<int32_t(int32_t)>("fusec_sim_id");
-const auto shared = symbol<void *()>("fusec_sim_shared");
-const auto barrier = symbol<void()>("fusec_sim_barrier");
-const auto clusterBarrier = symbol<void()>("fusec_sim_cluster_barrier");
-const auto clusterShared = symbol<void *(int32_t)>("fusec_sim_cluster_shared");
-const auto shuffle = symbol<int32_t(int32_t, int32_t)>("fusec_sim_shuffle");
-const auto announce = symbol<void(int32_t, void *, int32_t, int32_t)>("fusec_sim_access");
-
-int thread() { return id(rt::kThreadId); }
-int block() { return id(rt::kBlockId); }
-int global() { return block() * id(rt::kBlockSize) + thread(); }
-
-template <class T = int>
-T &at(Slots slots, int slot, int index, bool writes) {
-  void *base = slot == kSharedSlot ? shared() : reinterpret_cast<void *>(slots[slot]);
-  T *address = static_cast<T *>(base) + index;
-  announce(slot, address, sizeof(T), writes);
-  return *address;
-}
-int load(Slots slots, int slot, int index) { return at(slots, slot, index, false); }
-void store(Slots slots, int slot, int index, int value) { at(slots, slot, index, true) = value; }
-
-/// Slot 0 reads `in`, and slot 1 writes `out`. Each has an int for each thread. Slot 2 is the
-/// Fault.
-struct Grid {
-  std::array<uint32_t, 3> grid{2, 1, 1};
-  std::array<uint32_t, 3> block{64, 1, 1};
-  bool aliased = false;
-  uint32_t cluster = 1;
-
-  std::vector<int> operator()(rt::HostEntry entry) const {
-    std::vector<int> in(size_t{grid[0]} * grid[1] * grid[2] * block[0] * block[1] * block[2]);
-    std::iota(in.begin(), in.end(), 0);
-    std::vector<int> out = in;
-    const auto bytes = static_cast<int64_t>(in.size() * sizeof(int));
-    rt::Plan plan{.kind = rt::TargetKind::Sim, .parameters = {{}}, .results = {{}}};
-    plan.kernels = {kernelAt(entry)};
-    plan.steps = {
-        {rt::Launch{0,
-                    grid,
-                    block,
-                    256,
-                    {rt::Pointer{{rt::Space::Argument, 0, 0, bytes}, 0, false},
-                     rt::Pointer{{rt::Space::Result, 0, 0, bytes}, 0, true}, rt::FaultRecord{}},
-                    cluster}}};
-    const Device sim("sim");
-    const uint64_t arguments[] = {reinterpret_cast<uint64_t>(aliased ? out.data() : in.data())};
-    void *const results[] = {out.data()};
-    rt::Executable(std::make_shared<rt::Plan>(plan), sim).run(arguments, results, Stream(sim));
-    return out;
-  }
-};
-
-testing::AssertionResult faults(rt::HostEntry entry,
-                                std::initializer_list<std::string_view> phrases,
-                                const Grid &grid = {}) {
-  return fails(ErrorKind::Device, [&] { grid(entry); }, phrases);
-}
 
 int warpSum(int value) {
   for (int distance = 16; distance > 0; distance /= 2)
@@ -169,7 +97,7 @@ TEST(Sim, ReportsStrayAccesses) {
   EXPECT_TRUE(faults([](Slots s) { load(s, 0, global() - 1); }, {"offset -4", "out of bounds"}));
   EXPECT_TRUE(faults([](Slots s) { load(s, kSharedSlot, 64); }, {"shared memory (256 bytes)"}));
   EXPECT_TRUE(faults([](Slots s) { store(s, 0, global(), 0); }, {"read-only"}));
-  EXPECT_TRUE(faults([](Slots s) { announce(0, reinterpret_cast<int *>(s[0]) + 1, 16, 0); },
+  EXPECT_TRUE(faults([](Slots s) { announce(0, reinterpret_cast<int *>(s[0]) + 1, 16, kSimRead); },
                      {"16 bytes at offset 4", "misaligned"}));
   expectBlockSums(2, 64);
 }
@@ -204,15 +132,15 @@ TEST(Sim, ReportsRacesInGlobalMemory) {
   EXPECT_TRUE(faults(
       [](Slots s) {
         if (global() == 0)
-          at<std::array<int, 4>>(s, 1, 0, true);
+          at<std::array<int, 4>>(s, 1, 0, kSimWrite);
         else if (global() == 1)
-          at<char>(s, 1, 15, false);
+          at<char>(s, 1, 15, kSimRead);
       },
       {"races with", "no barrier"}));
 }
 
 TEST(Sim, NeighbouringBytesAndOrderedAccessesAreNoRace) {
-  EXPECT_EQ(Grid{}([](Slots s) { at<char>(s, 1, global(), true) = 1; })[31], 0x01010101);
+  EXPECT_EQ(Grid{}([](Slots s) { at<char>(s, 1, global(), kSimWrite) = 1; })[31], 0x01010101);
   const auto out = Grid{.aliased = true}([](Slots s) {
     const int value = load(s, 0, global() ^ 63);
     barrier();
@@ -240,18 +168,19 @@ TEST(Sim, ReportsDeadlocks) {
 
 TEST(Sim, StoresToTheFaultMayRaceButNotStray) {
   Grid{}([](Slots s) {
-    at<int64_t>(s, 2, 1, true) = -11;
-    at<int64_t>(s, 2, 2, true) = 10;
-    at<int64_t>(s, 2, 0, true) = 1;
+    at<int64_t>(s, 2, 1, kSimWrite) = -11;
+    at<int64_t>(s, 2, 2, kSimWrite) = 10;
+    at<int64_t>(s, 2, 0, kSimWrite) = 1;
   });
   EXPECT_TRUE(
       fails(ErrorKind::Usage, [] { Device("sim").synchronize(); }, {"index -11", "10 elements"}));
-  EXPECT_TRUE(faults([](Slots s) { at<int64_t>(s, 2, 4, true); }, {"(32 bytes) is out of bounds"}));
+  EXPECT_TRUE(
+      faults([](Slots s) { at<int64_t>(s, 2, 4, kSimWrite); }, {"(32 bytes) is out of bounds"}));
 }
 
-int &remote(int rank, int index, bool writes = false) {
+int &remote(int rank, int index, rt::SimAccess kind = kSimRead) {
   int *address = static_cast<int *>(clusterShared(rank)) + index;
-  announce(kSharedSlot, address, sizeof(int), writes);
+  announce(kSharedSlot, address, sizeof(int), kind);
   return *address;
 }
 
@@ -302,7 +231,7 @@ TEST(Sim, ABlockBarrierOrdersOnlyItsOwnBlock) {
           remote(0, 0);
           barrier();
           if (global() == writer * 64)
-            remote(0, 0, true);
+            remote(0, 0, kSimWrite);
           clusterBarrier();
         },
         {"races with", "another block"}, kPairs));
@@ -324,7 +253,7 @@ TEST(Sim, AClusterBarrierOrdersOnlyItsOwnCluster) {
 TEST(Sim, AnotherBlockIsThereOnlyBetweenClusterBarriers) {
   EXPECT_TRUE(faults(
       [](Slots) {
-        remote(partner(), thread(), true);
+        remote(partner(), thread(), kSimWrite);
         clusterBarrier();
       },
       {"shared memory of block (", "may not have started"}, kPairs));
@@ -353,4 +282,4 @@ TEST(Sim, ReportsStrayAccessesAndDeadlocksInClusters) {
 }
 
 } // namespace
-} // namespace fusec::test
+} // namespace fusec::test::sim

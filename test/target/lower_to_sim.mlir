@@ -29,9 +29,37 @@ gpu.module @module {
 
 // -----
 
+// An atomic calls the simulator before its load, and not again until after its store.
+// CHECK-LABEL: llvm.func @together(
+// CHECK:       llvm.cond_br
+// CHECK:       %[[ATOMIC:.*]] = llvm.mlir.constant(2 : i32)
+// CHECK-NEXT:  llvm.call @fusec_sim_access({{.*}}, %[[ATOMIC]])
+// CHECK-NEXT:  %[[HELD:.*]] = llvm.load
+// CHECK-NEXT:  %[[LEAST:.*]] = llvm.intr.umin(%[[HELD]],
+// CHECK-NEXT:  llvm.store %[[LEAST]]
+// CHECK-NEXT:  llvm.br ^{{.*}}(%[[HELD]] : i32)
+// CHECK:       %[[AWAIT:.*]] = llvm.mlir.constant(3 : i32)
+// CHECK-NEXT:  llvm.call @fusec_sim_access({{.*}}, %[[AWAIT]])
+// CHECK-NEXT:  llvm.load {{.*}} -> i64
+// CHECK:       %[[VOTES:.*]] = llvm.call @fusec_sim_ballot
+// CHECK-NEXT:  llvm.call @fusec_sim_shuffle(%{{.*}}, %[[VOTES]])
+// CHECK-NEXT:  llvm.call @fusec_sim_warp_barrier
+gpu.module @module {
+  gpu.func @together(%p: !simt.global, %i: i32, %mask: i1) kernel {
+    %0 = simt.atomic minu %i, %p[%i] if %mask : i32 -> !simt.global, i32
+    %1 = simt.await %p[%0] : i32
+    %2 = simt.ballot %mask
+    %3, %valid = gpu.shuffle idx %0, %2, %i : i32
+    simt.warp_barrier
+    gpu.return
+  }
+}
+
+// -----
+
 gpu.module @module {
   gpu.func @other_shuffle(%i: i32) kernel {
-    // expected-error @+1 {{is simulated only as an xor of i32}}
+    // expected-error @+1 {{is simulated only as an xor or an idx of i32}}
     %0, %valid = gpu.shuffle down %i, %i, %i : i32
     gpu.return
   }

@@ -23,13 +23,43 @@ Value int32(ImplicitLocOpBuilder &builder, int64_t value) {
   return LLVM::ConstantOp::create(builder, builder.getI32Type(), value);
 }
 
+/// Tells the simulator of an access, and gives its address.
+Value announce(ImplicitLocOpBuilder &builder, const Access &access, rt::SimAccess kind,
+               const Slots &slots) {
+  Value address = access.address(builder);
+  callExternal(builder, "fusec_sim_access", nullptr,
+               {int32(builder, slots.lookup_or(access.pointer, rt::kSharedSlot)), address,
+                int32(builder, access.bytes()), int32(builder, kind)});
+  return address;
+}
+
 Value lowerAccess(ImplicitLocOpBuilder &builder, const Access &access, const Slots &slots) {
   return underMask(builder, access, [&] {
-    Value address = access.address(builder);
-    callExternal(builder, "fusec_sim_access", nullptr,
-                 {int32(builder, slots.lookup_or(access.pointer, rt::kSharedSlot)), address,
-                  int32(builder, access.bytes()), int32(builder, access.stored != nullptr)});
-    return access.perform(builder, address);
+    rt::SimAccess kind = access.stored ? rt::kSimWrite : rt::kSimRead;
+    return access.perform(builder, announce(builder, access, kind, slots));
+  });
+}
+
+/// No other thread runs between the load and the store.
+Value lowerAtomic(ImplicitLocOpBuilder &builder, simt::AtomicOp op, const Slots &slots) {
+  Access read = readOf(op);
+  return underMask(builder, read, [&] {
+    Value address = announce(builder, read, rt::kSimAtomic, slots);
+    Value held = read.perform(builder, address);
+    Access write = read;
+    write.stored =
+        op.getKind() == arith::AtomicRMWKind::assign
+            ? op.getValue()
+            : arith::getReductionOp(op.getKind(), builder, op.getLoc(), held, op.getValue());
+    write.perform(builder, address);
+    return held;
+  });
+}
+
+Value lowerAwait(ImplicitLocOpBuilder &builder, simt::AwaitOp op, const Slots &slots) {
+  Access read = readOf(op);
+  return underMask(builder, read, [&] {
+    return read.perform(builder, announce(builder, read, rt::kSimAwait, slots));
   });
 }
 
@@ -54,15 +84,27 @@ void lowerIds(gpu::GPUModuleOp module, rt::SimId first) {
 }
 
 Value lowerShuffle(ImplicitLocOpBuilder &builder, gpu::ShuffleOp op) {
-  Value lane = arith::AndIOp::create(
-      builder, arith::XOrIOp::create(builder, simId(builder, rt::kThreadId), op.getOffset()),
-      int32(builder, simt::kWarpThreads - 1));
+  Value lane = op.getOffset();
+  if (op.getMode() == gpu::ShuffleMode::XOR)
+    lane = arith::XOrIOp::create(builder, simId(builder, rt::kThreadId), lane);
   return callExternal(builder, "fusec_sim_shuffle", builder.getI32Type(), {op.getValue(), lane});
 }
 
 bool isModelled(gpu::ShuffleOp op) {
-  return op.getMode() == gpu::ShuffleMode::XOR && op.getValue().getType().isInteger(32) &&
-         op.getValid().use_empty();
+  return llvm::is_contained({gpu::ShuffleMode::XOR, gpu::ShuffleMode::IDX}, op.getMode()) &&
+         op.getValue().getType().isInteger(32) && op.getValid().use_empty();
+}
+
+Value lowerBallot(ImplicitLocOpBuilder &builder, simt::BallotOp op) {
+  Value vote = arith::ExtUIOp::create(builder, builder.getI32Type(), op.getCondition());
+  return callExternal(builder, "fusec_sim_ballot", builder.getI32Type(), vote);
+}
+
+template <class Op>
+void lowerBarriers(gpu::GPUModuleOp module, llvm::StringRef function) {
+  replaceEach<Op>(module, [&](ImplicitLocOpBuilder &builder, Op) {
+    return callExternal(builder, function, nullptr, {});
+  });
 }
 
 class LowerToSim : public mlir::PassWrapper<LowerToSim, mlir::OperationPass<gpu::GPUModuleOp>> {
@@ -82,9 +124,9 @@ public:
     gpu::GPUModuleOp module = getOperation();
     auto check = [](gpu::ShuffleOp op) -> mlir::WalkResult {
       return isModelled(op) ? mlir::success()
-                            : op.emitOpError("is simulated only as an xor of i32");
+                            : op.emitOpError("is simulated only as an xor or an idx of i32");
     };
-    if (module.walk(check).wasInterrupted())
+    if (module.walk(check).wasInterrupted() || failed(checkAtomics(module)))
       return signalPassFailure();
 
     Slots slots = lowerSignatures(module);
@@ -93,17 +135,20 @@ public:
     lowerIds<gpu::BlockDimOp>(module, rt::kBlockSize);
     lowerIds<gpu::GridDimOp>(module, rt::kGridSize);
     replaceEach<gpu::ShuffleOp>(module, lowerShuffle);
-    replaceEach<gpu::BarrierOp>(module, [](ImplicitLocOpBuilder &builder, gpu::BarrierOp) {
-      return callExternal(builder, "fusec_sim_barrier", nullptr, {});
-    });
-    replaceEach<simt::ClusterBarrierOp>(
-        module, [](ImplicitLocOpBuilder &builder, simt::ClusterBarrierOp) {
-          return callExternal(builder, "fusec_sim_cluster_barrier", nullptr, {});
-        });
+    replaceEach<simt::BallotOp>(module, lowerBallot);
+    lowerBarriers<simt::WarpBarrierOp>(module, "fusec_sim_warp_barrier");
+    lowerBarriers<gpu::BarrierOp>(module, "fusec_sim_barrier");
+    lowerBarriers<simt::ClusterBarrierOp>(module, "fusec_sim_cluster_barrier");
     replaceEach<simt::SharedOp>(module, lowerShared);
     replaceEach<simt::LibmOp>(module, lowerHostLibm);
     replaceAccesses(module, [&](ImplicitLocOpBuilder &builder, const Access &access) {
       return lowerAccess(builder, access, slots);
+    });
+    replaceEach<simt::AtomicOp>(module, [&](ImplicitLocOpBuilder &builder, simt::AtomicOp op) {
+      return lowerAtomic(builder, op, slots);
+    });
+    replaceEach<simt::AwaitOp>(module, [&](ImplicitLocOpBuilder &builder, simt::AwaitOp op) {
+      return lowerAwait(builder, op, slots);
     });
     if (failed(convertToLlvm(module)))
       signalPassFailure();

@@ -1,0 +1,161 @@
+// A cluster of blocks on the simulated GPU. Its threads are fibers, which give way only where they
+// meet, and at atomics and awaits.
+#pragma once
+
+#include "runtime/host/fibers.h"
+#include "runtime/host/sim_memory.h"
+
+#include <exception>
+#include <random>
+#include <string>
+
+namespace fusec::rt {
+
+using Index3 = std::array<uint32_t, 3>;
+
+inline uint64_t volume(const Index3 &size) { return uint64_t{size[0]} * size[1] * size[2]; }
+
+/// What the clusters of one launch have in common.
+struct Simulation {
+  std::string_view kernel;
+  HostEntry entry;
+  const Launch &launch;
+  std::span<const uint64_t> slots;
+  GlobalMemory memory{launch, slots};
+  std::minstd_rand random;
+  uint64_t clock = 0;
+};
+
+/// A seat, in which one cluster of a launch runs after another.
+class Cluster {
+public:
+  Cluster(Simulation &simulation, size_t seat);
+
+  /// Runs cluster `number` until each of its threads has ended, or has paused at an atomic or an
+  /// await, or waits for one that has. Throws if a thread is at fault.
+  void start(uint64_t number);
+  /// Likewise, after waking the paused threads that can go on.
+  void resume();
+  [[nodiscard]] bool hasEnded() const { return paused_.empty(); }
+  [[nodiscard]] bool canResume() const { return std::ranges::any_of(paused_, &Pause::isOver); }
+
+  /// For a cluster that has not ended and cannot resume: the lowest address that it awaits.
+  [[nodiscard]] uint64_t firstAwaited() const { return firstPause().awaited->address; }
+  [[noreturn]] void failAwait(std::string_view what) const;
+
+  // The rest are the functions of host_abi.h, and act for the thread that is running.
+
+  [[nodiscard]] uint32_t id(int which) const {
+    if (which < kBlockId)
+      return running().id[which - kThreadId];
+    if (which < kBlockSize)
+      return blocks_[running().stamp.rank].id[which - kBlockId];
+    const Launch &launch = simulation_.launch;
+    return which < kGridSize ? launch.block[which - kBlockSize] : launch.grid[which - kGridSize];
+  }
+  [[nodiscard]] void *shared() const { return shared_.start(running().stamp.rank); }
+  void *clusterShared(int32_t rank);
+  int32_t shuffle(int32_t value, int32_t lane);
+  int32_t ballot(bool vote);
+  void warpBarrier();
+  void barrier();
+  void clusterBarrier();
+  void access(const Access &access);
+
+private:
+  /// A thread that is stuck at a later one keeps others from the earlier ones.
+  enum class Waiting : uint8_t {
+    No,
+    AtClusterBarrier,
+    AtBarrier,
+    AtWarpBarrier,
+    AtBallot,
+    AtShuffle
+  };
+
+  struct Thread {
+    /// That of its accesses, but for the time.
+    Stamp stamp;
+    Index3 id{};
+    Waiting waiting = Waiting::No;
+    /// The thread that came to its meeting after it.
+    int next = 0;
+    int32_t sent = 0;
+    int32_t source = 0;
+    int32_t received = 0;
+  };
+
+  /// The threads that wait at one place. They are linked through Thread::next, since a fiber must
+  /// not allocate where it cannot throw.
+  struct Meeting {
+    size_t count = 0;
+    int first = 0;
+    int last = 0;
+  };
+
+  struct Warp {
+    History history;
+    Meeting shuffle, ballot, barrier;
+  };
+
+  struct Block {
+    Index3 id{};
+    Meeting barrier;
+  };
+
+  struct Pause {
+    int thread;
+    /// On that thread's stack. Null at an atomic.
+    const Access *awaited;
+
+    [[nodiscard]] bool isOver() const {
+      return !awaited || *reinterpret_cast<const uint64_t *>(awaited->address) != 0;
+    }
+  };
+
+  struct RemoteAccess {
+    const Thread *thread;
+    Access access;
+  };
+
+  [[nodiscard]] const Thread &running() const { return threads_[fibers_.running()]; }
+  [[nodiscard]] size_t runningWarp() const { return fibers_.running() / size_t{kWarpSize}; }
+  [[nodiscard]] std::span<Thread> lanesOf(size_t warp) {
+    return std::span(threads_).subspan(warp * kWarpSize, kWarpSize);
+  }
+  [[nodiscard]] const Window &windowOf(const Access &access) const {
+    return access.slot == kSharedSlot ? shared_.window(shared_.ownerOf(access.address))
+                                      : simulation_.memory.windows()[access.slot];
+  }
+  [[nodiscard]] const Pause &firstPause() const;
+
+  void shuffleThreads();
+  void settle(size_t ended);
+  void guarded(const auto &checks);
+  bool meet(Meeting &meeting, size_t count, Waiting where);
+  void orderAccesses(std::span<Warp> warps, Scope scope);
+  void pause(const Pause &pause);
+  void check(const Access &access);
+
+  [[noreturn]] void fail(const Thread &thread, std::string_view what) const;
+  [[noreturn]] void failAccess(const Thread &thread, const Access &access,
+                               std::string_view what) const;
+  [[noreturn]] void failRace(const Access &access, const Race &race) const;
+  [[noreturn]] void failMeeting(size_t ended) const;
+
+  Simulation &simulation_;
+  size_t blockThreads_;
+  std::vector<Block> blocks_;
+  std::vector<Thread> threads_;
+  std::vector<Warp> warps_;
+  Meeting clusterBarrier_;
+  std::vector<Pause> paused_;
+  SharedMemory shared_;
+  /// The last access to another block's shared memory since the last cluster barrier.
+  std::optional<RemoteAccess> remote_;
+  std::vector<int> order_;
+  Fibers fibers_;
+  std::exception_ptr fault_;
+};
+
+} // namespace fusec::rt

@@ -1,0 +1,65 @@
+// Puts the faults of a simulated cluster into words.
+#include "runtime/core/errors.h"
+#include "runtime/host/sim_cluster.h"
+
+namespace fusec::rt {
+namespace {
+
+/// For each SimAccess.
+constexpr const char *kAccessNames[] = {"a read", "a write", "an atomic", "an await"};
+
+std::string formatIndex(const Index3 &index) {
+  return fmt::format("({}, {}, {})", index[0], index[1], index[2]);
+}
+
+} // namespace
+
+void Cluster::fail(const Thread &thread, std::string_view what) const {
+  deviceError("sim: kernel {}, block {}, thread {}: {}", simulation_.kernel,
+              formatIndex(blocks_[thread.stamp.rank].id), formatIndex(thread.id), what);
+}
+
+void Cluster::failAccess(const Thread &thread, const Access &access, std::string_view what) const {
+  std::string memory = "shared memory";
+  if (access.slot != kSharedSlot)
+    memory = fmt::format("the buffer in slot {}", access.slot);
+  else if (const size_t owner = shared_.ownerOf(access.address); owner != thread.stamp.rank)
+    memory = "the shared memory of block " + formatIndex(blocks_[owner].id);
+  const AddressRange &range = windowOf(access).range;
+  fail(thread,
+       fmt::format("{} of {} bytes at offset {} of {} ({} bytes) {}", kAccessNames[access.kind],
+                   access.bytes, static_cast<int64_t>(access.address - range.begin), memory,
+                   range.bytes(), what));
+}
+
+void Cluster::failRace(const Access &access, const Race &race) const {
+  std::string other = "another block";
+  if (!race.otherBlock)
+    other = (race.thread ? "thread " + formatIndex(threads_[*race.thread].id) : "another thread") +
+            ", with no barrier between";
+  failAccess(running(), access, fmt::format("races with {} by {}", kAccessNames[race.kind], other));
+}
+
+void Cluster::failMeeting(size_t ended) const {
+  const Thread &stuck = *std::ranges::max_element(threads_, {}, &Thread::waiting);
+  const char *const places[] = {"",       "cluster barrier", "barrier", "warp barrier",
+                                "ballot", "shuffle"};
+  const auto forWarp = std::ranges::count_if(
+      threads_, [](const Thread &thread) { return thread.waiting > Waiting::AtBarrier; });
+  fail(stuck, fmt::format("deadlock at a {} that not all reach: {} threads wait at a barrier, {} "
+                          "wait for their warp, and {} have ended",
+                          places[static_cast<int>(stuck.waiting)],
+                          threads_.size() - ended - forWarp, forWarp, ended));
+}
+
+const Cluster::Pause &Cluster::firstPause() const {
+  return *std::ranges::min_element(paused_, {},
+                                   [](const Pause &pause) { return pause.awaited->address; });
+}
+
+void Cluster::failAwait(std::string_view what) const {
+  const Pause &pause = firstPause();
+  failAccess(threads_[pause.thread], *pause.awaited, what);
+}
+
+} // namespace fusec::rt
