@@ -87,7 +87,7 @@ void Cluster::guarded(const auto &checks) {
 }
 
 /// Waits until `count` threads have come. The last goes on first, and alone gets true.
-bool Cluster::meet(Meeting &meeting, size_t count, Waiting where) {
+inline bool Cluster::meet(Meeting &meeting, size_t count, Waiting where) {
   if (meeting.count + 1 == count) {
     for (int thread = meeting.first; meeting.count > 0; --meeting.count) {
       fibers_.wake(thread);
@@ -177,7 +177,7 @@ void Cluster::pause(const Pause &pause) {
   } while (!pause.isOver());
 }
 
-void Cluster::check(const Access &access) {
+inline void Cluster::check(const Access &access) {
   const Thread &thread = running();
   if (const auto slots = std::ssize(simulation_.slots);
       access.slot < kSharedSlot || access.slot >= slots)

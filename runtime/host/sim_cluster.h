@@ -26,8 +26,9 @@ struct Simulation {
   uint64_t clock = 0;
 };
 
-/// A seat, in which one cluster of a launch runs after another.
-class Cluster {
+/// A seat, in which one cluster of a launch runs after another. It is hidden so that the calls
+/// at each access are direct, and can be inlined.
+class [[gnu::visibility("hidden")]] Cluster {
 public:
   Cluster(Simulation &simulation, size_t seat);
 
