@@ -16,9 +16,40 @@ namespace {
 using Kind = ViewStep::Kind;
 
 compiler::Node constantNode(Scalar number) {
-  return {.opcode = Opcode::Constant,
-          .dtype = number.dtype(),
-          .numbers = {static_cast<int64_t>(number.bits())}};
+  compiler::Node op = {.opcode = Opcode::Constant,
+                       .dtype = number.dtype(),
+                       .numbers = {static_cast<int64_t>(number.bits())}};
+  if (is_complex(op.dtype))
+    op.numbers.push_back(static_cast<int64_t>(number.imag().bits()));
+  return op;
+}
+
+/// Why `op` cannot take complex elements, if it cannot.
+std::optional<fuse::Fault> refusalOf(const compiler::Node &op, DType complex) {
+  switch (op.opcode) {
+  case Opcode::Cast:
+    return fuse::checkCast(complex, op.dtype);
+  case Opcode::Map: {
+    const auto taken = fuse::operandType(static_cast<fuse::MapKind>(op.kind), complex);
+    return taken ? std::nullopt : std::optional(taken.fault());
+  }
+  case Opcode::Reduce:
+  case Opcode::Cumulative:
+    return fuse::checkOperand(static_cast<fuse::ReduceKind>(op.kind), complex);
+  case Opcode::Scatter:
+    return fuse::checkOperand(static_cast<fuse::ScatterKind>(op.kind), complex);
+  case Opcode::Softmax:
+  case Opcode::Sort:
+  case Opcode::Search:
+    return fuse::checkOrdered(complex);
+  default:
+    return std::nullopt;
+  }
+}
+
+void checkTakes(const compiler::Node &op, DType operand) {
+  if (const auto fault = is_complex(operand) ? refusalOf(op, operand) : std::nullopt)
+    fail(Cause::Type, "{}", fault->message);
 }
 
 /// Arithmetic on scalars stays on the host, so that no thread of a kernel repeats it in float64.
@@ -121,6 +152,10 @@ std::string textOf(Scalar number) {
 
 ValuePtr makeValue(compiler::Node op, std::vector<ValuePtr> operands, bool onHost) {
   checkShape(op.shape);
+  if (const std::optional<fuse::Fault> fault = fuse::checkRoomForParts(op.dtype, op.shape))
+    fail("{}", fault->message);
+  for (const ValuePtr &operand : operands)
+    checkTakes(op, operand->dtype());
   const SourceLine line = Call::line();
   op.file = line.file;
   op.line = line.line;
@@ -141,8 +176,8 @@ ValuePtr makeNumber(Scalar number) {
                    !tracer || tracer->mode() == Tracer::Mode::LiftsNumbers);
 }
 
-Scalar numberOf(const Value &value) {
-  return Scalar::from_bits(value.dtype(), value.op.numbers[0]);
+Scalar numberOf(const compiler::Node &constant) {
+  return Scalar::from_bits(constant.dtype, constant.numbers.front(), constant.numbers.back());
 }
 
 ValuePtr makeAlias(ValuePtr value) {
@@ -170,12 +205,14 @@ ValuePtr reshapeTo(ValuePtr value, const Shape &shape) {
 }
 
 ValuePtr makeMap(fuse::MapKind kind, Shape shape, std::vector<ValuePtr> operands) {
+  // Only the compiler knows the definitions of composites and of complex functions.
+  const bool computable = fuse::isPrimitive(kind) && !is_complex(operands.back()->dtype());
   compiler::Node op = {.opcode = Opcode::Map,
                        .kind = static_cast<uint8_t>(kind),
                        .dtype = fuse::resultType(kind, operands.back()->dtype()),
                        .shape = std::move(shape)};
-  return fuse::isPrimitive(kind) ? makeComputable(std::move(op), std::move(operands))
-                                 : makeValue(std::move(op), std::move(operands));
+  return computable ? makeComputable(std::move(op), std::move(operands))
+                    : makeValue(std::move(op), std::move(operands));
 }
 
 bool inRange(Scalar number, DType dtype) {
@@ -194,6 +231,8 @@ bool inRange(Scalar number, DType dtype) {
 DType defaultDType(Scalar number) {
   if (is_integer(number.dtype()))
     return inRange(number, DType::Int64) ? DType::Int64 : DType::UInt64;
+  if (is_complex(number.dtype()))
+    return DType::Complex128;
   return is_float(number.dtype()) ? DType::Float64 : DType::Bool;
 }
 
@@ -205,10 +244,11 @@ Scalar convertNumber(Scalar number, DType dtype) {
 Scalar computeOnHost(const compiler::Node &op, std::span<const Scalar> operands) {
   const Scalar last = operands.back();
   if (op.opcode == Opcode::Cast) {
+    checkTakes(op, last.dtype());
     if (op.kind == kCheckedCast && !inRange(last, op.dtype))
       fail(Cause::Range, "the number {} is out of range for {}. Cast the array to a wider dtype.",
            textOf(last), name(op.dtype));
-    return Scalar::from_bits(op.dtype, fuse::castElement(last.bits(), last.dtype(), op.dtype));
+    return last.astype(op.dtype);
   }
   auto bits = [&](size_t i) { return i < operands.size() ? operands[i].bits() : 0; };
   const fuse::Evaluator evaluator =

@@ -79,7 +79,8 @@ void checkElementAccess(const Shape &source, const Shape &picked) {
 }
 
 void checkWidening(DType from, DType to) {
-  if (is_float(from) && itemsize(to) > itemsize(from) && is_guarded(Guard::Widening))
+  const DType part = real_dtype(from);
+  if (is_float(part) && itemsize(real_dtype(to)) > itemsize(part) && is_guarded(Guard::Widening))
     fail(Cause::Type,
          "an array of {} would be widened to {}, and the guard against widening is on. Cast one "
          "operand with astype().",

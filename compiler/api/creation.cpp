@@ -11,7 +11,6 @@
 #include "runtime/io/npy.h"
 
 #include <cmath>
-#include <cstring>
 
 namespace fusec {
 namespace {
@@ -35,6 +34,10 @@ void flatten(const NestedList &list, std::span<const int64_t> shape, std::vector
     numbers.push_back(*list.number);
   for (const NestedList &item : list.items)
     flatten(item, shape.subspan(1), numbers);
+}
+
+bool isComplex(const Operand &x) {
+  return is_complex(x.array() ? x.array()->dtype() : x.number()->dtype());
 }
 
 ValuePtr iota(int64_t count, DType dtype) {
@@ -84,10 +87,8 @@ Array asarray(const NestedList &list, std::optional<DType> dtype, std::optional<
       dtype = fuse::promote(*dtype, api::defaultDType(number));
   }
   std::vector<std::byte> bytes(numbers.size() * itemsize(*dtype));
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    const uint64_t bits = api::convertNumber(numbers[i], *dtype).bits();
-    std::memcpy(&bytes[i * itemsize(*dtype)], &bits, itemsize(*dtype));
-  }
+  for (size_t i = 0; i < numbers.size(); ++i)
+    api::convertNumber(numbers[i], *dtype).to_bytes(&bytes[i * itemsize(*dtype)]);
   return from_host(bytes.data(), shape, *dtype, device);
 }
 
@@ -186,6 +187,16 @@ Array arange(Scalar stop, std::optional<DType> dtype, std::optional<Device> devi
 Array linspace(const Operand &start, const Operand &stop, int64_t count, bool endpoint, DType dtype,
                std::optional<Device> device) {
   const api::Call call("linspace", start);
+  if (isComplex(start) || isComplex(stop)) {
+    if (!is_complex(dtype))
+      fail(api::Cause::Type, "a bound is complex, which {} cannot hold. Ask for a complex dtype.",
+           name(dtype));
+    auto spaced = [&](Array (*part)(const Operand &)) {
+      const DeviceScope scope(orDefault(device));
+      return linspace(part(start), part(stop), count, endpoint, real_dtype(dtype), device);
+    };
+    return complex(spaced(real), spaced(imag));
+  }
   if (count < 0)
     fail("the count cannot be negative, but is {}.", count);
   auto readBound = [&](const Operand &bound) {

@@ -84,10 +84,10 @@ std::optional<Scalar> peek(const Array &x) {
     return std::nullopt;
   const int64_t offset = std::inner_product(origin.index.begin(), origin.index.end(),
                                             block->strides().begin(), int64_t{0});
-  uint64_t bits = 0;
-  copy_to_host(&bits, block->first() + offset * itemsize(x.dtype()), itemsize(x.dtype()),
+  std::complex<double> widest;
+  copy_to_host(&widest, block->first() + offset * itemsize(x.dtype()), itemsize(x.dtype()),
                readyToFetch(*block, x.device()));
-  return Scalar::from_bits(x.dtype(), bits);
+  return Scalar::from_bytes(x.dtype(), &widest);
 }
 
 Array copySharedElement(const Array &x) {

@@ -86,11 +86,8 @@ Stream readyToFetch(Block &block, Device device) {
 }
 
 void fetch(const Array &x, const Layout &layout, void *to) {
-  if (const std::optional<Scalar> element = x.size() == 1 ? peek(x) : std::nullopt) {
-    const uint64_t bits = element->bits();
-    std::memcpy(to, &bits, itemsize(x.dtype()));
-    return;
-  }
+  if (const std::optional<Scalar> element = x.size() == 1 ? peek(x) : std::nullopt)
+    return element->to_bytes(to);
   requireConcrete(x);
   const int64_t bytes = rt::byteCount(x.dtype(), layout.shape);
   if (bytes == 0)
@@ -105,10 +102,8 @@ void fetch(const Array &x, const Layout &layout, void *to) {
 }
 
 Scalar elementAt(const void *elements, DType dtype, int64_t index) {
-  uint64_t bits = 0;
-  std::memcpy(&bits, static_cast<const std::byte *>(elements) + index * itemsize(dtype),
-              itemsize(dtype));
-  return Scalar::from_bits(dtype, bits);
+  return Scalar::from_bytes(dtype,
+                            static_cast<const std::byte *>(elements) + index * itemsize(dtype));
 }
 
 } // namespace fusec::api

@@ -62,6 +62,19 @@ double positionalLimit(DType dtype) {
   return itemsize(dtype) == 2 ? 1e3 : itemsize(dtype) == 4 ? 1e6 : 1e16;
 }
 
+std::string exactText(Scalar number);
+
+/// As Python writes it: whole parts have no point, and a real part of +0 is left out.
+std::string complexText(Scalar number) {
+  auto text = [](Scalar part) {
+    const std::string full = exactText(part);
+    return full.ends_with(".0") ? full.substr(0, full.size() - 2) : full;
+  };
+  const std::string real = text(number.real());
+  const std::string imag = text(number.imag()) + "j";
+  return real == "0" ? imag : fmt::format("({}{}{})", real, imag.starts_with('-') ? "" : "+", imag);
+}
+
 std::string exactText(Scalar number) {
   switch (kind(number.dtype())) {
   case DTypeKind::Bool:
@@ -70,6 +83,8 @@ std::string exactText(Scalar number) {
     return fmt::to_string(number.as<int64_t>());
   case DTypeKind::Unsigned:
     return fmt::to_string(number.bits());
+  case DTypeKind::Complex:
+    return complexText(number);
   case DTypeKind::Float:
     break;
   }
@@ -129,19 +144,41 @@ std::vector<std::string> floatWords(const std::vector<Scalar> &numbers) {
   return words;
 }
 
-/// All of one width.
-std::vector<std::string> wordsFor(const std::vector<Scalar> &numbers, DType dtype) {
-  std::vector<std::string> words;
-  if (is_float(dtype))
-    words = floatWords(numbers);
-  else
-    std::transform(numbers.begin(), numbers.end(), std::back_inserter(words), exactText);
-  size_t width = dtype == DType::Bool ? exactText(false).size() : 0;
+std::vector<std::string> alignedRight(std::vector<std::string> words, size_t width = 0) {
   for (const std::string &word : words)
     width = std::max(width, word.size());
   for (std::string &word : words)
     word.insert(0, width - word.size(), ' ');
   return words;
+}
+
+/// Each part is lined up with its like.
+std::vector<std::string> complexWords(const std::vector<Scalar> &numbers) {
+  auto wordsOf = [&](Scalar (Scalar::*part)() const) {
+    std::vector<Scalar> parts;
+    std::ranges::transform(numbers, std::back_inserter(parts), part);
+    return floatWords(parts);
+  };
+  std::vector<std::string> imag = wordsOf(&Scalar::imag);
+  for (std::string &word : imag) {
+    word.insert(word.find_last_not_of(' ') + 1, "j");
+    word.insert(0, word.starts_with('-') ? "" : "+");
+  }
+  std::vector<std::string> words = alignedRight(wordsOf(&Scalar::real));
+  std::ranges::transform(words, alignedRight(std::move(imag)), words.begin(), std::plus());
+  return words;
+}
+
+/// All of one width.
+std::vector<std::string> wordsFor(const std::vector<Scalar> &numbers, DType dtype) {
+  if (is_complex(dtype))
+    return complexWords(numbers);
+  std::vector<std::string> words;
+  if (is_float(dtype))
+    words = floatWords(numbers);
+  else
+    std::transform(numbers.begin(), numbers.end(), std::back_inserter(words), exactText);
+  return alignedRight(std::move(words), dtype == DType::Bool ? exactText(false).size() : 0);
 }
 
 /// What stands round the elements: nothing for str, and the words of a call for repr.
@@ -249,7 +286,8 @@ std::string repr(const Array &x, Location here) {
     facts.push_back(
         fmt::format("shape=({}{})", fmt::join(x.shape(), ", "), x.ndim() == 1 ? "," : ""));
   const DType dtype = x.dtype();
-  if (x.size() == 0 || (dtype != DType::Float64 && dtype != DType::Int64 && dtype != DType::Bool))
+  constexpr std::array kDefaults = {DType::Bool, DType::Int64, DType::Float64, DType::Complex128};
+  if (x.size() == 0 || std::ranges::count(kDefaults, dtype) == 0)
     facts.push_back(fmt::format("dtype={}", name(dtype)));
   if (facts.empty())
     return text + ")";

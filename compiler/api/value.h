@@ -117,7 +117,9 @@ ValuePtr makeResident(DType dtype, const Shape &shape, BlockPtr block);
 ValuePtr makeConstant(Scalar number);
 /// A scalar that the compiler sees only where the current trace is sure to keep it.
 ValuePtr makeNumber(Scalar number);
-Scalar numberOf(const Value &value);
+/// The element of a Constant.
+Scalar numberOf(const compiler::Node &constant);
+inline Scalar numberOf(const Value &value) { return numberOf(value.op); }
 /// The same elements as a value of their own. It costs nothing unless it is stored.
 ValuePtr makeAlias(ValuePtr value);
 
@@ -130,9 +132,10 @@ ValuePtr reshapeTo(ValuePtr value, const Shape &shape);
 /// The operands are already cast, and broadcast to `shape`.
 ValuePtr makeMap(fuse::MapKind kind, Shape shape, std::vector<ValuePtr> operands);
 
-/// Works out a Cast or a Map of scalars.
+/// Works out a Cast of a scalar, or a Map of real ones.
 Scalar computeOnHost(const compiler::Node &op, std::span<const Scalar> operands);
-/// The dtype of a number that meets nothing else: bool, int64 (or uint64 if it must) or float64.
+/// The dtype of a number that meets nothing else: bool, int64 (or uint64 if it must), float64 or
+/// complex128.
 DType defaultDType(Scalar number);
 /// Fails if it is out of range.
 Scalar convertNumber(Scalar number, DType dtype);

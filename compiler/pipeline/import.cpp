@@ -23,6 +23,16 @@ Value importPad(ImplicitLocOpBuilder &builder, Type type, const Node &node, Valu
   return fuse::PadOp::create(builder, type, operands[0], operands[1], sides[0], sides[1]);
 }
 
+/// A complex constant has the bits of each part.
+Value importConstant(ImplicitLocOpBuilder &builder, const Node &node) {
+  SmallVector<Value> parts = llvm::map_to_vector(node.numbers, [&](int64_t bits) -> Value {
+    return fuse::ConstantOp::create(builder, real_dtype(node.dtype), static_cast<uint64_t>(bits));
+  });
+  if (!is_complex(node.dtype))
+    return parts.front();
+  return fuse::MapOp::create(builder, fuse::MapKind::Complex, ValueRange(parts));
+}
+
 FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const Graph &graph);
 
 Value importScan(ImplicitLocOpBuilder &builder, Type type, const Node &node, ValueRange operands) {
@@ -46,7 +56,7 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
     return numbers[0] < block->getNumArguments() ? block->getArgument(numbers[0]) : Value();
   }
   case Opcode::Constant:
-    return fuse::ConstantOp::create(builder, node.dtype, static_cast<uint64_t>(numbers[0]));
+    return importConstant(builder, node);
   case Opcode::Iota:
     return fuse::IotaOp::create(builder, type, type.getElementType(), node.shape, ValueRange(),
                                 nullptr);

@@ -4,6 +4,7 @@
 #include "fusec/guards.h"
 #include "fusec/interop.h"
 #include "fusec/settings.h"
+#include "runtime/core/dtypes.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -176,12 +177,10 @@ void bindPrograms(nb::module_ &module) {
 }
 
 nb::list dtypeRows() {
-  // NumPy's letters, in the order of DTypeKind.
-  constexpr const char *kLetters[] = {"b", "i", "u", "f"};
   nb::list rows;
   for (const detail::DTypeRow &row : detail::kDTypes)
-    rows.append(
-        nb::make_tuple(std::string(row.name), row.bytes, kLetters[static_cast<int>(row.kind)]));
+    rows.append(nb::make_tuple(std::string(row.name), row.bytes,
+                               std::string(1, rt::kindLetter(row.dtype))));
   return rows;
 }
 

@@ -79,6 +79,8 @@ nb::object wrapNumber(Scalar number) {
     return nb::int_(number.as<int64_t>());
   case DTypeKind::Unsigned:
     return nb::int_(number.bits());
+  case DTypeKind::Complex:
+    return nb::steal(PyComplex_FromDoubles(number.real().as<double>(), number.imag().as<double>()));
   case DTypeKind::Float:
     break;
   }

@@ -28,7 +28,7 @@ PyArray *asPyArray(nb::handle object);
 /// Anything that fusec.asarray takes.
 Array toArray(nb::handle object);
 
-/// Nothing unless the object is exactly a bool, a float, or an int that fits 64 bits.
+/// Nothing unless the object is exactly a bool, a float, a complex, or an int that fits 64 bits.
 std::optional<Scalar> asNumber(nb::handle object);
 nb::object wrapNumber(Scalar number);
 

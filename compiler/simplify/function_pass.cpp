@@ -19,6 +19,8 @@ LogicalResult checkIsProgram(func::FuncOp function) {
       return error() << argument.getType() << " is not " << fuse::kArrayTypeText << ".";
     if (fuse::Checked<Shape> shape = fuse::checkShape(fuse::shapeOf(argument)); !shape)
       return error() << shape.error();
+    if (auto fault = fuse::checkRoomForParts(fuse::dtypeOf(argument), fuse::shapeOf(argument)))
+      return error() << fault->message;
   }
   for (Operation &op : function.front())
     if (!isa<func::ReturnOp>(op) &&
@@ -36,6 +38,18 @@ LogicalResult checkIsBound(func::FuncOp function) {
     if (llvm::is_contained(fuse::shapeOf(argument), fuse::kUnknown))
       return emitError(argument.getLoc()) << "argument " << argument.getArgNumber() << " is a "
                                           << argument.getType() << ". Run fuse-infer-shapes first.";
+  return success();
+}
+
+LogicalResult checkIsReal(func::FuncOp function) {
+  auto isComplex = [](Value value) { return is_complex(fuse::dtypeOf(value)); };
+  auto usesComplex = [&](Operation *op) {
+    return llvm::any_of(op->getOperands(), isComplex) ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
+  };
+  if (function.walk(usesComplex).wasInterrupted())
+    return emitError(function.getLoc())
+           << "@" << function.getName() << " has complex values. Run fuse-split-complex first.";
   return success();
 }
 

@@ -11,6 +11,8 @@ namespace fusec::compiler {
 llvm::LogicalResult checkIsProgram(mlir::func::FuncOp function);
 /// The same, and reports a shape that is not static.
 llvm::LogicalResult checkIsBound(mlir::func::FuncOp function);
+/// Reports a complex value.
+llvm::LogicalResult checkIsReal(mlir::func::FuncOp function);
 
 /// Erases the ops that no result depends on.
 void eraseDeadOps(mlir::func::FuncOp function);
@@ -18,6 +20,8 @@ void eraseDeadOps(mlir::func::FuncOp function);
 /// A pass on bound functions. `Derived` has kFlag, kSummary and `rewrite(FuncOp)`.
 template <class Derived>
 struct BoundFunctionPass : mlir::PassWrapper<Derived, mlir::OperationPass<mlir::func::FuncOp>> {
+  static constexpr bool kTakesComplex = false;
+
   llvm::StringRef getArgument() const final { return Derived::kFlag; }
   llvm::StringRef getDescription() const final { return Derived::kSummary; }
   void getDependentDialects(mlir::DialectRegistry &registry) const final {
@@ -25,7 +29,8 @@ struct BoundFunctionPass : mlir::PassWrapper<Derived, mlir::OperationPass<mlir::
   }
   void runOnOperation() final {
     mlir::func::FuncOp function = this->getOperation();
-    if (failed(checkIsBound(function)))
+    if (failed(checkIsBound(function)) ||
+        (!Derived::kTakesComplex && failed(checkIsReal(function))))
       return this->signalPassFailure();
     static_cast<Derived *>(this)->rewrite(function);
   }

@@ -11,6 +11,7 @@ using namespace mlir;
 void addSimplifyPasses(OpPassManager &manager) {
   bool onFunction = manager.getOpName() == func::FuncOp::getOperationName();
   OpPassManager &functions = onFunction ? manager : manager.nest<func::FuncOp>();
+  functions.addPass(createSplitComplexPass());
   functions.addPass(createDecomposePass());
   functions.addPass(createSimplifyPass());
   // These two count uses, so they follow CSE. Relaxing reads sums and products, so it comes first.
@@ -20,8 +21,9 @@ void addSimplifyPasses(OpPassManager &manager) {
 }
 
 void registerSimplifyPasses() {
-  for (auto create : {createInferShapesPass, createDecomposePass, createSimplifyPass,
-                      createRelaxPass, createContractPass, createSinkGathersPass})
+  for (auto create :
+       {createInferShapesPass, createSplitComplexPass, createDecomposePass, createSimplifyPass,
+        createRelaxPass, createContractPass, createSinkGathersPass})
     registerPass(create);
 }
 

@@ -24,7 +24,7 @@ def Fuse_Dialect : Dialect {
 
 // A plain element type is a scalar, which may stand wherever a tensor of rank 0 does.
 def Fuse_Array : Type<CPred<"::fusec::fuse::isArrayType($_self)">,
-                      "a ranked tensor or a scalar of i1, i8 to i64, ui8 to ui64, f16, bf16, f32 or f64">;
+                      "a ranked tensor or a scalar of i1, i8 to i64, ui8 to ui64, f16, bf16, f32, f64, complex<f32> or complex<f64>">;
 
 def Fuse_Int : TypedSignlessIntegerAttrBase<I64, "int64_t", "64-bit integer"> {
   let convertFromStorage = "$_self.getInt()";

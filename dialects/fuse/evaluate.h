@@ -9,7 +9,7 @@
 
 namespace fusec::fuse {
 
-/// An element as it lies in memory, zero-extended.
+/// A real element as it lies in memory, zero-extended.
 using Bits = uint64_t;
 
 /// Converts as fuse.cast does, which is as Scalar::astype says.

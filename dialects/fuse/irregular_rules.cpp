@@ -49,6 +49,8 @@ Checked<ArraySpec> ScatterOp::infer(Adaptor op) {
     return Fault{"takes a mask of i1, not " + textOf(op.getMask().getType()) + ". Use fuse.cast."};
   if (Checked<DType> dtype = commonDType({op.getDestination(), op.getValues()}); !dtype)
     return dtype.fault();
+  if (std::optional<Fault> fault = checkOperand(op.getKind(), dtypeOf(op.getValues())))
+    return Fault{std::string(name(op.getKind())) + " " + fault->message};
   return sameAs(op.getDestination(), pointsOf(op));
 }
 
@@ -72,6 +74,8 @@ Checked<ArraySpec> CountOp::infer(Adaptor op) {
 }
 
 Checked<ArraySpec> SortOp::infer(Adaptor op) {
+  if (std::optional<Fault> fault = checkOrdered(dtypeOf(op.getInput())))
+    return *fault;
   ArrayRef<int64_t> shape = shapeOf(op.getInput());
   if (Checked<int64_t> axis = normalizeAxis(op.getAxis(), shape.size()); !axis)
     return axis.fault();
@@ -81,6 +85,8 @@ Checked<ArraySpec> SortOp::infer(Adaptor op) {
 Checked<ArraySpec> SearchOp::infer(Adaptor op) {
   if (Checked<DType> dtype = commonDType(op.getOperands()); !dtype)
     return dtype.fault();
+  if (std::optional<Fault> fault = checkOrdered(dtypeOf(op.getSorted())))
+    return *fault;
   if (shapeOf(op.getSorted()).size() != 1)
     return Fault{"searches one axis, not shape " + shapeText(shapeOf(op.getSorted())) + "."};
   return ArraySpec{DType::Int64, shapeOf(op.getValues())};

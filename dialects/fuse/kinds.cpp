@@ -1,7 +1,10 @@
 // The tables of kinds, and the type rules.
 #include "dialects/fuse/kinds.h"
 
+#include "dialects/fuse/shape_rules.h"
+
 #include <array>
+
 namespace fusec::fuse {
 namespace {
 
@@ -55,8 +58,29 @@ std::optional<int> approximateCost(MapKind kind) {
   }
 }
 
+enum class ComplexResult : uint8_t { Complex, Real };
+
+/// Nothing if the kind takes only real numbers.
+std::optional<ComplexResult> complexResultOf(MapKind kind) {
+  constexpr std::pair<MapKind, ComplexResult> kRows[] = {
+#define FUSEC_COMPLEX(Enumerator, result, ...) {MapKind::Enumerator, ComplexResult::result},
+#include "dialects/fuse/complex.def"
+  };
+  for (auto [listed, result] : kRows)
+    if (listed == kind)
+      return result;
+  return std::nullopt;
+}
+
+Fault notReal(DType dtype) {
+  return {"takes real numbers, not " + std::string(name(dtype)) +
+          ". Take real(), imag() or abs() first."};
+}
+
 /// Applies a rule to a dtype that it takes.
 DType castBy(TypeRule rule, DType dtype) {
+  if (is_complex(dtype) && rule != TypeRule::Logical)
+    return dtype;
   switch (rule) {
   case TypeRule::Counting:
   case TypeRule::Integer:
@@ -65,6 +89,8 @@ DType castBy(TypeRule rule, DType dtype) {
     return is_float(dtype) ? dtype : promote(dtype, DType::Float16);
   case TypeRule::Quotient:
     return is_float(dtype) ? dtype : DType::Float64;
+  case TypeRule::Parts:
+    return promote(dtype, DType::Float32);
   case TypeRule::Logical:
     return DType::Bool;
   case TypeRule::Total:
@@ -138,6 +164,8 @@ int instructionCost(MapKind kind, DType dtype, bool approximate) {
 bool holds(DType to, DType from) {
   if (to == from || from == DType::Bool)
     return true;
+  if (is_complex(to) || is_complex(from))
+    return is_complex(to) && holds(real_dtype(to), real_dtype(from));
   if (itemsize(to) <= itemsize(from))
     return false;
   return is_float(to) || kind(to) == kind(from) ||
@@ -149,6 +177,8 @@ DType promote(DType a, DType b) {
     return a;
   if (holds(b, a))
     return b;
+  if (is_complex(a) || is_complex(b))
+    return DType::Complex128;
   for (DType wider : {DType::Int16, DType::Int32, DType::Int64, DType::Float32})
     if (holds(wider, a) && holds(wider, b))
       return wider;
@@ -161,6 +191,8 @@ DType computeType(DType dtype) {
 
 Checked<DType> operandType(MapKind kind, DType promoted) {
   TypeRule rule = typeRule(kind);
+  if (is_complex(promoted) && rule != TypeRule::Logical && !complexResultOf(kind))
+    return notReal(promoted);
   if (rule == TypeRule::Number && promoted == DType::Bool)
     return Fault{"takes numbers, not bool. Cast to an integer, or use a logical function."};
   if ((rule == TypeRule::Integer || rule == TypeRule::Bitwise) && is_float(promoted))
@@ -169,7 +201,49 @@ Checked<DType> operandType(MapKind kind, DType promoted) {
 }
 
 DType resultType(MapKind kind, DType operand) {
-  return typeRule(kind) == TypeRule::Compare ? DType::Bool : operand;
+  if (typeRule(kind) == TypeRule::Compare)
+    return DType::Bool;
+  if (typeRule(kind) == TypeRule::Parts)
+    return promote(operand, DType::Complex64);
+  bool givesPart = is_complex(operand) && complexResultOf(kind) == ComplexResult::Real;
+  return givesPart ? real_dtype(operand) : operand;
+}
+
+std::optional<Fault> checkOrdered(DType dtype) {
+  if (!is_complex(dtype))
+    return std::nullopt;
+  return Fault{"needs an order, and " + std::string(name(dtype)) +
+               " has none. Take real(), imag() or abs() first."};
+}
+
+std::optional<Fault> checkOperand(ReduceKind kind, DType dtype) {
+  if (combinerOf(kind) == MapKind::Minimum || combinerOf(kind) == MapKind::Maximum)
+    return checkOrdered(dtype);
+  if (is_complex(dtype) && (kind == ReduceKind::SumExp || kind == ReduceKind::SumSquares))
+    return notReal(dtype);
+  return std::nullopt;
+}
+
+std::optional<Fault> checkOperand(ScatterKind kind, DType dtype) {
+  return kind == ScatterKind::Min || kind == ScatterKind::Max ? checkOrdered(dtype) : std::nullopt;
+}
+
+std::optional<Fault> checkCast(DType from, DType to) {
+  if (!is_complex(from) || is_complex(to) || to == DType::Bool)
+    return std::nullopt;
+  return Fault{std::string(name(from)) + " would lose its imaginary part as " +
+               std::string(name(to)) + ". Take real() or abs() first."};
+}
+
+std::optional<Fault> checkRoomForParts(DType dtype, std::span<const int64_t> shape) {
+  if (!is_complex(dtype))
+    return std::nullopt;
+  Shape ofParts(shape.begin(), shape.end());
+  ofParts.push_back(2);
+  Checked<Shape> checked = checkShape(ofParts);
+  if (checked)
+    return std::nullopt;
+  return Fault{"the parts of a complex array take one more axis, and " + checked.error()};
 }
 
 DType accumulatorType(ReduceKind kind, DType input) {
@@ -180,6 +254,8 @@ DType accumulatorType(ReduceKind kind, DType input) {
 
 DType resultType(ReduceKind kind, DType input) {
   TypeRule rule = rowOf(kind).rule;
+  if (kind == ReduceKind::Var || kind == ReduceKind::Std)
+    input = real_dtype(input);
   return rule == TypeRule::Position ? DType::Int64 : castBy(rule, input);
 }
 

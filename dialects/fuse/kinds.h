@@ -28,7 +28,7 @@
 namespace fusec::fuse {
 
 /// Which dtypes a kind takes, and what it casts them to. The result has the operands' dtype unless
-/// it says otherwise.
+/// it says otherwise. A map takes complex numbers only if complex.def has a row for it.
 enum class TypeRule : uint8_t {
   Any,      ///< every dtype
   Number,   ///< not bool
@@ -42,6 +42,7 @@ enum class TypeRule : uint8_t {
   Select,   ///< every dtype, after a first operand that is bool
   Total,    ///< bool and integers widen to 64 bits
   Position, ///< every dtype; the result is int64
+  Parts,    ///< real dtypes become float32 or float64; the result is complex
 };
 
 enum class MapKind : uint8_t {
@@ -115,6 +116,16 @@ DType computeType(DType dtype);
 Checked<DType> operandType(MapKind kind, DType promoted);
 /// The dtype of the result, given the dtype that the operands were cast to.
 DType resultType(MapKind kind, DType operand);
+
+// What refuses complex numbers. Each gives nothing if all is well.
+
+/// For an op that compares elements by size.
+std::optional<Fault> checkOrdered(DType dtype);
+std::optional<Fault> checkOperand(ReduceKind kind, DType dtype);
+std::optional<Fault> checkOperand(ScatterKind kind, DType dtype);
+std::optional<Fault> checkCast(DType from, DType to);
+/// The parts of a complex array take one more axis, for which its shape must leave room.
+std::optional<Fault> checkRoomForParts(DType dtype, std::span<const int64_t> shape);
 
 /// The dtype that a reduction casts `input` to and combines it in.
 DType accumulatorType(ReduceKind kind, DType input);

@@ -53,7 +53,7 @@ class Fuse_ToShapeOp<string mnemonic> : Fuse_ShapingOp<mnemonic> {
 //===- Sources ------------------------------------------------------------------------------===//
 
 def Fuse_ConstantOp : Fuse_Op<"constant", [ConstantLike, AllTypesMatch<["value", "result"]>]> {
-  let summary = "A scalar";
+  let summary = "A real scalar";
   let arguments = (ins TypedAttrInterface:$value);
   let results = (outs Fuse_Array:$result);
   let builders = [OpBuilder<(ins "::fusec::DType":$dtype, "uint64_t":$bits)>];
@@ -103,6 +103,7 @@ def Fuse_MapOp : Fuse_InferredOp<"map"> {
 
 def Fuse_CastOp : Fuse_InferredOp<"cast"> {
   let summary = "Converts each element, as Scalar::astype does";
+  let description = [{ A complex number becomes no real type but i1. }];
   let arguments = (ins Fuse_Array:$input, TypeAttr:$element);
   let assemblyFormat = "$input `to` $element attr-dict `:` type($input)";
   let builders = [OpBuilder<(ins "::mlir::Value":$input, "::fusec::DType":$dtype), [{

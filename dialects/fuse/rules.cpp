@@ -60,6 +60,8 @@ LogicalResult detail::inferResult(MLIRContext *context, std::optional<Location> 
   Checked<ArraySpec> result = rule();
   if (!result)
     return emitOptionalError(location, opName, ": ", result.error());
+  if (std::optional<Fault> fault = checkRoomForParts(result->dtype, result->shape))
+    return emitOptionalError(location, opName, ": ", fault->message);
   types.push_back(arrayType(context, result->dtype, result->shape));
   return success();
 }
@@ -108,6 +110,8 @@ Checked<ArraySpec> CastOp::infer(Adaptor op) {
   Checked<DType> dtype = namedDType(op.getElement());
   if (!dtype)
     return dtype.fault();
+  if (std::optional<Fault> fault = checkCast(dtypeOf(op.getInput()), *dtype))
+    return *fault;
   return ArraySpec{*dtype, shapeOf(op.getInput())};
 }
 
@@ -116,6 +120,8 @@ Checked<ArraySpec> ReduceOp::infer(Adaptor op) {
   if (op.getCorrection() && kind != ReduceKind::Var && kind != ReduceKind::Std)
     return Fault{std::string(name(kind)) + " takes no correction; only var and std do."};
   Value input = op.getInput();
+  if (std::optional<Fault> fault = checkOperand(kind, dtypeOf(input)))
+    return Fault{std::string(name(kind)) + " " + fault->message};
   Axes axes = listedOrAll(op.getListedAxes(), input);
   return array(resultType(kind, dtypeOf(input)),
                reduceShape(kind, shapeOf(input), axes, op.getKeepdims()));
@@ -220,6 +226,8 @@ LogicalResult EmptyOp::verify() {
     return emitOpError("gives a tensor of a static shape, not ") << getType();
   if (Checked<Shape> shape = checkShape(shapeOf(getResult())); !shape)
     return emitOpError(shape.error());
+  if (std::optional<Fault> fault = checkRoomForParts(dtypeOf(getResult()), shapeOf(getResult())))
+    return emitOpError(fault->message);
   return success();
 }
 

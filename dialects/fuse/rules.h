@@ -38,7 +38,7 @@ inline Checked<DType> namedDType(mlir::Type element) {
   if (std::optional<DType> dtype = dtypeOfElement(element))
     return *dtype;
   return Fault{textOf(element) + " is not an element type. Use i1, i8 to i64, ui8 to ui64, f16, "
-                                 "bf16, f32 or f64."};
+                                 "bf16, f32, f64, complex<f32> or complex<f64>."};
 }
 
 /// The extents that a shaping op lists, with those of other values filled in.

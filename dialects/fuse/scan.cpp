@@ -16,6 +16,8 @@ constexpr std::array kCumulativeKinds{ReduceKind::Sum, ReduceKind::Prod, ReduceK
 Checked<ArraySpec> CumulativeOp::infer(Adaptor op) {
   if (!llvm::is_contained(kCumulativeKinds, op.getKind()))
     return Fault{"takes sum, prod, min or max, not " + std::string(name(op.getKind())) + "."};
+  if (std::optional<Fault> fault = checkOperand(op.getKind(), dtypeOf(op.getInput())))
+    return Fault{std::string(name(op.getKind())) + " " + fault->message};
   ArrayRef<int64_t> shape = shapeOf(op.getInput());
   if (Checked<int64_t> axis = normalizeAxis(op.getAxis(), shape.size()); !axis)
     return axis.fault();

@@ -247,6 +247,9 @@ ParseResult ConstantOp::parse(OpAsmParser &parser, OperationState &state) {
   if (!dtype)
     return parser.emitError(where) << "has an element type such as f32, not " << type
                                    << ". For an array, use fuse.broadcast.";
+  if (is_complex(*dtype))
+    return parser.emitError(where)
+           << "is real, not " << type << ". Join two constants with fuse.map complex.";
   std::optional<Bits> bits = elementOf(literal, *dtype);
   if (!bits)
     return parser.emitError(where) << "has a number that is not a value of " << type;

@@ -23,6 +23,9 @@ Type elementType(MLIRContext *context, DType dtype) {
     return Float32Type::get(context);
   case DType::Float64:
     return Float64Type::get(context);
+  case DType::Complex64:
+  case DType::Complex128:
+    return ComplexType::get(elementType(context, real_dtype(dtype)));
   default:
     return IntegerType::get(context, 8 * itemsize(dtype),
                             kind(dtype) == DTypeKind::Unsigned ? IntegerType::Unsigned
@@ -39,6 +42,11 @@ std::optional<DType> dtypeOfElement(Type type) {
     return DType::Bool;
   if (type.isBF16())
     return DType::BFloat16;
+  if (auto complex = dyn_cast<ComplexType>(type)) {
+    if (complex.getElementType().isF32())
+      return DType::Complex64;
+    return complex.getElementType().isF64() ? std::optional(DType::Complex128) : std::nullopt;
+  }
   DTypeKind wanted = DTypeKind::Float;
   if (type.isSignlessInteger())
     wanted = DTypeKind::Signed;

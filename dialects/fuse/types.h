@@ -18,7 +18,8 @@ inline constexpr llvm::StringLiteral kAlignmentAttr = "fuse.alignment";
 
 /// For messages.
 inline constexpr llvm::StringLiteral kArrayTypeText =
-    "a ranked tensor or a scalar of i1, i8 to i64, ui8 to ui64, f16, bf16, f32 or f64";
+    "a ranked tensor or a scalar of i1, i8 to i64, ui8 to ui64, f16, bf16, f32, f64, complex<f32> "
+    "or complex<f64>";
 
 mlir::Type elementType(mlir::MLIRContext *context, DType dtype);
 mlir::RankedTensorType arrayType(mlir::MLIRContext *context, DType dtype,
@@ -37,7 +38,7 @@ inline int64_t sizeOf(mlir::Value value) { return elementCount(shapeOf(value)); 
 /// Whether `value` has a plain element type: it is a constant, or an argument passed by value.
 inline bool isScalar(mlir::Value value) { return !llvm::isa<mlir::TensorType>(value.getType()); }
 
-/// The attribute that holds an element, and the element that such an attribute holds.
+/// The attribute that holds a real element, and the element that such an attribute holds.
 mlir::TypedAttr elementAttr(mlir::MLIRContext *context, DType dtype, Bits bits);
 Bits bitsOf(mlir::Attribute element);
 

@@ -24,6 +24,8 @@ using Float16 = fusec::Float16;
 using BFloat16 = fusec::BFloat16;
 using Float32 = float;
 using Float64 = double;
+using Complex64 = std::complex<float>;
+using Complex128 = std::complex<double>;
 } // namespace element
 
 /// Calls `visit` with a zero of the dtype's C++ type:
@@ -40,6 +42,9 @@ decltype(auto) dispatch(DType dtype, Visitor &&visit) {
   }
   __builtin_unreachable();
 }
+
+/// NumPy's letter for the dtype's kind.
+constexpr char kindLetter(DType dtype) { return "biufc"[static_cast<int>(kind(dtype))]; }
 
 /// From NumPy's name, such as "float32".
 constexpr std::optional<DType> dtypeNamed(std::string_view name) {

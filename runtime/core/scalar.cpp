@@ -2,6 +2,7 @@
 #include "fusec/scalar.h"
 
 #include "runtime/core/dtypes.h"
+#include "runtime/core/errors.h"
 
 #include <algorithm>
 #include <bit>
@@ -44,7 +45,19 @@ struct NarrowFormat {
 
 template <class To, class From>
 To convert(From value) {
-  if constexpr (is_integer(dtype_of<To>) && is_float(dtype_of<From>)) {
+  if constexpr (is_complex(dtype_of<To>)) {
+    using Part = To::value_type;
+    if constexpr (is_complex(dtype_of<From>))
+      return {convert<Part>(value.real()), convert<Part>(value.imag())};
+    else
+      return convert<Part>(value);
+  } else if constexpr (is_complex(dtype_of<From>)) {
+    if constexpr (std::is_same_v<To, bool>)
+      return value != From();
+    else
+      rt::usageError("the complex number ({}{:+}j) cannot become {}. Take its real() or its abs().",
+                     value.real(), value.imag(), name(dtype_of<To>));
+  } else if constexpr (is_integer(dtype_of<To>) && is_float(dtype_of<From>)) {
     using Limits = std::numeric_limits<To>;
     const auto wide = static_cast<double>(value);
     if (std::isnan(wide))
@@ -101,21 +114,39 @@ NarrowFloat<ExponentBits>::operator float() const {
 template class NarrowFloat<5>;
 template class NarrowFloat<8>;
 
-Scalar Scalar::from_bits(DType dtype, uint64_t bits) {
-  bits &= ~uint64_t{0} >> (64 - 8 * itemsize(dtype));
-  Scalar scalar(bits != 0);
-  if (dtype != DType::Bool) {
-    scalar.dtype_ = dtype;
-    scalar.bits_ = bits;
-  }
+Scalar Scalar::from_bits(DType dtype, uint64_t bits, uint64_t imag_bits) {
+  const uint64_t mask = ~uint64_t{0} >> (64 - 8 * itemsize(real_dtype(dtype)));
+  Scalar scalar((bits & mask) != 0);
+  if (dtype == DType::Bool)
+    return scalar;
+  scalar.dtype_ = dtype;
+  scalar.words_ = {bits & mask, dtype == DType::Complex128 ? imag_bits : 0};
+  if (dtype == DType::Complex64)
+    scalar.words_[0] |= imag_bits << 32;
   return scalar;
+}
+
+Scalar Scalar::from_bytes(DType dtype, const void *from) {
+  const size_t width = itemsize(real_dtype(dtype));
+  uint64_t real = 0;
+  uint64_t imag = 0;
+  std::memcpy(&real, from, width);
+  if (is_complex(dtype))
+    std::memcpy(&imag, static_cast<const std::byte *>(from) + width, width);
+  return from_bits(dtype, real, imag);
+}
+
+Scalar Scalar::real() const { return from_bits(real_dtype(dtype_), words_[0]); }
+
+Scalar Scalar::imag() const {
+  return from_bits(real_dtype(dtype_), dtype_ == DType::Complex64 ? words_[0] >> 32 : words_[1]);
 }
 
 Scalar Scalar::astype(DType dtype) const {
   if (dtype == dtype_)
     return *this;
   return rt::dispatch(dtype_, [&]<class From>(From value) {
-    std::memcpy(static_cast<void *>(&value), &bits_, sizeof value);
+    std::memcpy(static_cast<void *>(&value), words_.data(), sizeof value);
     return rt::dispatch(dtype, [&]<class To>(To) { return Scalar(convert<To>(value)); });
   });
 }

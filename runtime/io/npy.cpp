@@ -2,6 +2,7 @@
 // dictionary, and the elements.
 #include "runtime/io/npy.h"
 
+#include "runtime/core/dtypes.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/shapes.h"
 #include "runtime/io/files.h"
@@ -23,18 +24,17 @@ constexpr size_t kMaxHeaderBytes = 1 << 20;
 constexpr size_t kDataAlignment = 64;
 
 /// NumPy's code for a dtype, less the byte order: "f4".
-std::string typeCode(DType dtype) {
-  constexpr std::string_view kLetterOfKind = "biuf";
-  return kLetterOfKind[static_cast<int>(kind(dtype))] + std::to_string(itemsize(dtype));
-}
+std::string typeCode(DType dtype) { return kindLetter(dtype) + std::to_string(itemsize(dtype)); }
 
 DType dtypeOfCode(std::string_view code) {
   for (const detail::DTypeRow &row : detail::kDTypes)
     if (row.dtype != DType::BFloat16 && typeCode(row.dtype) == code)
       return row.dtype;
   constexpr std::pair<char, std::string_view> kRefused[] = {
-      {'O', "object"}, {'c', "complex"},  {'U', "string"},    {'S', "string"},
-      {'V', "void"},   {'M', "datetime"}, {'m', "timedelta"}, {'f', "long double"}};
+      {'O', "object"},    {'c', "complex long double"},
+      {'U', "string"},    {'S', "string"},
+      {'V', "void"},      {'M', "datetime"},
+      {'m', "timedelta"}, {'f', "long double"}};
   for (const auto &[letter, what] : kRefused)
     if (code.starts_with(letter))
       usageError("{} arrays (dtype '{}') are not supported. Convert with astype before saving.",
@@ -219,9 +219,9 @@ HostArray decodeNpy(std::string_view bytes) {
   HostArray array{header.dtype, header.shape, {first, first + elements.size()}};
   if (header.fortranOrder)
     copyFromFortranOrder(elements, array);
-  if (header.bigEndian)
-    for (auto at = array.data.begin(); at != array.data.end(); at += itemsize(array.dtype))
-      std::reverse(at, at + itemsize(array.dtype));
+  if (const int width = itemsize(real_dtype(array.dtype)); header.bigEndian)
+    for (auto at = array.data.begin(); at != array.data.end(); at += width)
+      std::reverse(at, at + width);
   // NumPy reads any byte but 0 as true, while kernels count on 1.
   if (array.dtype == DType::Bool)
     for (std::byte &element : array.data)

@@ -1,4 +1,5 @@
-// Every row of the pointwise table, on every dtype that it takes, against plain host arithmetic.
+// Every row of the pointwise table, on every real dtype that it takes, against plain host
+// arithmetic.
 #include "test/api/support.h"
 
 #include <algorithm>
@@ -91,6 +92,7 @@ const std::map<std::string, FloatOracle> kFloatOracles = {
     {"fma", {F(dtype == kF64 ? std::fma(a, b, c) : std::fmaf(a, b, c))}},
     {"negative", {F(-a)}}, {"abs", {F(std::abs(a))}}, {"positive", {F(a)}}, {"square", {F(a * a)}},
     {"reciprocal", {F(1 / a)}}, {"real", {F(a)}}, {"imag", {F(0)}}, {"conj", {F(a)}},
+    {"angle", {F(std::atan2(0, a)), Check::Rounded}},
     {"maximum", {F(larger(a, b)), Check::EitherZero}},
     {"minimum", {F(smaller(a, b)), Check::EitherZero}},
     {"clip", {F(smaller(larger(a, b), c)), Check::EitherZero}},
@@ -209,6 +211,10 @@ TEST_P(FloatFunctions, AgreeWithTheHostOnSpecialValues) {
   std::vector<const Row *> rows;
   std::vector<Array> results;
   for (const Row &row : kRows) {
+    if (row.rule == "Parts") {
+      EXPECT_EQ(row.apply(operands).dtype(), result_type(dtype, DType::Complex64));
+      continue;
+    }
     if (row.rule == "Integer" || row.rule == "Bitwise") {
       EXPECT_TRUE(refuses([&] { row.apply(operands); }, {row.name, "integers"}));
       continue;
@@ -277,6 +283,8 @@ TEST_P(IntegerFunctions, AgreeWithTheHostAtTheEndsOfTheRange) {
   for (const Row &row : kRows) {
     if (row.rule == "Number" && dtype == DType::Bool) {
       EXPECT_TRUE(refuses([&] { row.apply(operands); }, {row.name, "bool"}));
+    } else if (row.rule == "Parts") {
+      EXPECT_EQ(row.apply(operands).dtype(), bits <= 16 ? DType::Complex64 : DType::Complex128);
     } else if (row.rule == "Float" || row.rule == "Quotient") {
       const DType narrowest = bits == 8 ? DType::Float16 : bits == 16 ? kF32 : kF64;
       EXPECT_EQ(row.apply(operands).dtype(), row.rule == "Float" ? narrowest : kF64) << row.name;

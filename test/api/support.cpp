@@ -2,7 +2,6 @@
 #include "test/api/support.h"
 
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 namespace fusec::test {
@@ -23,10 +22,8 @@ Doubles tabulate(int64_t count, const std::function<double(int64_t)> &element) {
 
 Array upload(const Doubles &values, const Shape &shape, DType dtype) {
   std::vector<std::byte> bytes(values.size() * itemsize(dtype));
-  for (size_t i = 0; i < values.size(); ++i) {
-    const uint64_t bits = Scalar(values[i]).astype(dtype).bits();
-    std::memcpy(&bytes[i * itemsize(dtype)], &bits, itemsize(dtype));
-  }
+  for (size_t i = 0; i < values.size(); ++i)
+    Scalar(values[i]).astype(dtype).to_bytes(&bytes[i * itemsize(dtype)]);
   return from_host(bytes.data(), shape, dtype);
 }
 

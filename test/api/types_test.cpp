@@ -52,12 +52,15 @@ TEST(Promotion, IntegersCompareByValue) {
                {1, 1, 0, 0, 1, 1, 1, 0, 0, 0, 1, 1, 1});
 }
 
-TEST(Casts, EveryPairOfDTypesKeepsSmallWholeNumbers) {
+TEST(Casts, EveryPairOfRealDTypesKeepsSmallWholeNumbers) {
   for (const detail::DTypeRow &from : detail::kDTypes) {
+    if (is_complex(from.dtype))
+      continue;
     const Array source = upload({0, 1, 100, 7}, {4}, from.dtype);
     std::vector<Array> casts;
     for (const detail::DTypeRow &to : detail::kDTypes)
-      casts.push_back(astype(source, to.dtype));
+      if (!is_complex(to.dtype))
+        casts.push_back(astype(source, to.dtype));
     eval(casts);
     for (const Array &cast : casts) {
       const bool truth = from.dtype == DType::Bool || cast.dtype() == DType::Bool;

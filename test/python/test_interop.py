@@ -128,9 +128,9 @@ def test_the_producer_lives_as_long_as_it_is_needed():
 
 
 def test_a_refused_tensor_stays_with_its_producer():
-    host = numpy.ones(2, numpy.complex64)
+    host = numpy.zeros(17, numpy.uint8)[1:].view(numpy.float64)
     reference = weakref.ref(host)
-    with pytest.raises(BufferError, match="no dtype"):
+    with pytest.raises(ValueError, match="not a multiple of 8"):
         fusec.from_dlpack(host)
     del host
     assert reference() is None

@@ -11,11 +11,13 @@
 namespace fusec::test {
 namespace {
 
-constexpr DType kDTypes[] = {
-#define FUSEC_ROW(enumerator, ...) DType::enumerator,
-    FUSEC_DTYPES(FUSEC_ROW)
-#undef FUSEC_ROW
-};
+std::vector<DType> realDTypes() {
+  std::vector<DType> dtypes;
+  for (const detail::DTypeRow &row : detail::kDTypes)
+    if (!is_complex(row.dtype))
+      dtypes.push_back(row.dtype);
+  return dtypes;
+}
 
 int64_t countOf(const Shape &shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
@@ -35,7 +37,7 @@ Generator::Generator(uint64_t seed) : random_(seed) {
       oneOf({DType::Float32, DType::Float32, DType::Float64, DType::Float16, DType::BFloat16}));
   dtypes_ = floats_;
   for (int64_t more = between(0, 3); more > 0; --more)
-    if (is_float(dtypes_.emplace_back(oneOf(kDTypes))))
+    if (is_float(dtypes_.emplace_back(oneOf(realDTypes()))))
       floats_.push_back(dtypes_.back());
   narrowFloats_ = std::ranges::any_of(floats_, [](DType dtype) { return itemsize(dtype) == 2; });
 

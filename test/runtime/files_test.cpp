@@ -82,7 +82,7 @@ TEST_F(Npy, NamesTheCauseOfEachRefusal) {
       {"1,2,3", "not a .npy"},
       {"PK\3\4", ".npz"},
       {npy("'|O'", "(1,)", ""), "object"},
-      {npy("'<c8'", "(1,)", ""), "complex"},
+      {npy("'<c32'", "(1,)", ""), "complex"},
       {npy("[('a', '<f4')]", "(1,)", ""), "structured"},
       {npy("'<f4'", "(2,)", "abcd"), "4 bytes are left for its data, of 8"},
       {npy("'<f4'", "(-2,)", ""), "negative"},

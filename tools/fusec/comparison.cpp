@@ -42,6 +42,22 @@ std::span<const T> elementsOf(const rt::HostArray &array) {
   return {reinterpret_cast<const T *>(array.data.data()), array.data.size() / sizeof(T)};
 }
 
+template <class T>
+auto partOf(T element) {
+  if constexpr (is_complex(dtype_of<T>))
+    return element.real();
+  else
+    return element;
+}
+
+/// Of one element, given its parts.
+template <class T>
+std::string textOf(std::span<const T> parts) {
+  if (parts.size() == 1)
+    return fmt::to_string(+parts[0]);
+  return fmt::format("{}{:+}j", +parts[0], static_cast<double>(parts[1]));
+}
+
 std::string indexText(int64_t position, const Shape &shape) {
   Shape index(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
@@ -73,17 +89,25 @@ Comparison compare(const rt::HostArray &actual, const rt::HostArray &expected,
                       rt::formatShape(actual.shape), name(expected.dtype),
                       rt::formatShape(expected.shape));
   Comparison comparison;
-  rt::dispatch(actual.dtype, [&]<class T>(T) {
+  // Each part of a complex element is compared as a real one.
+  const size_t parts = is_complex(actual.dtype) ? 2 : 1;
+  rt::dispatch(actual.dtype, [&]<class Whole>(Whole) {
+    using T = decltype(partOf(Whole()));
     const auto got = elementsOf<T>(actual);
     const auto wanted = elementsOf<T>(expected);
     if constexpr (!std::is_integral_v<T>) {
-      comparison.rtol = rtol.value_or(defaultRtol(actual.dtype));
+      comparison.rtol = rtol.value_or(defaultRtol(real_dtype(actual.dtype)));
       comparison.atol = atol.value_or(comparison.rtol * rootMeanSquare(wanted));
     }
-    for (size_t i = 0; i < got.size(); ++i)
-      if (!matches(got[i], wanted[i], comparison) && comparison.mismatches++ == 0)
+    for (size_t i = 0; i < got.size(); i += parts) {
+      bool same = true;
+      for (size_t part = 0; part < parts; ++part)
+        same &= matches(got[i + part], wanted[i + part], comparison);
+      if (!same && comparison.mismatches++ == 0)
         comparison.first =
-            fmt::format("{} is {}, not {}", indexText(i, actual.shape), +got[i], +wanted[i]);
+            fmt::format("{} is {}, not {}", indexText(i / parts, actual.shape),
+                        textOf(got.subspan(i, parts)), textOf(wanted.subspan(i, parts)));
+    }
   });
   return comparison;
 }

@@ -29,8 +29,7 @@ rt::HostArray arrayFor(const rt::Parameter &parameter, int64_t count) {
 }
 
 void store(rt::HostArray &array, int64_t index, Scalar value) {
-  const uint64_t bits = value.astype(array.dtype).bits();
-  std::memcpy(&array.data[index * itemsize(array.dtype)], &bits, itemsize(array.dtype));
+  value.astype(array.dtype).to_bytes(&array.data[index * itemsize(array.dtype)]);
 }
 
 /// For each argument, the last --range that applies to it.
@@ -60,17 +59,20 @@ std::vector<std::optional<Interval>> parseRanges(const Request &request, size_t 
 rt::HostArray generate(const rt::Parameter &parameter, std::optional<Interval> interval,
                        std::mt19937_64 &random) {
   const DType dtype = parameter.dtype;
-  if (!interval && !is_float(dtype))
+  const bool whole = !is_float(real_dtype(dtype));
+  if (!interval && whole)
     interval = is_integer(dtype) ? Interval{1, 100} : Interval{0, 2};
   std::normal_distribution<double> normal;
   const int64_t drawn = std::min(kPeriod, rt::elementCount(parameter.shape));
   rt::HostArray array = arrayFor(parameter, drawn);
-  for (int64_t i = 0; i < drawn; ++i) {
+  auto draw = [&] {
     const double value = interval
                              ? std::uniform_real_distribution(interval->low, interval->high)(random)
                              : normal(random);
-    store(array, i, is_float(dtype) ? value : std::floor(value));
-  }
+    return whole ? std::floor(value) : value;
+  };
+  for (int64_t i = 0; i < drawn; ++i)
+    store(array, i, is_complex(dtype) ? Scalar(std::complex{draw(), draw()}) : Scalar(draw()));
   return array;
 }
 
@@ -97,6 +99,8 @@ Scalar parseScalar(DType dtype, std::string_view text) {
       if (text == "true" || text == "1" || text == "false" || text == "0")
         return text == "true" || text == "1";
       return std::nullopt;
+    } else if constexpr (is_complex(dtype_of<T>)) {
+      return parseComplex(text);
     } else {
       return parseNumber<std::conditional_t<std::is_arithmetic_v<T>, T, double>>(text);
     }

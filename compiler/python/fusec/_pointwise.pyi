@@ -7,6 +7,7 @@ acos: ufunc
 acosh: ufunc
 add: ufunc
 addcmul: ufunc
+angle: ufunc
 asin: ufunc
 asinh: ufunc
 atan: ufunc

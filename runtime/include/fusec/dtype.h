@@ -18,7 +18,9 @@
   X(Float16, "float16", 2, Float)                                                                  \
   X(BFloat16, "bfloat16", 2, Float)                                                                \
   X(Float32, "float32", 4, Float)                                                                  \
-  X(Float64, "float64", 8, Float)
+  X(Float64, "float64", 8, Float)                                                                  \
+  X(Complex64, "complex64", 8, Complex)                                                            \
+  X(Complex128, "complex128", 16, Complex)
 
 namespace fusec {
 
@@ -28,7 +30,7 @@ enum class DType : uint8_t {
 #undef FUSEC_ROW
 };
 
-enum class DTypeKind : uint8_t { Bool, Signed, Unsigned, Float };
+enum class DTypeKind : uint8_t { Bool, Signed, Unsigned, Float, Complex };
 
 namespace detail {
 struct DTypeRow {
@@ -50,9 +52,17 @@ constexpr std::string_view name(DType dtype) { return detail::rowOf(dtype).name;
 /// Bytes in one element.
 constexpr int itemsize(DType dtype) { return detail::rowOf(dtype).bytes; }
 constexpr DTypeKind kind(DType dtype) { return detail::rowOf(dtype).kind; }
+/// Whether it is a real floating-point type.
 constexpr bool is_float(DType dtype) { return kind(dtype) == DTypeKind::Float; }
 constexpr bool is_integer(DType dtype) {
   return kind(dtype) == DTypeKind::Signed || kind(dtype) == DTypeKind::Unsigned;
+}
+constexpr bool is_complex(DType dtype) { return kind(dtype) == DTypeKind::Complex; }
+/// The dtype of each part of a complex number. Any other dtype is its own.
+constexpr DType real_dtype(DType dtype) {
+  if (!is_complex(dtype))
+    return dtype;
+  return dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
 }
 
 } // namespace fusec

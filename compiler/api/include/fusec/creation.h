@@ -20,7 +20,8 @@ struct NestedList {
   std::vector<NestedList> items;
 };
 
-/// `asarray({{1, 2}, {3, 4}})`. The numbers are weak, so the default is bool, int64 or float64.
+/// `asarray({{1, 2}, {3, 4}})`. The numbers are weak, so the default is bool, int64, float64 or
+/// complex128.
 Array asarray(const NestedList &list, std::optional<DType> dtype = {},
               std::optional<Device> device = {}, Location here = Location::current());
 
@@ -61,7 +62,8 @@ Array arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dt
 Array arange(Scalar stop, std::optional<DType> dtype = {}, std::optional<Device> device = {},
              Location here = Location::current());
 
-/// `count` evenly spaced values from `start`; with `endpoint`, the last is exactly `stop`.
+/// `count` evenly spaced values from `start`; with `endpoint`, the last is exactly `stop`. Complex
+/// bounds need a complex dtype.
 Array linspace(const Operand &start, const Operand &stop, int64_t count, bool endpoint = true,
                DType dtype = DType::Float64, std::optional<Device> device = {});
 

@@ -34,6 +34,7 @@ Array clip(const Operand &x, const Operand &low);
 Array clip(const Operand &x, std::nullopt_t low, const Operand &high);
 
 /// A new array. Integers wrap; a float becomes an integer by truncation, saturating, with NaN as 0.
+/// A complex number becomes no real dtype but bool.
 Array astype(const Operand &x, DType dtype);
 /// The dtype that arrays of these two promote to.
 DType result_type(DType a, DType b);
