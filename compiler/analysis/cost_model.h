@@ -39,6 +39,8 @@ public:
   explicit CostModel(const rt::Target &target) : target(target) {}
 
   double launch() const { return target.launchSeconds; }
+  /// A load, a barrier and a store, one after the other.
+  double roundTrip() const { return launch() / 3; }
   double compute(double instructions) const { return instructions / target.instructionsPerSecond; }
   double move(double bytes) const { return bytes / target.bytesPerSecond; }
 

@@ -159,10 +159,12 @@ Semantics define(SortOp op) {
     Elements input = gather(operands[0], layout), rows, order(layout.shape.back());
     for (size_t start = 0; start < input.size(); start += order.size()) {
       std::iota(order.begin(), order.end(), 0);
-      llvm::stable_sort(order, [&](size_t i, size_t j) {
+      auto precedes = [&](size_t i, size_t j) {
         Bits a = input[start + i], b = input[start + j];
         return isLess(dtype, a, b, 0) || isNan(dtype, b, 0, 0) > isNan(dtype, a, 0, 0);
-      });
+      };
+      llvm::sort(order,
+                 [&](size_t i, size_t j) { return i < j ? !precedes(j, i) : precedes(i, j); });
       for (size_t place : order)
         rows.push_back(positions ? place : input[start + place]);
     }

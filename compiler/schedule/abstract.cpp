@@ -49,6 +49,7 @@ public:
     form.transposed = tiling.transposed;
     form.registers = tiling.registers;
     form.sweeps = tiled.sweeps;
+    form.combiners = nest.combiners;
     if (nest.extents[kSplit] > 1)
       form.splitDim = space.spread(kSplit).front();
   }
@@ -64,8 +65,15 @@ public:
                    passed(space.dims[peel->dim].extent)};
     if (const auto &strip = tiling.strip)
       form.strip = {strip->dim, passed(strip->length), passed(space.dims[strip->dim].extent)};
-    if (!tiling.parked.empty())
+    if (!tiling.parked.empty() || tiled.looksBack())
       form.scratchBytes = passed(tiled.scratchBytes(), false);
+    if (tiled.looksBack()) {
+      const ArrayLayout &words = nest.arrays.back();
+      llvm::SmallVector<int64_t> levels = tiled.lookBackLevels();
+      form.lookBack = {
+          parameter(ParameterType::Pointer, rt::Pointer{words.buffer, words.origin, true}),
+          divisor(tiled.rowBlocks()), passed(std::ssize(levels)), passed(llvm::sum_of(levels))};
+    }
 
     Streams streams = findStreams(space, form.footprint, tiling.peel, /*widens=*/!tiling.onCpu);
     for (const Stream &source : streams.streams)
@@ -73,6 +81,17 @@ public:
     for (auto [id, source] : llvm::enumerate(nest.nodes)) {
       form.nodes.push_back(node(id, source));
       form.nodes.back().tap = streams.taps[id];
+    }
+
+    int64_t start = 0;
+    for (const Bins &bins : tiling.bins) {
+      const Stream &target = streams.of(bins.scatter);
+      auto [begin, end] = elementSpan(nest.arrays[target.array], target.dtype);
+      form.nodes[bins.scatter].bins = {passedUnlessZero(start),
+                                       passed((end - begin) * bins.copies),
+                                       {.value = llvm::Log2_64(bins.copies)},
+                                       passedUnlessZero(target.base.constant() - begin)};
+      start += tiled.binBytes(bins);
     }
 
     int64_t splits = nest.reducesAcrossRows() ? 1 : nest.extents[kSplit];
@@ -104,12 +123,13 @@ private:
   Number passed(int64_t value) { return passed(value, form.wide); }
   Number passedUnlessZero(int64_t value) { return value == 0 ? Number{} : passed(value); }
 
-  /// A loop has one shape of block, so that its unrolled addresses are constants apart.
+  /// A loop has one shape of block, so that its unrolled addresses are constants apart. So has a
+  /// scan, whose shuffles are then unrolled.
   Number threadCount(int64_t value) {
     if (tiling.onCpu)
       return passed(value);
     bool isLoop = nest.columns() == 1 || space.spread(kColumn).empty();
-    return isLoop ? Number{.value = value} : passed(value, false);
+    return isLoop || nest.has(NodeKind::Scan) ? Number{.value = value} : passed(value, false);
   }
 
   Divisor divisor(int64_t value) {
@@ -203,10 +223,13 @@ private:
     DType dtype = constant.op.dtype;
     if (constant.number == 0 || constant.number == fuse::fromInteger(1, dtype))
       return true;
-    // An integer op with a known right operand, such as a division, is far cheaper.
+    // An integer op with a known right operand, such as a division or a shift, is far cheaper.
     return !is_float(dtype) && llvm::any_of(nest.nodes, [&](const NestNode &user) {
       return user.op.kind == NodeKind::Map && user.op.operands.back() == static_cast<int>(id) &&
-             fuse::instructionCost(user.op.mapKind(), dtype) > 2 * kAccessInstructions;
+             (fuse::instructionCost(user.op.mapKind(), dtype) > 2 * kAccessInstructions ||
+              llvm::is_contained(
+                  {fuse::MapKind::BitwiseLeftShift, fuse::MapKind::BitwiseRightShift},
+                  user.op.mapKind()));
     });
   }
 
@@ -221,8 +244,9 @@ private:
                                rt::ScalarArgument{static_cast<int>(bits)})};
     if (source.op.kind == NodeKind::Position)
       result.index = affine(source.index);
-    if (source.op.kind == NodeKind::Load && !source.op.operands.empty()) {
-      result.extent = passed(source.lookup.extent, true);
+    if (source.op.looksUp()) {
+      result.extent =
+          passed(source.lookup.extent, form.wide || !llvm::isInt<32>(source.lookup.extent));
       result.stride = source.lookup.stride == 1 ? Number{.value = 1} : passed(source.lookup.stride);
       if (form.fault < 0)
         form.fault = parameter(ParameterType::Pointer, rt::FaultRecord{});

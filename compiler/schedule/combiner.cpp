@@ -18,11 +18,15 @@ using mlir::ValueRange;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// A cast to an integer saturates, so the infinities stand for the limits of every dtype.
-Value constantOf(KernelBuilder &builder, double value, DType dtype) {
-  fuse::Bits bits = dtype == DType::Bool ? value > 0 : fuse::fromDouble(value, dtype);
+Value fromBits(KernelBuilder &builder, fuse::Bits bits, DType dtype) {
   return builder.fromBits(builder.integer(builder.getI64Type(), static_cast<int64_t>(bits)),
                           fuse::registerType(builder.getContext(), dtype));
+}
+
+/// A cast to an integer saturates, so the infinities stand for the limits of every dtype.
+Value constantOf(KernelBuilder &builder, double value, DType dtype) {
+  return fromBits(builder, dtype == DType::Bool ? value > 0 : fuse::fromDouble(value, dtype),
+                  dtype);
 }
 
 /// A balanced tree keeps both the error and the chain of latencies short.
@@ -36,10 +40,29 @@ T inTree(ArrayRef<T> items, Combine combine) {
 
 } // namespace
 
+Value identityOf(KernelBuilder &builder, MapKind op, DType dtype) {
+  return constantOf(builder,
+                    op == MapKind::Minimum    ? kInfinity
+                    : op == MapKind::Maximum  ? -kInfinity
+                    : op == MapKind::Multiply ? 1
+                                              : -0.0,
+                    dtype);
+}
+
 Combiner::Combiner(KernelBuilder &builder, const Form &form, int reduction)
-    : builder(builder), kind(form.nodes[reduction].op.reduceKind()) {
+    : builder(builder), scans(form.nodes[reduction].op.kind == NodeKind::Scan) {
   const Operation &op = form.nodes[reduction].op;
-  dtypes = tupleOf(kind, op.dtype, form.nodes[op.operands.back()].op.dtype);
+  if (!scans) {
+    kind = op.reduceKind();
+    dtypes = tupleOf(kind, op.dtype, form.nodes[op.operands.back()].op.dtype);
+    return;
+  }
+  const fuse::ScalarFunction &given = form.combiners[op.variant];
+  dtypes = tupleOf(given);
+  if (std::optional<ReduceKind> known = given.asReduction())
+    kind = *known;
+  else
+    function = &given;
 }
 
 ValueRange Combiner::take(ValueRange &values) const {
@@ -53,21 +76,50 @@ Value Combiner::map(MapKind op, ArrayRef<Value> operands) const {
 }
 
 Values Combiner::identity() const {
+  if (function)
+    return llvm::map_to_vector<6>(dtypes,
+                                  [&](DType dtype) { return constantOf(builder, 0, dtype); });
   if (kind == ReduceKind::SumSquares)
     return Values(3, constant(0));
   if (kind == ReduceKind::SumExp)
     return {constant(-kInfinity), constant(0)};
-  MapKind op = combinerOf(kind);
-  Values tuple{constant(op == MapKind::Minimum   ? kInfinity
-                        : op == MapKind::Maximum ? -kInfinity
-                                                 : op == MapKind::Multiply)};
+  // A sum starts from +0, as NumPy's does, while a running sum keeps a leading -0.
+  Values tuple{kind == ReduceKind::Sum && !scans
+                   ? constant(0)
+                   : identityOf(builder, combinerOf(kind), dtypes.front())};
   // The largest position loses every tie.
   if (findsPosition(kind))
     tuple.push_back(constantOf(builder, kInfinity, dtypes.back()));
   return tuple;
 }
 
+Values Combiner::applyFunction(ValueRange a, ValueRange b) const {
+  using Kind = fuse::ScalarStep::Kind;
+  Values values = joined(a.drop_back(), b.drop_back());
+  for (const fuse::ScalarStep &step : llvm::drop_begin(function->steps, values.size())) {
+    if (step.kind == Kind::Constant) {
+      values.push_back(fromBits(builder, step.number, step.dtype));
+      continue;
+    }
+    auto operands = llvm::map_to_vector(step.operands, [&](int k) { return values[k]; });
+    DType from = function->steps[step.operands.back()].dtype;
+    values.push_back(
+        step.kind == Kind::Cast
+            ? fuse::emitCast(builder, builder.getLoc(), operands.front(), from, step.dtype)
+            : fuse::emitMap(builder, builder.getLoc(), static_cast<MapKind>(step.number), from,
+                            operands));
+  }
+  Values tuple;
+  for (auto [result, first, second] : llvm::zip(function->results, a, b))
+    tuple.push_back(
+        builder.select(a.back(), builder.select(b.back(), values[result], first), second));
+  tuple.push_back(builder.bitOr(a.back(), b.back()));
+  return tuple;
+}
+
 Values Combiner::combine(ValueRange a, ValueRange b) const {
+  if (function)
+    return applyFunction(a, b);
   if (findsPosition(kind))
     return combinePositions(a, b);
   if (kind == ReduceKind::SumExp) {

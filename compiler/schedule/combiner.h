@@ -1,5 +1,6 @@
 // The arithmetic of a reduction: its tuple's identity, how elements enter it, and how two tuples
-// combine. Combining is commutative to the bit, so that threads that meet in either order agree.
+// combine. Combining is commutative to the bit, so that threads that meet in either order agree,
+// but for a scan by a user's function, which takes the earlier tuple first.
 #pragma once
 
 #include "compiler/schedule/form.h"
@@ -13,6 +14,9 @@ struct Batch {
   llvm::SmallVector<Values, 0> operands;
   mlir::Value valid;
 };
+
+/// The element that leaves any other unchanged under a sum, a product, a minimum or a maximum.
+mlir::Value identityOf(KernelBuilder &builder, fuse::MapKind op, DType dtype);
 
 class Combiner {
 public:
@@ -35,6 +39,7 @@ private:
   Value fold(fuse::MapKind op, Value start, llvm::ArrayRef<Batch> batches,
              llvm::function_ref<Value(Value)> term) const;
 
+  Values applyFunction(mlir::ValueRange a, mlir::ValueRange b) const;
   Value addProducts(Value total, llvm::ArrayRef<Batch> batches) const;
   /// 1 / count, to about an ulp, and finite if the count is 0.
   Value inverseOf(Value count) const;
@@ -48,7 +53,10 @@ private:
   Values momentsOf(llvm::ArrayRef<Batch> batches) const;
 
   KernelBuilder &builder;
-  fuse::ReduceKind kind;
+  fuse::ReduceKind kind = fuse::ReduceKind::Sum;
+  bool scans;
+  /// If there is one, `kind` means nothing.
+  const fuse::ScalarFunction *function = nullptr;
   llvm::SmallVector<DType, 3> dtypes;
 };
 

@@ -4,6 +4,10 @@
 //
 //   strips of rows:      for each sweep:  for each column:  lanes{ accumulate }
 //   strips of columns:   for each sweep:  for each strip:   lanes{ accumulate };  combine the lanes
+//
+// A scan has all its sweeps in one pass. Along a strip of columns only the combining is serial:
+//
+//   for each strip:  for each sweep:  lanes{ store; find the elements };  scan them in order
 
 #include "compiler/schedule/sweep_emitter.h"
 
@@ -28,9 +32,9 @@ public:
       if (form.columns.dims.empty())
         forLanes(row, [&](const Patch &lane, Value) { emitHeld(lane); });
       else if (form.rowsAdjacent)
-        emitStripOfRows(row);
+        form.scans() ? scanStripOfRows(row) : emitStripOfRows(row);
       else
-        emitRow(row);
+        form.scans() ? scanRow(row) : emitRow(row);
     });
   }
 
@@ -68,24 +72,39 @@ private:
     if (!form.strip)
       return body(strip, zero);
     Value start = builder.multiply(strip.first[form.strip->dim], length);
-    Value left = builder.subtract(emitter.number(form.strip->extent), start);
-    builder.lanes(builder.min(length, left), [&](Value number) {
+    auto turn = [&](Value number) {
       PointEmitter::Scope scope(emitter);
       Patch lane = emitter.newPatch();
       lane.first = strip.first;
       lane.first[form.strip->dim] = builder.add(start, number);
       body(lane, number);
+    };
+    if (llvm::none_of(form.nodes, [](const NodeForm &node) { return node.op.accumulation(); }))
+      return builder.lanes(lanesIn(strip), turn);
+    builder.loop(zero, lanesIn(strip), one, {}, [&](Value number, ValueRange) {
+      turn(number);
+      return Values();
     });
   }
 
-  /// New planes for a sweep's accumulators, set to their identities.
-  Planes startPlanes(const Sweep &sweep, size_t points) {
+  Value lanesIn(const Patch &strip) {
+    Value start = builder.multiply(strip.first[form.strip->dim], length);
+    return builder.min(length, builder.subtract(emitter.number(form.strip->extent), start));
+  }
+
+  Planes newPlanes(const Sweep &sweep, size_t points) {
     Planes planes;
     for (const Combiner &combiner : emitter.combiners(sweep.reductions, points))
       llvm::append_range(planes.dtypes, combiner.tuple());
     while (planes.pointers.size() < planes.dtypes.size())
       planes.pointers.push_back(
           builder.shared(builder.multiply(length, sizeof(double) * planeCount++)));
+    return planes;
+  }
+
+  /// New planes for a sweep's accumulators, set to their identities.
+  Planes startPlanes(const Sweep &sweep, size_t points) {
+    Planes planes = newPlanes(sweep, points);
     Values identities = emitter.identities(sweep.reductions, points);
     builder.lanes(length, [&](Value lane) { write(planes, lane, identities); });
     return planes;
@@ -158,6 +177,99 @@ private:
       emitter.finishAll(sweep.reductions, own, totals);
     }
     emitter.storeAll(form.sweeps.rowStores, own);
+  }
+
+  void scanStripOfRows(const Patch &strip) {
+    auto carried = llvm::map_to_vector<2>(form.sweeps.overColumns, [&](const Sweep &sweep) {
+      return startPlanes(sweep, emitter.pointsOf(strip).size());
+    });
+    forEachColumn([&](const Patch &column) {
+      forLanes(strip, [&](const Patch &row, Value lane) {
+        for (auto [sweep, planes] : llvm::zip_equal(form.sweeps.overColumns, carried))
+          write(planes, lane,
+                emitter.visit(sweep, read(planes, lane), emitter.pointsOf(row), column));
+      });
+    });
+    forLanes(strip, [&](const Patch &row, Value lane) {
+      llvm::SmallVector<Point> own = emitter.pointsOf(row);
+      for (auto [sweep, planes] : llvm::zip_equal(form.sweeps.overColumns, carried))
+        emitter.finishAll(sweep.reductions, own, read(planes, lane));
+      emitter.storeAll(form.sweeps.rowStores, own);
+    });
+  }
+
+  void scanRow(const Patch &row) {
+    llvm::SmallVector<Point> own = emitter.pointsOf(row);
+    size_t along = emitter.pointsOf(Point{}, emitter.newPatch()).size();
+    llvm::SmallVector<int> reductions;
+    llvm::SmallVector<Planes, 2> tuples;
+    for (const Sweep &sweep : form.sweeps.overColumns) {
+      emitter.hoist(sweep, own);
+      reductions.append(sweep.reductions);
+      tuples.push_back(newPlanes(sweep, own.size() * along));
+    }
+    // Visits each tuple of a sweep's planes, at one lane.
+    auto forEachTuple = [&](const Sweep &sweep, const Patch &column, auto visit) {
+      for (int id : sweep.reductions)
+        for (const Point &first : own)
+          for (const Point &point : emitter.pointsOf(first, column))
+            visit(id, point);
+    };
+    auto sweepStrip = [&](size_t number, const Patch &column, Value lane) {
+      for (size_t earlier : llvm::seq(number)) {
+        Values scanned = read(tuples[earlier], lane);
+        ValueRange rest = scanned;
+        forEachTuple(form.sweeps.overColumns[earlier], column, [&](int id, const Point &point) {
+          if (ValueRange tuple = Combiner(builder, form, id).take(rest);
+              form.nodes[id].op.kind == NodeKind::Scan)
+            emitter.finish(id, point, tuple);
+        });
+      }
+      Values elements;
+      const Sweep &sweep = form.sweeps.overColumns[number];
+      forEachTuple(sweep, column, [&](int id, const Point &point) {
+        elements.append(emitter.elementAt(id, point));
+      });
+      write(tuples[number], lane, elements);
+      emitter.storeAll(sweep.stores, emitter.pointsOf(own, column));
+    };
+
+    Values totals = builder.loop(
+        zero, emitter.number(form.columns.vectors), one, emitter.identities(reductions, own.size()),
+        [&](Value position, ValueRange earlier) {
+          PointEmitter::Scope scope(emitter);
+          Patch strip = emitter.patchAt(kColumn, position);
+          Values next;
+          for (auto [number, sweep] : llvm::enumerate(form.sweeps.overColumns)) {
+            forLanes(strip,
+                     [&](const Patch &column, Value lane) { sweepStrip(number, column, lane); });
+            next.append(scanPlanes(emitter.combiners(sweep.reductions, own.size()), along,
+                                   tuples[number], lanesIn(strip), earlier));
+          }
+          return next;
+        });
+    emitter.finishAll(reductions, own, totals);
+    emitter.storeAll(form.sweeps.rowStores, own);
+  }
+
+  /// Replaces the elements in the planes by their running totals. A lane has `along` of them for
+  /// each combiner. The totals so far are taken off the front of `earlier`.
+  Values scanPlanes(llvm::ArrayRef<Combiner> combiners, size_t along, const Planes &planes,
+                    Value count, ValueRange &earlier) {
+    size_t members = planes.dtypes.size() / along;
+    ValueRange start = std::exchange(earlier, earlier.drop_front(members)).take_front(members);
+    return builder.loop(zero, count, one, start, [&](Value lane, ValueRange running) {
+      Values elements = read(planes, lane), scanned, next;
+      ValueRange rest = elements;
+      for (const Combiner &combiner : combiners) {
+        Values total = combiner.take(running);
+        for (size_t k = 0; k < along; ++k)
+          scanned.append(total = combiner.combine(total, combiner.take(rest)));
+        next.append(total);
+      }
+      write(planes, lane, scanned);
+      return next;
+    });
   }
 
   KernelBuilder &builder;

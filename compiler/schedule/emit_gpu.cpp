@@ -1,4 +1,4 @@
-// The shape of every kernel for a GPU:
+// The shape of a kernel for a GPU that neither scans nor sorts:
 //
 //   find this thread's patches of rows
 //   for each sweep:
@@ -7,29 +7,29 @@
 //     combine the accumulators of the threads that share a row
 //   the first of those threads stores the row's results
 //
-// With reductions across the rows, all that is the body of a loop over the block's rows.
+// With reductions across the rows, or with bins, all that is the body of a loop over the block's
+// rows.
 
+#include "compiler/schedule/block_emitter.h"
+#include "compiler/schedule/scatter.h"
 #include "compiler/schedule/shared_tiles.h"
 #include "dialects/simt/ops.h"
 
 namespace fusec::compiler {
 namespace {
 
-using llvm::ArrayRef;
-using mlir::Value;
-using mlir::ValueRange;
-using Patches = llvm::SmallVector<Patch, 0>;
-
-class GpuEmitter {
+class GpuEmitter : BlockEmitter {
 public:
-  GpuEmitter(KernelBuilder &builder, const Form &form)
-      : builder(builder), form(form), emitter(builder, form), zero(emitter.number({})) {}
+  GpuEmitter(KernelBuilder &builder, const Form &form) : BlockEmitter(builder, form) {}
 
   void emit() {
-    placeThread();
+    std::tie(blocks[kRow], blocks[kColumn]) =
+        emitter.divide(toIndex(builder.blockId(0)), form.columnBlocks);
     Value firstRow = builder.multiply(blocks[kRow], reach(kRow));
     if (!form.sweeps.columnStores.empty())
       return loopOverRows(firstRow);
+    if (!form.binned().empty())
+      return loopIntoBins(firstRow);
 
     rows = patches(kRow, firstRow);
     if (form.splitDim >= 0)
@@ -50,43 +50,14 @@ public:
   }
 
 private:
-  bool sharesRows() const { return !form.columns.dims.empty(); }
-  Value toIndex(Value id) { return builder.resize(id, emitter.indexType()); }
-  Value count(const Number &number) { return emitter.number(number, builder.getI32Type()); }
-  llvm::SmallVector<Point> points(ArrayRef<Patch> along) {
-    return emitter.pointsOf(emitter.pointsOf(rows), along);
-  }
-
-  void placeThread() {
-    Value id = builder.threadId(), bits = count(form.adjacentBits);
-    Value far = sharesRows() ? builder.shiftRight(id, bits) : builder.like(id, 0);
-    Value near = builder.subtract(id, builder.shiftLeft(far, bits));
-    threads[kRow] = toIndex(form.rowsAdjacent ? near : far);
-    threads[kColumn] = toIndex(form.rowsAdjacent ? far : near);
-    std::tie(blocks[kRow], blocks[kColumn]) =
-        emitter.divide(toIndex(builder.blockId(0)), form.columnBlocks);
-    for (Variable axis : {kRow, kColumn})
-      vectors[axis] = emitter.number(form.along(axis).vectors);
-  }
-
-  /// The vectors of an axis that a block covers at once.
-  Value reach(Variable axis) {
-    return builder.multiply(emitter.number(form.along(axis).threads), form.along(axis).unroll);
-  }
-
   /// The thread's patches, when its block stands at the vector `first` of an axis.
   Patches patches(Variable which, Value first) {
     const AxisForm &axis = form.along(which);
-    Value start = builder.add(first, threads[which]);
-    Patches found;
-    for (int turn : llvm::seq(axis.unroll)) {
-      Value position = builder.add(start, builder.multiply(emitter.number(axis.threads), turn));
-      Patch &patch = found.emplace_back(emitter.patchAt(which, position));
-      if (which == kRow || sharesRows())
-        patch.valid = builder.less(position, vectors[which]);
-      if (which == kColumn && head)
+    Patches found =
+        patchesFrom(which, builder.add(first, threads[which]), emitter.number(axis.threads));
+    if (which == kColumn && head)
+      for (Patch &patch : found)
         patch.first[axis.dims.front()] = builder.add(patch.first[axis.dims.front()], head);
-    }
     return found;
   }
 
@@ -114,22 +85,6 @@ private:
                               : emitter.number(form.columnBlocks.divisor);
   }
 
-  /// The loads that should start before the first sweep. Those that repeat along the rows will hit
-  /// the cache, and are not worth registers until they are needed.
-  llvm::SmallVector<int> streamedLoads() const {
-    DimSet along = 0;
-    for (const AxisForm *axis : {&form.rows, &form.columns})
-      along |= axis->dims.empty() ? 0 : dimBit(axis->dims.back());
-    llvm::SmallSetVector<int, 8> loads;
-    for (const Sweep &sweep : form.sweeps.overColumns)
-      for (int id : emitter.neededBy(sweep))
-        if (const NodeForm &node = form.nodes[id];
-            node.op.kind == NodeKind::Load && node.op.operands.empty() &&
-            (node.dims & along) == along && !llvm::is_contained(form.transposed, id))
-          loads.insert(id);
-    return llvm::to_vector(loads);
-  }
-
   /// Returns the accumulators of the columns, with this row taken in.
   Values emitRow(ValueRange crossing) {
     llvm::SmallVector<Point> own = emitter.pointsOf(rows);
@@ -144,13 +99,7 @@ private:
                                       /*toFirst=*/&sweep == &form.sweeps.overColumns.back());
       emitter.finishAll(sweep.reductions, own, totals);
     }
-    if (!form.sweeps.rowStores.empty()) {
-      Value leads = builder.equal(builder.add(threads[kColumn], blocks[kColumn]), zero);
-      builder.when(sharesRows() ? leads : nullptr, {}, [&] {
-        emitter.storeAll(form.sweeps.rowStores, own);
-        return Values();
-      });
-    }
+    storeRows(builder.equal(blocks[kColumn], zero));
     return crossed;
   }
 
@@ -239,51 +188,44 @@ private:
     emitter.storeAll(form.sweeps.columnStores, results);
   }
 
-  /// As many accumulators as fit in the scratch go together, and share its barriers.
-  Values combineAcrossThreads(ArrayRef<Combiner> combiners, ValueRange own, bool toFirst) {
+  void loopIntoBins(Value firstRow) {
+    auto forEachScatter = [&](void (ScatterEmitter::*action)()) {
+      for (int id : form.binned())
+        (ScatterEmitter(builder, emitter, form, form.nodes[id]).*action)();
+    };
+    forEachScatter(&ScatterEmitter::clearBins);
+    builder.barrier();
+    Value stride = builder.multiply(toIndex(builder.gridBlocks(0)), reach(kRow));
+    builder.loop(firstRow, vectors[kRow], stride, {}, [&](Value first, ValueRange) {
+      PointEmitter::Scope scope(emitter);
+      rows = patches(kRow, first);
+      columns = patches(kColumn, zero);
+      emitter.loadAll(emitter.neededBy({.stores = form.sweeps.rowStores}), points(columns),
+                      /*gathers=*/false);
+      return emitRow({});
+    });
+    builder.barrier();
+    forEachScatter(&ScatterEmitter::sendBins);
+  }
+
+  Values combineAcrossThreads(Combiners combiners, ValueRange own, bool toFirst) {
+    const Number &cluster = form.columnBlocks.divisor;
     Values totals;
-    while (!combiners.empty()) {
-      int bytes = 0;
-      size_t members = 0;
-      ArrayRef<Combiner> batch = combiners.take_while([&](const Combiner &next) {
-        for (DType dtype : next.tuple())
-          bytes += simt::ReduceOp::scratchBytes(itemsize(dtype));
-        members += bytes <= kScratchBytes ? next.tuple().size() : 0;
-        return bytes <= kScratchBytes;
-      });
-      llvm::append_range(totals, reduce(batch, own.take_front(members), toFirst));
-      combiners = combiners.drop_front(batch.size());
-      own = own.drop_front(members);
-    }
+    inBatches(combiners, own, [&](Combiners batch, ValueRange inputs) {
+      auto op = simt::ReduceOp::create(
+          builder, inputs.getTypes(),
+          count(form.rowsAdjacent ? form.rows.threads : Number{.value = 1}),
+          count(form.columns.threads), cluster.is(1) ? nullptr : count(cluster), inputs, toFirst);
+      fillCombiner(op.getCombiner(), batch, inputs);
+      llvm::append_range(totals, op.getResults());
+    });
     return totals;
   }
 
-  ValueRange reduce(ArrayRef<Combiner> batch, ValueRange inputs, bool toFirst) {
-    const Number &cluster = form.columnBlocks.divisor;
-    auto op = simt::ReduceOp::create(
-        builder, inputs.getTypes(),
-        count(form.rowsAdjacent ? form.rows.threads : Number{.value = 1}),
-        count(form.columns.threads), cluster.is(1) ? nullptr : count(cluster), inputs, toFirst);
-    mlir::OpBuilder::InsertionGuard guard(builder);
-    mlir::Block *body = builder.createBlock(&op.getCombiner());
-    for (Value input : llvm::concat<Value>(inputs, inputs))
-      body->addArgument(input.getType(), builder.getLoc());
-    ValueRange a = body->getArguments(), b = a.drop_front(inputs.size());
-    Values combined;
-    for (const Combiner &combiner : batch)
-      combined.append(combiner.combine(combiner.take(a), combiner.take(b)));
-    simt::YieldOp::create(builder, combined);
-    return op.getResults();
-  }
-
-  KernelBuilder &builder;
-  const Form &form;
-  SweepEmitter emitter;
-  Value zero;
-  /// Along each axis: the thread's place in its block, the block's in the grid, and the vectors.
-  std::array<Value, 2> threads, blocks, vectors;
-  /// `columns` are set if the row is resident.
-  Patches rows, columns;
+  /// Along each axis, the block's place in the grid.
+  std::array<Value, 2> blocks;
+  /// Set if the row is resident.
+  Patches columns;
   /// If the row is peeled: the elements before its first vector, and the thread's leftover element.
   Value head;
   std::optional<Patch> edge;

@@ -1,8 +1,10 @@
-// Expands simt.reduce into what the hardware has:
+// Expands simt.reduce and simt.scan into what the hardware has:
 //
 //   for each bit of the lane that lies within the team:  x = combine(x, shuffle_xor(x, bit))
 //   if the team spans warps:   write x to shared memory;  barrier;  combine each warp's x in order
 //   if it spans blocks:        write x to every block;    barrier;  combine each block's x in order
+//
+// A scan takes the same steps, and keeps the part that came from earlier threads as its prefix.
 
 #include "compiler/schedule/kernel_builder.h"
 #include "compiler/schedule/schedule.h"
@@ -26,13 +28,16 @@ class Expansion {
 public:
   /// `turn` counts the kernel's earlier exchanges between blocks, and `bytes` is the scratch that a
   /// thread needs for the largest of its tuples.
-  Expansion(simt::ReduceOp op, int turn, int bytes)
-      : op(op), turn(turn), bytes(bytes), builder(op.getLoc(), op), stride(op.getStride()),
-        span(builder.multiply(stride, op.getSize())), warp(builder.like(span, simt::kWarpThreads)) {
-  }
+  template <class Op>
+  Expansion(Op op, int turn, int bytes)
+      : body(op.getCombiner().front()), turn(turn), bytes(bytes), builder(op.getLoc(), op),
+        stride(op.getStride()), span(builder.multiply(stride, op.getSize())),
+        warp(builder.like(span, simt::kWarpThreads)) {}
 
-  Values run() {
-    Values inWarp = shuffle(op.getInputs());
+  Values reduce(simt::ReduceOp op) {
+    Values inWarp = forEachLaneBit(op.getInputs(), [&](Value lanes, ValueRange own) {
+      return combine(own, exchange(own, lanes));
+    });
     // Only these members of the team have a use for the block's total.
     Value takers = op.getBlocks()    ? op.getBlocks()
                    : op.getToFirst() ? builder.like(span, 1)
@@ -40,14 +45,45 @@ public:
     Value takes = takers ? builder.less(builder.subtract(builder.threadId(), leader()),
                                         builder.multiply(takers, stride))
                          : nullptr;
-    Value spansWarps = builder.less(builder.max(stride, warp), span);
-    Values inBlock = builder.when(spansWarps, inWarp, [&] { return acrossWarps(inWarp, takes); });
-    return op.getBlocks() ? acrossBlocks(inBlock, takes) : inBlock;
+    Values inBlock = builder.when(spansWarps(), inWarp, [&] { return acrossWarps(inWarp, takes); });
+    return op.getBlocks() ? acrossBlocks(inBlock, op.getBlocks(), takes) : inBlock;
+  }
+
+  /// The prefixes, and then the totals.
+  Values scan(simt::ScanOp op) {
+    size_t members = op.getInputs().size();
+    Values start = joined(op.getIdentities(), op.getInputs());
+    Values inWarp = forEachLaneBit(start, [&](Value lanes, ValueRange both) {
+      ValueRange prefix = both.take_front(members), total = both.drop_front(members);
+      Values other = exchange(total, lanes);
+      Value upper = builder.less(builder.like(lanes, 0), builder.bitAnd(builder.threadId(), lanes));
+      Values next = choose(upper, combine(other, prefix), prefix);
+      next.append(combine(choose(upper, other, total), choose(upper, total, other)));
+      return next;
+    });
+    return builder.when(spansWarps(), inWarp, [&] {
+      share(ValueRange(inWarp).drop_front(members));
+      Value step = builder.max(stride, warp), first = leader();
+      start = joined(op.getIdentities(), op.getIdentities());
+      Value own = builder.add(first, builder.bitAnd(builder.subtract(builder.threadId(), first),
+                                                    builder.subtract(builder.like(step, 0), step)));
+      Values inBlock = builder.loop(
+          builder.like(step, 0), span, step, start, [&](Value distance, ValueRange both) {
+            ValueRange total = both.drop_front(members);
+            Value thread = builder.add(first, distance);
+            Values next = choose(builder.equal(thread, own), total, both.take_front(members));
+            next.append(combine(total, read(total, region(0), thread)));
+            return next;
+          });
+      Values result =
+          combine(ValueRange(inBlock).take_front(members), ValueRange(inWarp).take_front(members));
+      result.append(inBlock.begin() + members, inBlock.end());
+      return result;
+    });
   }
 
 private:
   Values combine(ValueRange a, ValueRange b) {
-    mlir::Block &body = op.getCombiner().front();
     mlir::IRMapping mapping;
     mapping.map(body.getArguments(), llvm::concat<Value>(a, b));
     for (mlir::Operation &inner : body.without_terminator())
@@ -56,18 +92,29 @@ private:
                                   [&](Value value) { return mapping.lookupOrDefault(value); });
   }
 
-  Values shuffle(ValueRange inputs) {
+  Value spansWarps() { return builder.less(builder.max(stride, warp), span); }
+
+  Values choose(Value condition, ValueRange a, ValueRange b) {
+    Values chosen;
+    for (auto [x, y] : llvm::zip_equal(a, b))
+      chosen.push_back(builder.select(condition, x, y));
+    return chosen;
+  }
+
+  Values exchange(ValueRange tuple, Value lanes) {
+    return llvm::map_to_vector<6>(tuple,
+                                  [&](Value value) { return builder.exchange(value, lanes); });
+  }
+
+  /// Passes `step` each power of two that tells lanes of a team apart.
+  Values forEachLaneBit(ValueRange start, llvm::function_ref<Values(Value, ValueRange)> step) {
     auto logarithm = [&](Value power) {
       return builder.createOrFold<mlir::math::CountTrailingZerosOp>(power);
     };
     Value one = builder.like(span, 1);
-    return builder.loop(logarithm(stride), logarithm(builder.min(span, warp)), one, inputs,
-                        [&](Value bit, ValueRange own) {
-                          Value lanes = builder.shiftLeft(one, bit);
-                          return combine(own, llvm::map_to_vector(own, [&](Value value) {
-                                           return builder.exchange(value, lanes);
-                                         }));
-                        });
+    return builder.loop(
+        logarithm(stride), logarithm(builder.min(span, warp)), one, start,
+        [&](Value bit, ValueRange own) { return step(builder.shiftLeft(one, bit), own); });
   }
 
   /// Each member of the tuple has a plane of the scratch, with a word for each thread.
@@ -109,26 +156,32 @@ private:
     return builder.add(team, builder.bitAnd(thread, builder.add(stride, -1)));
   }
 
-  /// Combines the tuples in the places of every `step`-th thread of the team's first `reach`.
-  Values gather(ValueRange like, Value scratch, Value step, Value reach) {
-    auto read = [&](Value thread) {
-      Values tuple;
-      for (auto [plane, type] : llvm::zip_equal(layOut(like), like.getTypes()))
-        tuple.push_back(builder.fromBits(
-            builder.load(plane.word, scratch, builder.add(plane.start, thread)), type));
-      return tuple;
-    };
-    Value first = leader();
-    return builder.loop(
-        builder.add(first, step), builder.add(first, reach), step, read(first),
-        [&](Value thread, ValueRange total) { return combine(total, read(thread)); });
+  Values read(ValueRange like, Value scratch, Value thread) {
+    Values tuple;
+    for (auto [plane, type] : llvm::zip_equal(layOut(like), like.getTypes()))
+      tuple.push_back(builder.fromBits(
+          builder.load(plane.word, scratch, builder.add(plane.start, thread)), type));
+    return tuple;
   }
 
-  Values acrossWarps(ValueRange own, Value takes) {
+  /// Combines the tuples in the places of every `step`-th thread of the team's first `reach`.
+  Values gather(ValueRange like, Value scratch, Value step, Value reach) {
+    Value first = leader();
+    return builder.loop(builder.add(first, step), builder.add(first, reach), step,
+                        read(like, scratch, first), [&](Value thread, ValueRange total) {
+                          return combine(total, read(like, scratch, thread));
+                        });
+  }
+
+  void share(ValueRange own) {
     // The first barrier lets earlier readers of the scratch finish.
     builder.barrier();
     write(own, region(0), builder.threadId());
     builder.barrier();
+  }
+
+  Values acrossWarps(ValueRange own, Value takes) {
+    share(own);
     return builder.when(takes, own,
                         [&] { return gather(own, region(0), builder.max(stride, warp), span); });
   }
@@ -136,8 +189,7 @@ private:
   /// Member k of the team writes to block k, in the place of the member that has its own block's
   /// rank. Nothing remote is read, so a block may exit as soon as it is done. Exchanges take two
   /// regions in turn, so that each one's barrier also frees the other's region.
-  Values acrossBlocks(ValueRange own, Value takes) {
-    Value blocks = op.getBlocks();
+  Values acrossBlocks(ValueRange own, Value blocks, Value takes) {
     Value rank = builder.bitAnd(builder.blockId(0), builder.add(blocks, -1));
     if (turn == 0)
       simt::ClusterBarrierOp::create(builder, /*relaxed=*/true);
@@ -151,7 +203,7 @@ private:
     return gather(own, region(1 + turn % 2), stride, builder.multiply(blocks, stride));
   }
 
-  simt::ReduceOp op;
+  mlir::Block &body;
   int turn, bytes;
   KernelBuilder builder;
   /// `span` is the run of thread ids that holds a team.
@@ -164,7 +216,7 @@ public:
 
   llvm::StringRef getArgument() const override { return "simt-expand-reduce"; }
   llvm::StringRef getDescription() const override {
-    return "Expand simt.reduce into shuffles, shared memory and barriers";
+    return "Expand simt.reduce and simt.scan into shuffles, shared memory and barriers";
   }
   void getDependentDialects(mlir::DialectRegistry &registry) const override {
     insertKernelDialects(registry);
@@ -177,8 +229,12 @@ public:
         bytes = std::max(bytes, llvm::sum_of(llvm::map_range(op.getInputs(), scratchBytes)));
       });
       kernel.walk([&](simt::ReduceOp op) {
-        op->replaceAllUsesWith(Expansion(op, turn, bytes).run());
+        op->replaceAllUsesWith(Expansion(op, turn, bytes).reduce(op));
         turn += op.getBlocks() != nullptr;
+        op.erase();
+      });
+      kernel.walk([&](simt::ScanOp op) {
+        op->replaceAllUsesWith(Expansion(op, 0, 0).scan(op));
         op.erase();
       });
     });

@@ -143,6 +143,11 @@ struct Form {
   Sweeps sweeps;
 
   bool scans() const { return !combiners.empty(); }
+  /// The scatters that have bins.
+  llvm::SmallVector<int> binned() const {
+    return llvm::filter_to_vector(llvm::seq(static_cast<int>(nodes.size())),
+                                  [&](int id) { return nodes[id].bins.has_value(); });
+  }
   const AxisForm &along(Variable axis) const { return axis == kRow ? rows : columns; }
 };
 
@@ -154,6 +159,7 @@ struct KernelCall {
   rt::StepNote note;
 };
 
+/// If blocks look back, their words are the nest's last array.
 KernelCall abstract(const Tiled &tiled, const rt::Target &target);
 
 /// Bytes that are equal only for equal forms.

@@ -8,6 +8,10 @@ namespace fusec::compiler {
 
 using Values = llvm::SmallVector<mlir::Value>;
 
+inline Values joined(mlir::ValueRange first, mlir::ValueRange second) {
+  return llvm::to_vector_of<mlir::Value, 6>(llvm::concat<mlir::Value>(first, second));
+}
+
 class KernelBuilder : public mlir::ImplicitLocOpBuilder {
 public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;

@@ -2,6 +2,7 @@
 
 #include "compiler/schedule/point_emitter.h"
 
+#include "compiler/schedule/scatter.h"
 #include "dialects/fuse/emit_pointwise.h"
 #include "dialects/simt/ops.h"
 
@@ -245,16 +246,22 @@ Value PointEmitter::fromMemory(Value value, DType dtype) {
 }
 
 Value PointEmitter::lookUp(const NodeForm &node, const Point &point, Value &mask) {
-  Value given = value(node.op.operands.front(), point);
+  llvm::ArrayRef<int> operands = node.op.addressOperands();
+  if (operands.size() > 1)
+    mask = builder.both(mask, value(operands.back(), point));
+  Value given = value(operands.front(), point);
+  if (Value whole = node.extent.parameter < 0 ? nullptr : parameters[node.extent.parameter];
+      !whole || whole.getType().isInteger(64))
+    given = builder.resize(given, builder.getI64Type());
   Value extent = number(node.extent, given.getType()), zero = builder.like(given, 0);
   // As unsigned numbers, a negative position is the larger until the extent is added.
   Value position = builder.min(given, builder.subtract(given, builder.subtract(zero, extent)));
   Value inRange = builder.less(position, extent);
-  builder.when(builder.both(mask, builder.equal(inRange, builder.like(inRange, 0))), {}, [&] {
+  builder.when(builder.both(mask, builder.negate(inRange)), {}, [&] {
     auto report = [&](size_t offset, Value word) {
-      simt::StoreOp::create(builder, word, parameters[form.fault],
-                            number({.value = static_cast<int64_t>(offset / sizeof(int64_t))}),
-                            nullptr);
+      simt::StoreOp::create(
+          builder, builder.resize(word, builder.getI64Type()), parameters[form.fault],
+          number({.value = static_cast<int64_t>(offset / sizeof(int64_t))}), nullptr);
     };
     report(offsetof(rt::Fault, index), given);
     report(offsetof(rt::Fault, extent), extent);
@@ -272,7 +279,7 @@ Value PointEmitter::load(const NodeForm &node, const Point &point) {
   Value vector = remember(key, [&] {
     Type type = memoryType(node.op.dtype);
     auto [offset, mask] = address(node, place);
-    if (!node.op.operands.empty())
+    if (node.op.looksUp())
       offset = builder.add(offset, lookUp(node, point, mask));
     return simt::LoadOp::create(builder,
                                 place.width > 1 ? mlir::VectorType::get(place.width, type) : type,
@@ -281,8 +288,20 @@ Value PointEmitter::load(const NodeForm &node, const Point &point) {
   return fromMemory(builder.lane(vector, place.lane), node.op.dtype);
 }
 
+void PointEmitter::scatter(const NodeForm &node, const Point &point) {
+  auto [offset, mask] = address(node, placeOf(node, point));
+  offset = builder.add(offset, lookUp(node, point, mask));
+  ScatterEmitter(builder, *this, form, node)
+      .send(toMemory(value(node.op.operands.front(), point)), offset, mask);
+}
+
 void PointEmitter::store(int id, llvm::ArrayRef<Point> points) {
   const NodeForm &node = form.nodes[id];
+  if (node.op.scatters()) {
+    for (const Point &point : points)
+      scatter(node, point);
+    return;
+  }
   const StreamForm &stream = form.streams[node.tap.stream];
   llvm::MapVector<Key, std::pair<Place, Values>> vectors;
   for (const Point &point : points) {

@@ -31,6 +31,7 @@ public:
   PointEmitter(KernelBuilder &builder, const Form &form);
 
   mlir::Type indexType() const { return index; }
+  mlir::Value parameter(int position) const { return parameters[position]; }
   mlir::Value number(const Number &number, mlir::Type type);
   mlir::Value number(const Number &of) { return number(of, index); }
   /// The quotient and the remainder.
@@ -48,7 +49,7 @@ public:
   mlir::Value value(int node, const Point &point);
   /// Gives a node a value that came from elsewhere.
   void adopt(int node, const Point &point, mlir::Value value);
-  /// Gives a Reduce its finished tuple.
+  /// Gives a node the tuple that its Parts are members of.
   void finish(int reduction, const Point &point, mlir::ValueRange tuple);
   /// Carries out a Store at all these points, which must make up whole patches.
   void store(int node, llvm::ArrayRef<Point> points);
@@ -92,7 +93,9 @@ private:
   /// The offset and the mask of the access to one vector.
   std::pair<mlir::Value, mlir::Value> address(const NodeForm &access, const Place &place);
   mlir::Value load(const NodeForm &node, const Point &point);
-  /// The offset that a load's operand adds. Narrows `mask` to where it is in range.
+  void scatter(const NodeForm &node, const Point &point);
+  /// The offset that the position of a gather or a scatter adds. Narrows `mask` to where it counts
+  /// and is in range.
   mlir::Value lookUp(const NodeForm &node, const Point &point, mlir::Value &mask);
 
   Values parameters;

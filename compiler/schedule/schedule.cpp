@@ -1,4 +1,4 @@
-// Schedules a fusion as one kernel, or as two if its reductions are split.
+// Schedules a fusion as one kernel, or as two if its reductions are split or its scans look back.
 
 #include "compiler/schedule/schedule.h"
 
@@ -12,6 +12,16 @@
 
 namespace fusec::compiler {
 namespace {
+
+/// Clears so many new words of the arena.
+Nest zeros(int64_t words, int64_t &arenaBytes) {
+  Nest nest{{words, 1, 1}, {arenaLayout(arenaBytes, DType::Int64, {words})}};
+  arenaBytes += static_cast<int64_t>(llvm::alignTo(words * sizeof(int64_t), rt::kArenaAlignment));
+  nest.add({{NodeKind::Store, DType::Int64, {nest.add({{NodeKind::Constant, DType::Int64}})}},
+            0,
+            nest.variable(kRow)});
+  return nest;
+}
 
 class SchedulePass : public mlir::PassWrapper<SchedulePass, mlir::OperationPass<mlir::ModuleOp>> {
 public:
@@ -78,6 +88,13 @@ mlir::FailureOr<Schedule> scheduleFusion(fuse::FusionOp fusion, const rt::Target
   int64_t unused = 0;
   Tiled whole =
       tile(nest->reducesAcrossRows() ? split(*nest, 2, true, unused).partial : *nest, cost);
+  if (whole.looksBack()) {
+    Nest clearing = zeros(whole.lookBackWords(), schedule.arenaBytes);
+    whole.space.nest.arrays.push_back(clearing.arrays.front());
+    schedule.calls.push_back(abstract(tile(clearing, cost), target));
+    schedule.calls.back().note.cut =
+        "it clears the totals that the next kernel's blocks look back at";
+  }
   if (whole.tiling.splits == 1) {
     schedule.calls.push_back(abstract(whole, target));
     return schedule;
@@ -86,6 +103,8 @@ mlir::FailureOr<Schedule> scheduleFusion(fuse::FusionOp fusion, const rt::Target
       split(*nest, whole.tiling.splits, whole.tiling.rowsAdjacent || nest->reducesAcrossRows(),
             schedule.arenaBytes);
   schedule.calls.push_back(abstract(tile(partial, cost), target));
+  schedule.calls.back().note.cut =
+      "its rows are few, so blocks share them, and the next kernel joins the shares";
   schedule.calls.push_back(abstract(tile(total, cost), target));
   return schedule;
 }
@@ -98,7 +117,10 @@ mlir::Operation *emitKernel(mlir::OpBuilder &outer, const Form &form, llvm::Stri
     return builder.getIntegerType(type == ParameterType::Int32 ? 32 : 64);
   });
   mlir::Operation *module = builder.beginKernel(name, types, form.registers);
-  (form.sort ? emitSort : form.onCpu ? emitForCpu : emitForGpu)(builder, form);
+  (form.sort                                    ? emitSort
+   : form.onCpu                                 ? emitForCpu
+   : form.scans() && !form.columns.dims.empty() ? emitScanForGpu
+                                                : emitForGpu)(builder, form);
   return module;
 }
 

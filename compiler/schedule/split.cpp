@@ -31,8 +31,7 @@ SplitNest split(const Nest &nest, int64_t ways, bool resultsAdjacent, int64_t &a
     if (node.op.kind == NodeKind::Reduce && node.op.acrossRows == acrossRows) {
       copy.op.acrossRows = false;
       copy.op.operands.clear();
-      for (DType dtype : tupleOf(node.op.reduceKind(), node.op.dtype,
-                                 nest.nodes[node.op.operands.back()].op.dtype)) {
+      for (DType dtype : nest.tupleOf(node.op)) {
         uint64_t scratch = partial.arrays.size();
         partial.arrays.push_back(arenaLayout(arenaBytes, dtype, {results * ways}));
         total.arrays.push_back(partial.arrays.back());

@@ -42,12 +42,12 @@ private:
       if (points > 1 && step && *step != 0 && std::abs(*step) <= kReach)
         stream.local |= dimBit(dim);
     }
-    if (stream.written)
-      stream.local &= ~dimsOf(node.bounds);
-    if (node.op.kind == NodeKind::Load && !node.op.operands.empty()) {
+    if (stream.written || node.op.looksUp())
+      stream.local &= ~dimsOf(node.bounds) & ~space.lookupDims(id);
+    if (node.op.looksUp())
+      stream.lookupStride = node.lookup.stride;
+    if (node.op.scatters())
       stream.local = 0;
-      stream.gathers = true;
-    }
     for (const Bound &bound : node.bounds) {
       if (dimsOf(bound.value) & stream.local)
         stream.checksSpan = true;
@@ -56,8 +56,8 @@ private:
     }
 
     auto neighbour = llvm::find_if(found.streams, [&](const Stream &other) {
-      if (stream.written || stream.gathers || other.gathers || other.array != stream.array ||
-          other.guards != stream.guards)
+      if (stream.written || stream.lookupStride || other.lookupStride ||
+          other.array != stream.array || other.guards != stream.guards)
         return false;
       Index distance = stream.base - other.base;
       return distance.terms().empty() && std::abs(distance.constant()) <= kReach;
@@ -106,7 +106,7 @@ private:
     Index shift = peeled ? peel->shift : 0;
     // Only a stream that moves with the peeled dim, one for one, can be in step with its vectors.
     bool mayWiden =
-        allowed && !stream.gathers &&
+        allowed && !(stream.lookupStride && peeled) &&
         (!peeled || (stream.local & dimBit(peel->dim) &&
                      stepOf(stream.base, peel->dim, space.dims[peel->dim].extent) == 1));
     Index moving = movingPart(stream) - (shift - shift.constant());
@@ -124,9 +124,10 @@ private:
                    !(peeled && width > footprint[peel->dim]);
       bool inside = moving.min() + *vectors.begin() >= begin &&
                     moving.max() + *vectors.rbegin() + width <= end;
-      bool safe = exact || (!stream.written && !peeled &&
+      bool safe = exact || (!stream.written && !peeled && !stream.lookupStride &&
                             (inside || (begin % width == 0 && end % width == 0)));
       bool aligned =
+          stream.lookupStride.value_or(0) % width == 0 &&
           llvm::all_of(moving.terms(), [&](auto &t) { return t.coefficient % width == 0; });
       if (safe && aligned && vectors.size() < fewest) {
         fewest = vectors.size();

@@ -28,8 +28,8 @@ struct Stream {
   bool checksSpan = false;
   /// Whether the kernel writes this buffer.
   bool written = false;
-  /// Whether data decides a part of the address.
-  bool gathers = false;
+  /// If data decides a part of the address, the elements in each step that it takes.
+  std::optional<int64_t> lookupStride;
 };
 
 /// An access is at `delta` elements from its stream's base.

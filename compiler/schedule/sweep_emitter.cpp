@@ -24,12 +24,17 @@ llvm::SmallVector<int> SweepEmitter::neededBy(const Sweep &sweep) const {
   return llvm::to_vector_of<int>(needed.set_bits());
 }
 
-// A gather has to wait for its position, so it would only hold up the loads behind it.
-void SweepEmitter::loadAll(Nodes nodes, Points points) {
-  for (const Point &point : points)
-    for (int id : nodes)
-      if (form.nodes[id].op.kind == NodeKind::Load && form.nodes[id].op.operands.empty())
-        value(id, point);
+// A gather has to wait for its position, so it would hold up the loads behind it.
+void SweepEmitter::loadAll(Nodes nodes, Points points, bool gathers) {
+  auto wave = [&](bool looksUp) {
+    for (const Point &point : points)
+      for (int id : nodes)
+        if (form.nodes[id].op.kind == NodeKind::Load && form.nodes[id].op.looksUp() == looksUp)
+          value(id, point);
+  };
+  wave(false);
+  if (gathers)
+    wave(true);
 }
 
 void SweepEmitter::hoist(const Sweep &sweep, Points rows) {
@@ -82,6 +87,8 @@ Batch SweepEmitter::batchOf(int reduction, Points points, Value valid) {
 
 Values SweepEmitter::visit(const Sweep &sweep, ValueRange totals, Points rows,
                            ArrayRef<Patch> columns) {
+  if (form.scans())
+    return scanInOrder(sweep, totals, rows, columns);
   Values next;
   for (int reduction : sweep.reductions) {
     Combiner combiner(builder, form, reduction);
@@ -114,8 +121,43 @@ Values SweepEmitter::cross(const Sweep &sweep, ValueRange &totals, Points rows,
 
 void SweepEmitter::finishAll(Nodes reductions, Points points, ValueRange totals) {
   for (int reduction : reductions)
-    for (const Point &point : points)
-      finish(reduction, point, Combiner(builder, form, reduction).take(totals));
+    for (const Point &point : points) {
+      ValueRange tuple = Combiner(builder, form, reduction).take(totals);
+      if (form.nodes[reduction].op.kind == NodeKind::Reduce)
+        finish(reduction, point, tuple);
+      for (auto [id, node] : llvm::enumerate(form.nodes))
+        if (node.op.kind == NodeKind::Last && node.op.operands.front() == reduction)
+          adopt(static_cast<int>(id), point, tuple[node.op.variant]);
+    }
+}
+
+Values SweepEmitter::elementAt(int reduction, const Point &point) {
+  const Operation &op = form.nodes[reduction].op;
+  Combiner combiner(builder, form, reduction);
+  if (op.kind == NodeKind::Reduce)
+    return combiner.accumulate(combiner.identity(), batchOf(reduction, point, nullptr));
+  Values tuple = llvm::map_to_vector<6>(op.operands, [&](int id) { return value(id, point); });
+  tuple.resize(combiner.tuple().size(), builder.integer(builder.getI1Type(), 1));
+  return tuple;
+}
+
+Values SweepEmitter::scanInOrder(const Sweep &sweep, ValueRange totals, Points rows,
+                                 ArrayRef<Patch> columns) {
+  Values next;
+  for (int reduction : sweep.reductions) {
+    Combiner combiner(builder, form, reduction);
+    for (const Point &row : rows) {
+      Values total = combiner.take(totals);
+      for (const Point &point : pointsOf(row, columns)) {
+        total = combiner.combine(total, elementAt(reduction, point));
+        if (form.nodes[reduction].op.kind == NodeKind::Scan)
+          finish(reduction, point, total);
+      }
+      next.append(total);
+    }
+  }
+  storeAll(sweep.stores, pointsOf(rows, columns));
+  return next;
 }
 
 size_t SweepEmitter::packedLanes(int load, size_t points) const {

@@ -22,9 +22,10 @@ constexpr int kBlocksPerCore = 4;
 
 /// Every lane of a strip has a word for each member of each accumulator.
 int64_t longestStrip(const Tiled &tiled) {
-  auto reductions = llvm::count_if(tiled.space.nest.nodes,
-                                   [](const NestNode &n) { return n.op.kind == NodeKind::Reduce; });
-  int64_t words = 3 * tiled.space.heldPoints() * std::max<int64_t>(1, reductions);
+  int64_t words = 1;
+  for (const NestNode &node : tiled.space.nest.nodes)
+    if (node.op.sweeps())
+      words += tiled.space.heldPoints() * std::ssize(tiled.space.nest.tupleOf(node.op));
   return std::clamp<int64_t>(simt::kCpuSharedBytes / 8 / words, 1, kMaxStrip);
 }
 
@@ -37,7 +38,7 @@ void stripRows(Tiler &tiler, int64_t blocks) {
   int64_t extent = space.dims[inner].extent, length = longestStrip(tiler.tiled);
   if (space.spread(kColumn).empty())
     length = 16 * kMaxStrip;
-  if (tiler.tiled.sweeps.overColumns.size() > 1 && dims.empty())
+  if ((tiler.tiled.sweeps.overColumns.size() > 1 || space.nest.isOrdered()) && dims.empty())
     length = std::min(length, std::max(2 * kLanes, powerAbove(extent) / powerAbove(blocks)));
   for (int dim : dims) {
     auto runsAlong = [&](size_t id) {
@@ -72,6 +73,10 @@ void tileForCpu(Tiler &tiler) {
   int64_t blocks = std::clamp<int64_t>(static_cast<int64_t>(time / cost.launch()), 1,
                                        int64_t{kBlocksPerCore} * cost.target.multiprocessors);
 
+  // Without atomics, only one core can combine into a destination.
+  if (tiled.space.nest.accumulates())
+    blocks = 1;
+
   tiling.onCpu = true;
   tiling.rowsAdjacent = tiled.space.spread(kColumn).empty() || tiler.memoryRunsAlongRows();
   if (tiling.rowsAdjacent)
@@ -81,7 +86,8 @@ void tileForCpu(Tiler &tiler) {
   tiling.rows.threads = divideCeilSigned(tiled.vectors(kRow), blocks);
   if (tiled.space.nest.extents[kSplit] > 1)
     tiling.rows.threads = 1;
-  if (tiled.sweeps.overColumns.size() == 1 && !tiled.space.spread(kColumn).empty())
+  if (tiled.sweeps.overColumns.size() == 1 && !tiled.space.nest.isOrdered() &&
+      !tiled.space.spread(kColumn).empty())
     tiling.splits = std::clamp<int64_t>(blocks / tiled.rowBlocks(), 1, tiled.vectors(kColumn));
 }
 

@@ -50,7 +50,7 @@ bool tileTranspose(Tiler &tiler) {
   Space &space = tiler.space;
   Tiling &tiling = tiler.tiling;
   llvm::SmallVector<int> dims = space.spread(kRow);
-  if (dims.size() < 2 || space.heldPoints() > 1 ||
+  if (dims.size() < 2 || space.heldPoints() > 1 || space.nest.accumulates() ||
       space.dims[dims.back()].extent < kMinTransposedExtent)
     return false;
   int inner = dims.pop_back_val();
@@ -101,6 +101,8 @@ bool tilePeeled(Tiler &tiler) {
 void tileLoop(Tiler &tiler) {
   Tiled &tiled = tiler.tiled;
   Tiling &tiling = tiler.tiling;
+  if (tileBins(tiler))
+    return;
   if (tileTranspose(tiler) ||
       (!tiler.chooseVector(kRow) && tiler.space.heldPoints() == 1 && tilePeeled(tiler))) {
     tiling.columnBlocks = divideCeilSigned(tiled.vectors(kColumn), tiling.columns.reach());

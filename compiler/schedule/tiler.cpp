@@ -100,6 +100,8 @@ bool Tiler::vectorPays() const {
   int64_t balance = 0;
   for (size_t id : streaming()) {
     bool wide = streams.of(id).width > 1 || llvm::is_contained(tiling.transposed, id);
+    if (llvm::is_contained(llvm::map_range(tiling.bins, std::mem_fn(&Bins::scatter)), id))
+      continue;
     if (!wide && space.nest.nodes[id].op.kind == NodeKind::Store)
       return false;
     balance += wide ? 2 * space.bytesOf(id) : -space.bytesOf(id);

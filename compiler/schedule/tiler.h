@@ -64,6 +64,10 @@ private:
 /// For a nest whose columns, if it has any, are all held.
 void tileLoop(Tiler &tiler);
 void tileReduction(Tiler &tiler);
+void tileScan(Tiler &tiler);
+/// For a loop with a scatter that combines. False, with nothing changed, unless it is to do so in
+/// shared memory.
+bool tileBins(Tiler &tiler);
 void tileForCpu(Tiler &tiler);
 
 } // namespace fusec::compiler

@@ -11,6 +11,11 @@ namespace fusec::compiler {
 
 using llvm::divideCeilSigned;
 
+int scratchBytesOf(llvm::ArrayRef<DType> tuple) {
+  return llvm::sum_of(llvm::map_range(
+      tuple, [](DType dtype) { return simt::ReduceOp::scratchBytes(itemsize(dtype)); }));
+}
+
 Footprint Tiled::footprint() const {
   Footprint all;
   for (const Dim &dim : space.dims)
@@ -46,7 +51,37 @@ int64_t Tiled::steps() const {
 int64_t Tiled::rowBlocks() const {
   if (space.nest.reducesAcrossRows())
     return space.nest.extents[kSplit] / tiling.rows.threads;
-  return divideCeilSigned(vectors(kRow), tiling.rows.reach());
+  return tiling.bins.empty() ? divideCeilSigned(vectors(kRow), tiling.rows.reach())
+                             : tiling.binBlocks;
+}
+
+llvm::SmallVector<int64_t> Tiled::lookBackLevels() const {
+  llvm::SmallVector<int64_t> sizes;
+  for (int64_t size = tiling.columnBlocks; size > 1;
+       size = divideCeilSigned(size, tiling.columns.threads))
+    sizes.push_back(size);
+  return sizes;
+}
+
+// Each word holds 32 bits of a tuple, beside a bit that says that it has been written.
+int64_t Tiled::lookBackWords() const {
+  int64_t words = 0;
+  for (const Sweep &sweep : sweeps.overColumns)
+    for (int id : sweep.reductions)
+      for (DType dtype : space.nest.tupleOf(space.nest.nodes[id].op))
+        words += itemsize(dtype) > 4 ? 2 : 1;
+  return 1 +
+         words * rowPoints() * rowBlocks() * tiling.rows.threads * llvm::sum_of(lookBackLevels());
+}
+
+int64_t Tiled::binBytes(const Bins &bins) const {
+  const rt::Buffer &buffer = space.nest.arrays[space.nest.nodes[bins.scatter].number].buffer;
+  return static_cast<int64_t>(llvm::alignTo(buffer.bytes * bins.copies, rt::kVectorBytes));
+}
+
+int64_t Tiled::rowPoints() const {
+  return space.count(space.allOf(kRow) & ~space.spreadSet(kRow)) * tiling.rows.vector *
+         tiling.rows.unroll;
 }
 
 int64_t Tiled::scratchBytes() const {
@@ -54,16 +89,14 @@ int64_t Tiled::scratchBytes() const {
   if (!isClustered() && (tiling.columns.threads == 1 || span <= simt::kWarpThreads))
     return 0;
   const Nest &nest = space.nest;
-  int64_t rows = int64_t{tiling.rows.vector} * tiling.rows.unroll * space.heldPoints(), most = 0;
+  int64_t most = 0;
   for (const Sweep &sweep : sweeps.overColumns) {
     int64_t bytes = 0;
     for (int id : sweep.reductions) {
-      const Operation &op = nest.nodes[id].op;
-      for (DType dtype :
-           tupleOf(op.reduceKind(), op.dtype, nest.nodes[op.operands.back()].op.dtype))
-        bytes += rows * simt::ReduceOp::scratchBytes(itemsize(dtype));
+      int64_t tuple = scratchBytesOf(nest.tupleOf(nest.nodes[id].op));
+      bytes += rowPoints() * tuple;
+      most = std::max({most, tuple, std::min<int64_t>(bytes, kScratchBytes)});
     }
-    most = std::max(most, std::min<int64_t>(bytes, kScratchBytes));
   }
   return tiling.blockThreads() * most * (isClustered() ? 3 : 1);
 }
@@ -74,7 +107,9 @@ int64_t tileBytes(int64_t rows, int64_t columns, DType dtype) {
 }
 
 int64_t Tiled::sharedBytes() const {
-  int64_t bytes = scratchBytes();
+  int64_t bytes = scratchBytes() + (looksBack() ? rt::kVectorBytes : 0);
+  for (const Bins &bins : tiling.bins)
+    bytes += binBytes(bins);
   for (int id : tiling.parked)
     bytes += steps() * tiling.blockThreads() * points() * itemsize(space.nest.nodes[id].op.dtype);
   for (int id : tiling.transposed)
@@ -90,22 +125,28 @@ std::string Tiled::describe() const {
           ? llvm::formatv("{0} over {1} elements",
                           tiling.transposed.empty() ? "loop" : "transposing loop", nest.rows())
                 .str()
-          : llvm::formatv("{0} reduction of {1} x {2}",
+          : llvm::formatv("{0} {1} of {2} x {3}",
                           nest.reducesAcrossRows() ? "row and column"
                           : tiling.rowsAdjacent    ? "column"
                                                    : "row",
-                          nest.rows(), nest.columns())
+                          nest.has(NodeKind::Scan) ? "scan" : "reduction", nest.rows(),
+                          nest.columns())
                 .str();
   auto add = [&](bool applies, const llvm::Twine &words) { text += applies ? words.str() : ""; };
   if (tiling.onCpu) {
     add(tiling.strip.has_value(),
         ", in strips of " + llvm::Twine(tiling.strip.value_or(Strip{}).length));
   } else {
-    add(sweeps.overColumns.size() > 1, tiling.resident         ? ", held in registers"
-                                       : tiling.parked.empty() ? ", read again for each sweep"
-                                                               : ", held in shared memory");
+    add(looksBack(), ", looking back over " + llvm::Twine(tiling.columnBlocks) + " blocks");
+    add(nest.isOrdered() && !tiling.resident, ", in " + llvm::Twine(steps()) + " steps");
+    add(!tiling.bins.empty(), ", with bins in shared memory");
+    add(sweeps.overColumns.size() > 1 && !nest.isOrdered(), tiling.resident ? ", held in registers"
+                                                            : tiling.parked.empty()
+                                                                ? ", read again for each sweep"
+                                                                : ", held in shared memory");
     auto ids = llvm::seq(nest.nodes.size());
-    add(nest.columns() > 1 && tiling.rowsAdjacent && !space.spread(kRow).empty() &&
+    add(nest.columns() > 1 && !nest.isOrdered() && tiling.rowsAdjacent &&
+            !space.spread(kRow).empty() &&
             llvm::none_of(ids, [&](size_t id) { return space.streams(id); }),
         ", over all pairs");
     add(isClustered(), " by a cluster of " + llvm::Twine(tiling.columnBlocks));
@@ -126,6 +167,8 @@ Tiled tile(const Nest &nest, const CostModel &cost) {
     tileForCpu(tiler);
   else if (tiled.space.spread(kColumn).empty())
     tileLoop(tiler);
+  else if (nest.has(NodeKind::Scan))
+    tileScan(tiler);
   else
     tileReduction(tiler);
   return tiled;

@@ -9,8 +9,10 @@
 
 namespace fusec::compiler {
 
-/// The most shared memory that a thread uses at once to combine its accumulators with others'.
+/// The most shared memory that a thread uses at once to combine its accumulators with others',
+/// unless one tuple takes more.
 inline constexpr int kScratchBytes = 32;
+int scratchBytesOf(llvm::ArrayRef<DType> tuple);
 
 struct AxisTiling {
   /// Threads of a block along this axis. On `cpu`, the turns that its one thread takes.
@@ -30,6 +32,13 @@ struct Strip {
   int64_t length = 1;
 };
 
+/// A block's own copies of the destination of a scatter.
+struct Bins {
+  int scatter = 0;
+  /// Lanes that meet in one element take different copies of it.
+  int64_t copies = 1;
+};
+
 /// Which steps of a sweep's loop test their columns against the end of the row.
 enum class Masking : uint8_t { Always, LastStep, Never };
 
@@ -40,7 +49,8 @@ struct Tiling {
   /// Whether the blocks of a row reach all its columns at once, so that values stay in registers
   /// between sweeps. Otherwise each sweep is a loop.
   bool resident = true;
-  /// Neighbouring blocks that take the same rows. If the nest reduces, they are a cluster.
+  /// Neighbouring blocks that take the same rows. If the nest reduces they are a cluster, and if it
+  /// scans each looks back at those before it.
   int64_t columnBlocks = 1;
   /// How many partial results each reduction should have, for a second kernel to combine.
   int64_t splits = 1;
@@ -50,6 +60,10 @@ struct Tiling {
   llvm::SmallVector<int> parked;
   /// Loads that run along the rows in memory, and turn the corner through shared memory.
   llvm::SmallVector<int> transposed;
+  /// Scatters that combine in shared memory first.
+  llvm::SmallVector<Bins, 0> bins;
+  /// If there are any, the blocks, which each go through many rows.
+  int64_t binBlocks = 0;
   /// The most that a thread may have.
   int registers = 64;
   bool onCpu = false;
@@ -67,15 +81,25 @@ struct Tiled {
   Tiling tiling;
 
   Footprint footprint() const;
-  /// The points that a thread has at once.
+  /// The points that a thread has at once, and the rows that they lie in.
   int64_t points() const;
+  int64_t rowPoints() const;
   /// How many vectors or strips there are along a dim, and along a whole axis.
   int64_t vectors(int dim) const;
   int64_t vectors(Variable axis) const;
   /// The turns that a sweep's loop takes.
   int64_t steps() const;
   int64_t rowBlocks() const;
-  bool isClustered() const { return space.nest.columns() > 1 && tiling.columnBlocks > 1; }
+  bool isClustered() const {
+    return space.nest.columns() > 1 && tiling.columnBlocks > 1 && !looksBack();
+  }
+  bool looksBack() const { return tiling.columnBlocks > 1 && space.nest.has(NodeKind::Scan); }
+  /// The totals of a row's blocks form a tree, in which a node has a child for each of the row's
+  /// threads. These are the sizes of its levels, from the leaves up, and without the root.
+  llvm::SmallVector<int64_t> lookBackLevels() const;
+  /// The 64-bit words of all the trees, after one for the blocks' tickets.
+  int64_t lookBackWords() const;
+  int64_t binBytes(const Bins &bins) const;
 
   /// A block's shared memory holds the scratch of its reductions, and then the rest.
   int64_t scratchBytes() const;

@@ -1,0 +1,104 @@
+// Tiles a nest that scans. A block scans a tile that it holds in registers. If the rows are longer
+// than that, either the block goes along them and carries its totals from step to step, which needs
+// enough rows to fill the machine, or each tile has a block of its own, which looks back.
+
+#include "compiler/schedule/tiler.h"
+
+#include "dialects/simt/ops.h"
+
+namespace fusec::compiler {
+namespace {
+
+using llvm::divideCeilSigned;
+using simt::kWarpThreads;
+
+int knob(const char *name, int otherwise) {
+  const char *s = getenv(name);
+  return s ? atoi(s) : otherwise;
+} // KNOB
+
+/// A block has nothing in flight while it looks back, so it must load much before.
+constexpr double kTileBytes = 128;
+
+class ScanTiler {
+public:
+  explicit ScanTiler(Tiler &tiler) : tiler(tiler), tiled(tiler.tiled), tiling(tiler.tiling) {}
+
+  void run() {
+    tiling.rowsAdjacent = tiler.memoryRunsAlongRows();
+    tiler.chooseVector(tiling.rowsAdjacent ? kRow : kColumn);
+    const Tiling start = tiling;
+
+    shape(knob("K_TILE", kTileBytes), tiler.blockThreads);
+    if (tiled.steps() == 1)
+      return allowRegisters();
+    tiling.columnBlocks = tiled.steps();
+    allowRegisters();
+    const Tiling lookingBack = tiling;
+    double time = timeFor(tiled.rowBlocks() * tiling.columnBlocks,
+                          2 + static_cast<int64_t>(tiled.lookBackLevels().size())) +
+                  tiler.cost.launch();
+
+    // The next step's loads are in flight during this one, so steps are half as long.
+    tiling = start;
+    tiling.resident = false;
+    int64_t needed = powerAbove(divideCeilSigned(tiler.machineThreads() / 2, tiled.vectors(kRow)));
+    shape(knob("K_STEP", kTileBytes / 2),
+          tiling.rowsAdjacent ? needed : std::max<int64_t>(needed, kWarpThreads));
+    allowRegisters();
+    if (lookingBack.columns.threads > 1 &&
+        knob("K_LOOK", time < timeFor(tiled.rowBlocks(), tiled.steps())))
+      tiling = lookingBack;
+  }
+
+private:
+  double points() const { return static_cast<double>(tiled.points()); }
+
+  /// Gives a thread about so many bytes to load at once, and a row at most so many threads.
+  void shape(double bytes, int64_t maxThreads) {
+    int64_t vectors = tiled.vectors(kColumn);
+    int unroll =
+        std::min(tiler.room(), powerBelow(bytes / std::max(tiler.burden.bytes, 4.0) / points()));
+    int64_t strip = 1, fewest = 1;
+    if (tiling.rowsAdjacent)
+      strip = std::min({tiler.threadsFilling(knob("K_STRIP", 4 * kSectorBytes)),
+                        powerAbove(tiled.vectors(kRow)), tiler.blockThreads / 2});
+    else
+      fewest = std::min<int64_t>(kWarpThreads, tiler.threadsFilling(4 * kSectorBytes));
+    tiling.columns.unroll =
+        static_cast<int>(std::clamp<int64_t>(powerAbove(vectors) / fewest, 1, unroll));
+    tiling.columns.threads =
+        std::min({powerAbove(divideCeilSigned<int64_t>(vectors, tiling.columns.unroll)), maxThreads,
+                  tiler.blockThreads / strip});
+    tiling.rows.threads = tiler.blockThreads / tiling.columns.threads;
+    if (tiled.vectors(kRow) * tiling.columns.threads >= 4 * tiler.machineThreads())
+      tiling.rows.unroll = std::min(2, unroll / tiling.columns.unroll);
+  }
+
+  void allowRegisters() {
+    double held = std::max(tiler.burden.carriedRegisters, tiler.burden.bytes / 4);
+    double ahead = tiling.resident ? 0 : tiler.burden.bytes / 4;
+    tiler.allowRegisters(knob("K_REGS", kBaseRegisters + points() * (held + ahead) +
+                                            tiling.columns.unroll * tiled.rowPoints()));
+  }
+
+  /// For so many blocks, each of which waits for memory so many times in turn.
+  double timeFor(int64_t blocks, int64_t waits) const {
+    const Nest &nest = tiler.space.nest;
+    double bytes = static_cast<double>(nest.rows() * nest.columns()) *
+                   (tiler.burden.bytes + tiler.burden.storedBytes);
+    return std::max(tiler.cost.move(bytes) * std::max(1.0, 1.5 * tiler.target.multiprocessors /
+                                                               static_cast<double>(blocks)),
+                    static_cast<double>(waits) * tiler.cost.roundTrip());
+  }
+
+  Tiler &tiler;
+  Tiled &tiled;
+  Tiling &tiling;
+};
+
+} // namespace
+
+void tileScan(Tiler &tiler) { ScanTiler(tiler).run(); }
+
+} // namespace fusec::compiler
