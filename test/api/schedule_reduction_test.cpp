@@ -55,7 +55,7 @@ TEST(ScheduleReduction, MiddleAxis) {
 
 TEST(ScheduleReduction, SplitRows) {
   expectSiblings(split("row"), 1, sized(20'000, 400'000), 1);
-  expectSiblings(split("row"), 3, sized(10'000, 200'000), 1);
+  expectSiblings(split("row"), 3, sized(40'000, 200'000), 1);
 }
 
 TEST(ScheduleReduction, SplitColumns) {
@@ -67,7 +67,7 @@ TEST(ScheduleReduction, SplitColumns) {
 TEST(SchedulePeeled, ReductionOfOddRows) {
   for (const DType dtype : {DType::Int8, DType::Float16, kF32, kF64})
     expectSiblings(AllOf(whole("row"), HasSubstr("after peeling")), 17, 1031, 1, dtype);
-  expectSiblings(AllOf(split("row"), HasSubstr("after peeling")), 3, sized(10'001, 200'001), 1);
+  expectSiblings(AllOf(split("row"), HasSubstr("after peeling")), 3, sized(40'001, 200'001), 1);
 }
 
 TEST(SchedulePeeled, ReductionAtEveryMisalignment) {
@@ -82,7 +82,7 @@ TEST(SchedulePeeled, ReductionAtEveryMisalignment) {
 }
 
 TEST(ScheduleReduction, AxesThatAreApart) {
-  for (const auto &[schedule, a] : {std::pair(whole("row"), 6), {split("row"), sized(200, 4000)}}) {
+  for (const auto &[schedule, a] : {std::pair(whole("row"), 6), {split("row"), sized(900, 4000)}}) {
     const int64_t b = 3, c = 44;
     const Input x({a, b, c});
     const Arrays out = run(schedule, {x.array}, [](const Arrays &in) -> Arrays {
