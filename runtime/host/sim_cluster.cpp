@@ -86,8 +86,9 @@ void Cluster::guarded(const auto &checks) {
   fibers_.abandon();
 }
 
-/// Waits until `count` threads have come. The last goes on first, and alone gets true.
-inline bool Cluster::meet(Meeting &meeting, size_t count, Waiting where) {
+/// Waits until `count` threads have come. The last goes on first, and alone gets true. Inlined,
+/// since the processor mispredicts the return from each frame that is live across a switch.
+[[gnu::always_inline]] inline bool Cluster::meet(Meeting &meeting, size_t count, Waiting where) {
   if (meeting.count + 1 == count) {
     for (int thread = meeting.first; meeting.count > 0; --meeting.count) {
       fibers_.wake(thread);
@@ -177,7 +178,7 @@ void Cluster::pause(const Pause &pause) {
   } while (!pause.isOver());
 }
 
-inline void Cluster::check(const Access &access) {
+void Cluster::check(const Access &access) {
   const Thread &thread = running();
   if (const auto slots = std::ssize(simulation_.slots);
       access.slot < kSharedSlot || access.slot >= slots)
