@@ -4,6 +4,8 @@
 #include "compiler/api/call.h"
 #include "compiler/api/fetch.h"
 #include "compiler/api/flush.h"
+#include "compiler/api/places.h"
+#include "compiler/api/selection.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/interop.h"
@@ -13,9 +15,20 @@
 
 namespace fusec {
 
+Index::Index(const Array &picks, Location here)
+    : entry(std::make_shared<const Array>(picks)), location(here) {}
+
+int Index::axes_named() const {
+  if (const Array *picks = array())
+    return picks->dtype() == DType::Bool ? picks->ndim() : 1;
+  return std::holds_alternative<int64_t>(entry) || std::holds_alternative<Range>(entry) ? 1 : 0;
+}
+
 void Array::rebind(Array &other) noexcept {
-  if (const auto former = handle_ ? handle_ : movedAway_.lock(); former && former != other.handle_)
-    ++former->storage->rebindings;
+  // No trace has captured a selection that has no shape.
+  if (const Array former(handle_ ? handle_ : movedAway_.lock());
+      former.handle_ && former.handle_ != other.handle_ && former.has_shape())
+    ++former.handle().storage->rebindings;
   movedAway_.reset();
   handle_.swap(other.handle_);
 }
@@ -23,22 +36,46 @@ void Array::rebind(Array &other) noexcept {
 const api::Handle &Array::handle() const {
   if (!handle_)
     api::fail("this Array holds nothing: it was never assigned, or was moved from.");
-  return *handle_;
+  return handle_->storage ? *handle_
+                          : static_cast<const api::Selection &>(*handle_).resolve().handle();
 }
 
-DType Array::dtype() const { return handle().storage->dtype; }
+const api::Selection *Array::selection() const {
+  if (!handle_ || handle_->storage)
+    return nullptr;
+  const auto *selection = static_cast<const api::Selection *>(handle_.get());
+  return selection->isResolved() ? nullptr : selection;
+}
+
+DType Array::dtype() const {
+  const api::Selection *pending = selection();
+  return pending ? pending->dtype : handle().storage->dtype;
+}
+
+int Array::ndim() const {
+  const api::Selection *pending = selection();
+  return pending ? pending->rank : static_cast<int>(shape().size());
+}
+
+Device Array::device() const {
+  const api::Selection *pending = selection();
+  return pending ? pending->device : handle().storage->device;
+}
+
 const Shape &Array::shape() const { return handle().view.layout.shape; }
+bool Array::has_shape() const { return selection() == nullptr; }
 const Strides &Array::strides() const { return handle().view.layout.strides; }
-int Array::ndim() const { return static_cast<int>(shape().size()); }
 int64_t Array::size() const { return fuse::elementCount(shape()); }
-Device Array::device() const { return handle().storage->device; }
-bool Array::is_weak() const { return handle().storage->traits.weak && ndim() == 0; }
+bool Array::is_weak() const { return ndim() == 0 && handle().storage->traits.weak; }
 
 bool Array::is_writable() const {
-  return !handle().storage->traits.readOnly && !handle().view.has(api::ViewStep::Kind::Broadcast);
+  return !has_shape() ||
+         (!handle().storage->traits.readOnly && !handle().view.has(api::ViewStep::Kind::Broadcast));
 }
 
 bool Array::is_shared() const {
+  if (!has_shape())
+    return false;
   const api::Storage &storage = *handle().storage;
   const std::lock_guard lock(api::graphMutex());
   return storage.home() != nullptr;
@@ -51,6 +88,8 @@ int64_t Array::shape(int axis, Location here) const {
 
 Array Array::operator()(std::span<const Index> indices) const {
   const api::Call call("index", indices.empty() ? Location() : indices.front().location);
+  if (api::hasArrays(indices))
+    return api::Places(*this, indices).read();
   const api::ViewStep step = api::selectBy(shape(), indices);
   api::checkElementAccess(shape(), step.shape);
   return api::applyStep(*this, step);

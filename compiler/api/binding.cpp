@@ -2,7 +2,9 @@
 #include "fusec/binding.h"
 
 #include "compiler/api/call.h"
+#include "compiler/api/places.h"
 #include "compiler/api/tracer.h"
+#include "fusec/creation.h"
 
 namespace fusec {
 namespace {
@@ -20,7 +22,7 @@ bool sameWithin(const api::Value *a, const api::Value *b, int &budget) {
     return true;
   auto meaning = [](const api::Value &value) {
     const compiler::Node &op = value.op;
-    return std::tie(op.opcode, op.kind, op.dtype, op.shape, op.numbers, op.correction);
+    return std::tie(op.opcode, op.kind, op.dtype, op.shape, op.numbers, op.correction, op.body);
   };
   if (--budget < 0 || a->block || b->block || a->op.opcode == api::Opcode::Argument ||
       meaning(*a) != meaning(*b))
@@ -42,6 +44,28 @@ bool api::sameExpression(const Value &a, const Value &b) {
   return sameWithin(&a, &b, budget);
 }
 
+bool api::knownEqual(const ValuePtr &a, const ValuePtr &b) {
+  const std::lock_guard lock(graphMutex());
+  return sameExpression(*a, *b);
+}
+
+Array view_traced(const Array &x, std::span<const Index> indices) {
+  const api::Call call("index", Location());
+  std::vector<Index> fixed;
+  for (const Index &index : indices) {
+    const Array *position = index.array();
+    if (position && (position->ndim() != 0 || !is_integer(position->dtype()) || !is_tracing()))
+      return x(indices);
+    fixed.push_back(position ? Index(copy(*position)) : index);
+  }
+  if (!api::hasArrays(fixed))
+    return x(indices);
+  auto places = std::make_shared<const api::Places>(x, fixed);
+  Array view = places->read();
+  view.handle().storage->origin = std::move(places);
+  return view;
+}
+
 void set_job_runner(void (*runner)(std::function<void()> job)) { jobRunner = runner; }
 
 void run_job(std::function<void()> job) {
@@ -57,10 +81,7 @@ bool views_same_array(const Array &a, const Array &b) {
 
 bool known_equal(const Array &a, const Array &b) {
   const api::Call call("known_equal", Location());
-  const api::ValuePtr first = api::read(a);
-  const api::ValuePtr second = api::read(b);
-  const std::lock_guard lock(api::graphMutex());
-  return api::sameExpression(*first, *second);
+  return api::knownEqual(api::read(a), api::read(b));
 }
 
 } // namespace fusec

@@ -2,9 +2,11 @@
 #include "fusec/elementwise.h"
 
 #include "compiler/api/call.h"
-#include "compiler/api/storage.h"
+#include "compiler/api/elementwise.h"
+#include "compiler/api/selection.h"
 #include "dialects/fuse/shape_rules.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace fusec {
@@ -101,8 +103,41 @@ ValuePtr mapValue(MapKind map, Operands operands) {
   return makeMap(map, std::move(shape), std::move(values));
 }
 
+Array applyMap(MapKind map, Operands operands);
+
+/// No function traps, so one of a selection can be applied to all the slices, picked or not.
+/// Nothing if no operand is a selection, or another does not fit beside it.
+std::optional<Array> applyUnderMask(MapKind map, Operands operands) {
+  const auto first = std::ranges::find_if(
+      operands, [](const Operand *x) { return x->array() && !x->array()->has_shape(); });
+  const std::optional<Masked> masked = first == operands.end() ? std::nullopt : maskedOf(**first);
+  if (!masked)
+    return std::nullopt;
+  std::vector<Operand> whole;
+  std::vector<const Operand *> addresses;
+  whole.reserve(operands.size());
+  for (const Operand *x : operands) {
+    std::optional<Operand> standIn = besideAllSlices(*x, read(masked->mask), masked->axesAfter());
+    if (!standIn)
+      return std::nullopt;
+    addresses.push_back(&whole.emplace_back(std::move(*standIn)));
+  }
+  const Array values = applyMap(map, addresses);
+  return makeSelection(Masked{values, masked->mask, values.ndim() - 1 - masked->axesAfter()});
+}
+
+/// The same for a write to a selection: all its slices, and what to write to them.
+std::optional<std::pair<Array, Operand>> writeUnderMask(const Array &to, const Operand &value) {
+  if (const std::optional<Masked> masked = maskedOf(to))
+    if (auto whole = besideAllSlices(value, read(masked->mask), masked->axesAfter()))
+      return std::pair(masked->values, std::move(*whole));
+  return std::nullopt;
+}
+
 Array applyMap(MapKind map, Operands operands) {
   const Call call(fuse::name(map), *operands.front());
+  if (std::optional<Array> selection = applyUnderMask(map, operands))
+    return std::move(*selection);
   std::optional<Device> device;
   bool weak = true;
   for (const Operand *x : operands) {
@@ -112,20 +147,6 @@ Array applyMap(MapKind map, Operands operands) {
   }
   // As in NumPy, a function of plain numbers is an array like any other.
   return makeArray(mapValue(map, operands), device ? *device : default_device(), weak && device);
-}
-
-void requireSameDevice(const Array &to, const Operand &value) {
-  std::optional<Device> device = to.device();
-  if (value.array())
-    joinDevice(device, *value.array());
-}
-
-void assignValue(const Array &to, ValuePtr value) {
-  checked(fuse::assignTo(value->shape(), to.shape()));
-  if (const Shape &shape = value->shape(); shape.size() > to.shape().size())
-    value = reshapeTo(value, Shape(shape.end() - to.ndim(), shape.end()));
-  value = broadcastTo(std::move(value), to.shape());
-  write(to, std::move(value));
 }
 
 /// NumPy's "same_kind" rule.
@@ -138,10 +159,33 @@ void requireSameKind(DType from, DType to) {
          name(from), name(to));
 }
 
-/// The result is never an array of its own, so on shared memory this is one kernel.
+} // namespace
+
+void requireSameDevice(const Array &to, const Operand &value) {
+  std::optional<Device> device = to.device();
+  if (value.array())
+    joinDevice(device, *value.array());
+}
+
+void requireStorable(const Array &to, const Operand &result) {
+  const Operand destination = to;
+  requireSameKind(isWeak(result) ? promoted(std::array{&destination, &result}) : dtypeOf(result),
+                  to.dtype());
+}
+
+ValuePtr fitTo(ValuePtr value, const Shape &shape) {
+  checked(fuse::assignTo(value->shape(), shape));
+  if (const Shape &own = value->shape(); own.size() > shape.size())
+    value = reshapeTo(value, Shape(own.end() - std::ssize(shape), own.end()));
+  return broadcastTo(std::move(value), shape);
+}
+
+// The result is never an array of its own, so on shared memory this is one kernel.
 void update(MapKind map, const Array &to, const Operand &other) {
   const Call call(fuse::name(map), other);
   requireSameDevice(to, other);
+  if (const auto whole = writeUnderMask(to, other))
+    return update(map, whole->first, whole->second);
   const Operand self = to;
   ValuePtr result = mapValue(map, std::array{&self, &other});
   requireSameKind(result->dtype(), to.dtype());
@@ -150,7 +194,6 @@ void update(MapKind map, const Array &to, const Operand &other) {
   write(to, std::move(result));
 }
 
-} // namespace
 } // namespace api
 
 #define FUSEC_ADDRESSES_1 &a
@@ -183,6 +226,9 @@ Array clip(const Operand &x, std::nullopt_t /*low*/, const Operand &high) {
 
 Array astype(const Operand &x, DType dtype) {
   const api::Call call("astype", x);
+  if (const std::optional<api::Masked> masked = api::maskedOf(x))
+    return api::makeSelection(
+        api::Masked{astype(masked->values, dtype), masked->mask, masked->axis});
   const Array source = api::arrayOf(x);
   return api::makeArray(api::castTo(api::read(source), dtype), source.device());
 }
@@ -192,20 +238,20 @@ DType result_type(DType a, DType b) { return fuse::promote(a, b); }
 void assign(const Array &to, const Operand &value) {
   const api::Call call("assign", value);
   api::requireSameDevice(to, value);
+  if (const auto whole = api::writeUnderMask(to, value))
+    return assign(whole->first, whole->second);
   // Python's `x[i] += y` ends by assigning the view to itself.
   if (const Array *from = value.array(); from && to.is_writable() &&
                                          from->handle().storage == to.handle().storage &&
                                          from->handle().view.chain == to.handle().view.chain)
     return;
-  api::assignValue(to, api::readAs(value, to.dtype()));
+  api::ValuePtr next = api::fitTo(api::readAs(value, to.dtype()), to.shape());
+  api::write(to, std::move(next));
 }
 
 void store(const Array &to, const Operand &result) {
   const api::Call call("store", result);
-  const Operand destination = to;
-  api::requireSameKind(api::isWeak(result) ? api::promoted(std::array{&destination, &result})
-                                           : api::dtypeOf(result),
-                       to.dtype());
+  api::requireStorable(to, result);
   assign(to, result);
 }
 

@@ -1,6 +1,7 @@
 // When laziness stops: at shared memory, and where the pending graph has grown too large.
 #include "compiler/api/call.h"
 #include "compiler/api/flush.h"
+#include "compiler/api/selection.h"
 #include "compiler/api/tracer.h"
 #include "fusec/interop.h"
 #include "runtime/core/log.h"
@@ -98,6 +99,22 @@ void flushDeferred() {
   flush(storages);
 }
 
+/// What must be in memory for the arrays to be: of a selection, its buffer and its count.
+std::vector<StoragePtr> storagesBehind(std::span<const Array> arrays) {
+  std::vector<StoragePtr> storages;
+  auto add = [&](const Array &array) {
+    requireConcrete(array);
+    storages.push_back(array.handle().storage);
+  };
+  for (const Array &array : arrays) {
+    if (const Selection *selection = Tracer::current() ? nullptr : array.selection())
+      std::ranges::for_each(selection->compact(), add);
+    else
+      add(array);
+  }
+  return storages;
+}
+
 } // namespace
 
 void flushIfDue(const StoragePtr &storage) {
@@ -190,22 +207,12 @@ void eval(const std::vector<Array> &arrays, Location here) {
   const api::Call call("eval", here);
   if (api::Tracer::current())
     return;
-  std::vector<api::StoragePtr> storages;
-  for (const Array &array : arrays) {
-    api::requireConcrete(array);
-    storages.push_back(array.handle().storage);
-  }
-  api::flush(storages);
+  api::flush(api::storagesBehind(arrays));
 }
 
 std::string explain(const std::vector<Array> &arrays, Location here) {
   const api::Call call("explain", here);
-  std::vector<api::StoragePtr> storages;
-  for (const Array &array : arrays) {
-    api::requireConcrete(array);
-    storages.push_back(array.handle().storage);
-  }
-  return api::explainFlush(storages);
+  return api::explainFlush(api::storagesBehind(arrays));
 }
 
 } // namespace fusec

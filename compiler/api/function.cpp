@@ -101,13 +101,13 @@ rt::Target targetNamed(std::string_view name) {
 
 struct Function::State {
   /// A trace that holds now, the arrays that it captures, and where its offsets are.
-  struct Selection {
+  struct Choice {
     std::shared_ptr<const api::Trace> trace;
     std::vector<Array> captured;
     api::Trace::Distances distances;
   };
 
-  std::optional<Selection> find(const api::Key &signature, std::span<const Scalar> scalars) {
+  std::optional<Choice> find(const api::Key &signature, std::span<const Scalar> scalars) {
     std::shared_ptr<const api::Trace> trace = traces.find(signature);
     auto distances = trace ? trace->distances(scalars) : std::nullopt;
     if (!distances)
@@ -115,18 +115,30 @@ struct Function::State {
     auto captured = trace->captured();
     if (!captured)
       return std::nullopt;
-    return Selection{std::move(trace), std::move(*captured), std::move(*distances)};
+    return Choice{std::move(trace), std::move(*captured), std::move(*distances)};
   }
 
-  Selection select(const Invocation &invocation, std::span<const Scalar> scalars) {
+  Choice record(const api::Key &signature, const Invocation &invocation) {
+    Choice choice;
+    choice.trace = std::make_shared<api::Trace>(invocation, choice.captured);
+    choice.distances = choice.trace->unmoved();
+    traces.put(signature, choice.trace);
+    return choice;
+  }
+
+  /// Nothing if the body needs a size that depends on data.
+  std::optional<Choice> choose(const Invocation &invocation, std::span<const Scalar> scalars) {
     const api::Key signature = signatureOf(invocation);
-    if (std::optional<Selection> known = find(signature, scalars))
-      return std::move(*known);
-    Selection selection;
-    selection.trace = std::make_shared<api::Trace>(invocation, selection.captured);
-    selection.distances = selection.trace->unmoved();
-    traces.put(signature, selection.trace);
-    return selection;
+    if (std::optional<Choice> known = find(signature, scalars))
+      return known;
+    if (untraceable.find(signature))
+      return std::nullopt;
+    try {
+      return record(signature, invocation);
+    } catch (const api::Untraceable &error) {
+      untraceable.put(signature, std::make_shared<const api::Untraceable>(error));
+      return std::nullopt;
+    }
   }
 
   std::vector<Array> run(const Body &body, std::span<const Argument> arguments,
@@ -141,17 +153,19 @@ struct Function::State {
       return invocation.runDirectly();
 
     const std::vector<Scalar> scalars = scalarsAmong(arguments);
-    const auto [trace, captured, distances] = select(invocation, scalars);
+    const std::optional<Choice> choice = choose(invocation, scalars);
+    const std::span<const Array> captured = choice ? choice->captured : std::span<const Array>();
     std::vector<const Array *> inputs;
     inputs.reserve(arguments.size() + destinations.size() + captured.size());
     for (const Argument &argument : arguments)
       if (const auto *array = std::get_if<Array>(&argument))
         inputs.push_back(array);
-    for (std::span<const Array> list : {destinations, std::span<const Array>(captured)})
+    for (std::span<const Array> list : {destinations, captured})
       for (const Array &array : list)
         inputs.push_back(&array);
-    if (std::optional<std::vector<Array>> results = trace->run(inputs, scalars, distances))
-      return std::move(*results);
+    if (choice)
+      if (auto results = choice->trace->run(inputs, scalars, choice->distances))
+        return std::move(*results);
 
     const ExclusiveScope scope;
     std::vector<Array> results = invocation.runDirectly();
@@ -165,6 +179,7 @@ struct Function::State {
   std::string name;
   Location location;
   api::Cache<api::Trace> traces{kMaxTraces};
+  api::Cache<api::Untraceable> untraceable{kMaxTraces};
 };
 
 Function::Function(std::string name, Location here) : state_(std::make_shared<State>()) {
@@ -190,8 +205,11 @@ bool Function::has_trace(std::span<const Argument> arguments) const {
 
 std::string Function::explain(const Body &body, std::span<const Argument> arguments) const {
   const api::Call call(state_->name, state_->location);
-  const auto [trace, captured, distances] = state_->select(
-      {state_->name, body, arguments, {}, api::deviceOf(arguments)}, scalarsAmong(arguments));
+  const Invocation invocation = {state_->name, body, arguments, {}, api::deviceOf(arguments)};
+  const api::Key signature = signatureOf(invocation);
+  std::optional<State::Choice> known = state_->find(signature, scalarsAmong(arguments));
+  const auto [trace, captured, distances] =
+      known ? std::move(*known) : state_->record(signature, invocation);
   std::vector<rt::Parameter> inputs;
   for (const Argument &argument : arguments)
     if (std::holds_alternative<Array>(argument) || std::holds_alternative<Spec>(argument))

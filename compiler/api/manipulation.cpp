@@ -2,7 +2,8 @@
 #include "fusec/manipulation.h"
 
 #include "compiler/api/call.h"
-#include "compiler/api/storage.h"
+#include "compiler/api/elementwise.h"
+#include "compiler/api/positions.h"
 #include "dialects/fuse/shape_rules.h"
 
 #include <algorithm>
@@ -152,16 +153,11 @@ Array take_along_axis(const Operand &x, const Operand &indices, int axis) {
   const api::Call call("take_along_axis", x);
   const Array source = api::arrayOf(x);
   const Array picks = api::arrayOf(indices);
-  if (!is_integer(picks.dtype()))
-    api::fail(api::Cause::Index, "takes integer indices, not {}. Cast them to an integer.",
-              name(picks.dtype()));
-  compiler::Node op = {.opcode = Opcode::Gather,
-                       .dtype = source.dtype(),
-                       .shape = checked(fuse::gatherShape(source.shape(), picks.shape(), axis)),
-                       .numbers = api::resolveAxes(axis, source.ndim())};
-  std::optional<Device> device = source.device();
-  api::joinDevice(device, picks);
-  return api::makeArray(api::makeValue(std::move(op), {api::read(source), api::read(picks)}),
+  api::requireSameDevice(source, picks);
+  ValuePtr positions = api::readIndices(picks);
+  checked(fuse::gatherShape(source.shape(), picks.shape(), axis));
+  return api::makeArray(api::gatherAlong(api::read(source), std::move(positions),
+                                         api::resolveAxis(axis, source.ndim())),
                         source.device());
 }
 

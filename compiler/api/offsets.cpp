@@ -2,6 +2,7 @@
 #include "compiler/api/offsets.h"
 
 #include "compiler/api/call.h"
+#include "compiler/api/places.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 
@@ -20,10 +21,10 @@ bool followsScalars(const Array &bound, const Tracer &tracer) {
 /// The axis of the source that an entry of a valid subscript selects from.
 int axisOf(std::span<const Index> indices, size_t entry, int rank) {
   auto named = [](std::span<const Index> part) {
-    return static_cast<int>(std::ranges::count_if(part, [](const Index &index) {
-      return std::holds_alternative<int64_t>(index.entry) ||
-             std::holds_alternative<Range>(index.entry);
-    }));
+    int count = 0;
+    for (const Index &index : part)
+      count += index.axes_named();
+    return count;
   };
   const bool afterEllipsis = std::ranges::any_of(indices.first(entry), [](const Index &index) {
     return std::holds_alternative<Ellipsis>(index.entry);
@@ -94,7 +95,7 @@ std::optional<fusec::Array> fusec::index_traced(const Array &x, std::span<const 
                                                 std::span<const TracedIndex> traced) {
   const api::Call call("index", Location());
   api::Tracer *tracer = api::Tracer::current();
-  if (!tracer || tracer->mode() == api::Tracer::Mode::Standalone)
+  if (!tracer || tracer->mode() == api::Tracer::Mode::Standalone || api::hasArrays(indices))
     return std::nullopt;
   for (const TracedIndex &each : traced)
     for (const std::optional<Array> *bound : {&each.start, &each.stop})

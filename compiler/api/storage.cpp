@@ -3,6 +3,7 @@
 
 #include "compiler/api/call.h"
 #include "compiler/api/flush.h"
+#include "compiler/api/places.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
@@ -25,6 +26,8 @@ Storage &visible(const StoragePtr &storage) {
   if (storage->traits.trace == (tracer ? tracer->id() : 0)) {
     if (!tracer)
       landAliasedWrites(*storage);
+    else if (storage->origin)
+      storage->write(storage->origin->gather());
     return *storage;
   }
   if (storage->traits.trace != 0)
@@ -166,6 +169,8 @@ void write(const Array &x, ValuePtr value) {
   // Two statements, so that no temporary holds the old value while the flush looks at its readers.
   value = writeThrough(storage.read(), handle.view, std::move(value));
   storage.write(std::move(value));
+  if (storage.origin)
+    storage.origin->scatter(fuse::ScatterKind::Assign, storage.read());
   if (Tracer *tracer = Tracer::current())
     tracer->noteWrite();
   else

@@ -58,6 +58,9 @@ public:
   std::atomic<uint64_t> rebindings = 0;
   /// Of a traced storage: whether the trace relied on its strides.
   bool stridesMatter = false;
+  /// Of a traced storage that stands for a view which no strides can reach: the elements that it
+  /// is gathered from at each use, and scattered to after each write.
+  std::shared_ptr<const Places> origin;
 
 private:
   /// Returns the value that it held.
@@ -91,6 +94,9 @@ Array applyStep(const Array &x, const ViewStep &step);
 ValuePtr read(const Array &x);
 /// `value` has the dtype and the shape of `x`. This may flush.
 void write(const Array &x, ValuePtr value);
+
+/// True only if the two are sure to be equal.
+bool knownEqual(const ValuePtr &a, const ValuePtr &b);
 
 /// The array, or else the number as an array with no axes.
 Array arrayOf(const Operand &operand);

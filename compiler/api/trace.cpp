@@ -2,6 +2,7 @@
 #include "compiler/api/trace.h"
 
 #include "compiler/api/call.h"
+#include "compiler/api/selection.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
 #include "runtime/core/shapes.h"
@@ -35,14 +36,65 @@ public:
         out.push_back(standIn(given));
       traced.out = out;
     }
-    results = traced.runDirectly();
+    std::vector<Array> returned;
+    try {
+      returned = traced.runDirectly();
+    } catch (...) {
+      // Another language's frames may have turned our error into one of their own.
+      if (!tracer.abandonment())
+        throw;
+    }
+    if (const std::optional<std::string> &message = tracer.abandonment())
+      throw Untraceable(*message);
+    keep(returned);
   }
 
   Tracer tracer;
   /// The arguments that are not Fixed, and then `out`.
   std::vector<Tracer::Input> parameters;
   std::vector<Array> results;
+  std::vector<SelectedResult> selected;
+
+private:
+  void keep(std::span<const Array> returned) {
+    std::vector<Masked> counted;
+    for (const Array &result : returned) {
+      const std::optional<Masked> masked = maskedOf(result);
+      results.push_back(masked ? masked->compacted() : result);
+      if (!masked)
+        continue;
+      const size_t count =
+          std::ranges::find_if(counted,
+                               [&](const Masked &other) {
+                                 return knownEqual(read(other.mask), read(masked->mask));
+                               }) -
+          counted.begin();
+      if (count == counted.size())
+        counted.push_back(*masked);
+      selected.push_back({results.size() - 1, returned.size() + count, masked->axis});
+    }
+    for (const Masked &masked : counted)
+      results.push_back(masked.counted());
+  }
 };
+
+/// The results as the function gave them, from those of its program.
+std::vector<Array> withSelections(std::span<const Array> outputs,
+                                  std::span<const SelectedResult> selected) {
+  const size_t returned = selected.front().count;
+  std::vector<std::shared_ptr<SharedCount>> counts;
+  for (const Array &count : outputs.subspan(returned))
+    counts.push_back(std::make_shared<SharedCount>(count));
+  std::vector<Array> results;
+  for (size_t i = 0; i < returned; ++i) {
+    const auto found = std::ranges::find(selected, i, &SelectedResult::buffer);
+    results.push_back(
+        found == selected.end()
+            ? outputs[i]
+            : makeSelection(Padded{outputs[i], counts[found->count - returned], found->axis}));
+  }
+  return results;
+}
 
 /// The graph's first arguments are the placeholders of `inputs`. Its outputs are `values`, and then
 /// the last value of each array among `inputs` that was written.
@@ -137,6 +189,7 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
                   [](const Argument &argument) { return std::holds_alternative<Fixed>(argument); });
   const Recording recording(invocation,
                             hasFixed ? Tracer::Mode::LiftsNumbers : Tracer::Mode::Plain);
+  selected_ = recording.selected;
   std::vector<ValuePtr> viewed;
   for (const Array &result : recording.results)
     viewed.push_back(read(result));
@@ -306,6 +359,8 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
       results.push_back(std::move(next));
     }
   }
+  if (!selected_.empty())
+    return withSelections(results, selected_);
   return results;
 }
 

@@ -3,6 +3,7 @@
 
 #include "compiler/api/launch.h"
 #include "compiler/api/tracer.h"
+#include "fusec/binding.h"
 
 namespace fusec::api {
 
@@ -18,6 +19,20 @@ struct Invocation {
 
   /// Runs the body as plain array code: lazily, or as part of the current trace.
   [[nodiscard]] std::vector<Array> runDirectly() const;
+};
+
+/// Thrown in place of a trace whose function needs a size that depends on data.
+class Untraceable : public Misuse {
+public:
+  explicit Untraceable(const std::string &message) : Misuse(Cause::Value, message) {}
+};
+
+/// A selection among a function's results leaves its program as a padded buffer, in its own place,
+/// and a count, which follows all the results. Selections under one mask share a count.
+struct SelectedResult {
+  size_t buffer = 0;
+  size_t count = 0;
+  int axis = 0;
 };
 
 /// The inputs of a trace are the arrays among the arguments, then `out`, then those captured.
@@ -71,6 +86,7 @@ private:
   std::vector<Input> inputs_;
   std::vector<Capture> captures_;
   std::vector<Result> results_;
+  std::vector<SelectedResult> selected_;
   /// Its arguments are the inputs, and then the last outputs of `hostGraph_`.
   compiler::Graph graph_;
   /// Arithmetic on scalars. Its arguments are the Scalars of the call.

@@ -17,6 +17,9 @@ Tracer::Tracer(Mode mode)
 
 Tracer::~Tracer() { innermost = outer_; }
 
+Tracer::Suspension::Suspension() : suspended_(std::exchange(innermost, nullptr)) {}
+Tracer::Suspension::~Suspension() { innermost = suspended_; }
+
 Tracer *Tracer::current() { return innermost; }
 
 Tracer::Input Tracer::makeInput(DType dtype, const Shape &shape, Device device, bool weak,
@@ -43,6 +46,21 @@ Storage &Tracer::capture(const StoragePtr &outside, bool literal) {
 void failEscaped() {
   fail("this array was made while jit traced a function, and has no elements outside that trace. "
        "Return it from the function, or write it to an array with at().");
+}
+
+void requireDataForSize() {
+  Tracer *tracer = Tracer::current();
+  if (!tracer)
+    return;
+  try {
+    fail("a size here depends on the data, so the function has no single program: it can be "
+         "called, and then runs as plain lazy code, but it cannot be compiled or explained. Keep "
+         "to elementwise functions and reductions of x[mask], or return it; give bincount a "
+         "length.");
+  } catch (const Misuse &error) {
+    tracer->abandon(error.what());
+    throw;
+  }
 }
 
 void requireConcrete(const Array &x) {

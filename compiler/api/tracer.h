@@ -33,6 +33,18 @@ public:
     Standalone,
   };
 
+  /// While it lives, this thread does not trace.
+  class Suspension {
+  public:
+    Suspension();
+    ~Suspension();
+    Suspension(const Suspension &) = delete;
+    Suspension &operator=(const Suspension &) = delete;
+
+  private:
+    Tracer *suspended_;
+  };
+
   explicit Tracer(Mode mode);
   ~Tracer();
   Tracer(const Tracer &) = delete;
@@ -52,17 +64,23 @@ public:
   /// The traced storage that stands for `outside`.
   Storage &capture(const StoragePtr &outside, bool literal = false);
   void noteWrite() { sawWrite_ = true; }
+  /// The error that ended the trace, if a size depended on data. The function may have caught it.
+  [[nodiscard]] const std::optional<std::string> &abandonment() const { return abandonment_; }
+  void abandon(std::string message) { abandonment_ = std::move(message); }
 
 private:
   uint64_t id_;
   Mode mode_;
   bool sawWrite_ = false;
+  std::optional<std::string> abandonment_;
   std::vector<Capture> captures_;
   Offsets offsets_{id_};
   Tracer *outer_;
 };
 
 [[noreturn]] void failEscaped();
+/// Comes before a wait for a size that depends on data. In a trace it fails, and abandons that.
+void requireDataForSize();
 /// Fails unless the elements of `x` can be had now.
 void requireConcrete(const Array &x);
 

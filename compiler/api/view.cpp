@@ -128,10 +128,8 @@ ViewStep selectBy(const Shape &source, std::span<const Index> indices) {
   int named = 0;
   int ellipses = 0;
   for (const Index &index : indices) {
-    if (std::holds_alternative<Ellipsis>(index.entry))
-      ++ellipses;
-    else if (!std::holds_alternative<NewAxis>(index.entry))
-      ++named;
+    ellipses += std::holds_alternative<Ellipsis>(index.entry) ? 1 : 0;
+    named += index.axes_named();
   }
   if (ellipses > 1)
     fail(Cause::Index, "a subscript may have one ellipsis, but this one has {}.", ellipses);

@@ -51,7 +51,7 @@ struct ViewStep {
 
 /// The step that selects everything.
 ViewStep selectAll(const Shape &source);
-/// The step that a subscript takes. A bad subscript fails the current call.
+/// The step that a subscript with no array takes. A bad one fails the current call.
 ViewStep selectBy(const Shape &source, std::span<const Index> indices);
 /// The step whose axis `i` is the source's axis `order[i]`.
 ViewStep selectPermuted(const Shape &source, std::span<const int64_t> order);

@@ -1,4 +1,4 @@
-// fusec.Array: its attributes, operators and basic indexing. _methods.py adds the rest.
+// fusec.Array: its attributes, operators and subscripts. _methods.py adds the rest.
 #include "compiler/python/objects.h"
 #include "compiler/python/subscript.h"
 #include "fusec/creation.h"
@@ -109,28 +109,20 @@ void defineOperators(nb::class_<PyArray> &type) {
 }
 
 nb::object getItem(const PyArray &self, nb::handle key) {
-  if (is_tracing())
-    if (nb::object picked = fromPackage("fusec._masks", "pick")(nb::find(self), key);
-        !picked.is_none())
-      return picked;
-  const std::optional<Subscript> subscript = Subscript::from(key);
-  if (!subscript)
-    return fromPackage("fusec._masks", "select")(nb::find(self), key);
+  const Subscript subscript(key, self.array);
   // As in NumPy, an element is a value: later writes to its array leave it alone.
-  if (subscript->picksElementOf(self.array))
-    return wrapResult(compute([&] { return copy(subscript->applyTo(self.array)); }));
+  if (subscript.picksElementOf(self.array))
+    return wrapResult(compute([&] { return copy(subscript.applyTo(self.array)); }));
+  if (subscript.hasArrays() || !self.array.has_shape())
+    return wrap(compute([&] { return subscript.applyTo(self.array); }));
   const UserLine line;
-  return wrap(subscript->applyTo(self.array));
+  return wrap(subscript.applyTo(self.array));
 }
 
 void setItem(const PyArray &self, nb::handle key, nb::handle value) {
-  const std::optional<Subscript> subscript = Subscript::from(key);
-  if (!subscript) {
-    fromPackage("fusec._masks", "place")(nb::find(self), key, value);
-    return;
-  }
+  const Subscript subscript(key, self.array);
   const Operand operand = toOperand(value, &self.array);
-  compute([&] { assign(subscript->applyTo(self.array), operand); });
+  compute([&] { subscript.destinationIn(self.array) = operand; });
 }
 
 void setShape(PyArray &self, nb::handle shape) {
@@ -155,14 +147,16 @@ void bindArray(nb::module_ &module) {
       .def("__getitem__", getItem, nb::arg().none())
       .def("__setitem__", setItem, nb::arg().none(), nb::arg().none())
       .def_prop_rw(
-          "shape", [](const PyArray &self) { return wrapShape(self.array.shape()); }, setShape)
+          "shape", [](const PyArray &self) { return wrapShape(withShape(self.array).shape()); },
+          setShape)
       .def_prop_ro("strides",
                    [](const PyArray &self) {
-                     return wrapShape(self.array.strides(), itemsize(self.array.dtype()));
+                     return wrapShape(withShape(self.array).strides(),
+                                      itemsize(self.array.dtype()));
                    })
       .def_prop_ro("dtype", [](const PyArray &self) { return wrapDType(self.array.dtype()); })
       .def_prop_ro("ndim", [](const PyArray &self) { return self.array.ndim(); })
-      .def_prop_ro("size", [](const PyArray &self) { return self.array.size(); })
+      .def_prop_ro("size", [](const PyArray &self) { return withShape(self.array).size(); })
       .def_prop_ro("device", [](const PyArray &self) { return self.array.device(); })
       .def_prop_ro("_writable", [](const PyArray &self) { return self.array.is_writable(); })
       .def_prop_ro("_weak", [](const PyArray &self) { return self.array.is_weak(); })

@@ -5,6 +5,7 @@
 // subscript is not pinned, for a trace knows which of its values it holds for.
 #include "compiler/api/cache.h"
 #include "compiler/python/objects.h"
+#include "compiler/python/subscript.h"
 #include "compiler/python/tree.h"
 #include "fusec/evaluation.h"
 #include "fusec/function.h"
@@ -106,7 +107,7 @@ private:
 
   void addArray(const Array &array, Role role) {
     add(role, array);
-    key << 'A' << &array.device().backend() << array.dtype() << array.shape();
+    key << 'A' << &array.device().backend() << array.dtype() << withShape(array).shape();
   }
 };
 
@@ -189,10 +190,12 @@ public:
       variant = std::make_shared<const Variant>(Variant{Function(name_, Location())});
       line.emplace();
     }
+    // A function that cannot be traced runs at each call, and its constants may differ each time.
+    std::shared_ptr<const Results> results;
     auto trace = [&](std::span<const Argument> given) {
       const WithGil held;
       Run run(signature, given);
-      variant->results = std::make_shared<Results>(std::move(run.results));
+      variant->results = results = std::make_shared<Results>(std::move(run.results));
       family->keep(variant, signature.integers, run);
       return std::move(run.arrays);
     };
@@ -200,7 +203,8 @@ public:
       const WithoutGil released;
       return variant->function.call(std::ref(trace), signature.arguments);
     }();
-    const std::shared_ptr<const Results> results = variant->results;
+    if (!results)
+      results = variant->results;
     return results->fill(std::move(arrays));
   }
 

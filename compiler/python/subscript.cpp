@@ -1,4 +1,4 @@
-// From Python's subscripts to views. Under jit, they follow the function's int arguments.
+// From Python's subscripts to the C++ API's. Under jit, they follow the function's int arguments.
 #include "compiler/python/subscript.h"
 
 #include "fusec/evaluation.h"
@@ -31,29 +31,36 @@ std::optional<int64_t> asPosition(nb::handle object) {
 
 } // namespace
 
-std::optional<Subscript> Subscript::from(nb::handle key) {
-  Subscript subscript;
-  if (!PyTuple_Check(key.ptr()))
-    return subscript.append(key) ? std::optional(std::move(subscript)) : std::nullopt;
-  for (const nb::handle entry : nb::borrow<nb::tuple>(key))
-    if (!subscript.append(entry))
-      return std::nullopt;
-  return subscript;
+const Array &withShape(const Array &array) {
+  if (!array.has_shape())
+    compute([&] { return array.size(); });
+  return array;
 }
 
-bool Subscript::append(nb::handle entry) {
+Subscript::Subscript(nb::handle key, const Array &array) {
+  if (!PyTuple_Check(key.ptr()))
+    append(key, array);
+  else
+    for (const nb::handle entry : nb::borrow<nb::tuple>(key))
+      append(entry, array);
+}
+
+void Subscript::append(nb::handle entry, const Array &array) {
+  const PyArray *ours = asPyArray(entry);
   if (PySlice_Check(entry.ptr()))
     indices_.emplace_back(readRange(entry));
   else if (entry.is_none())
     indices_.emplace_back(newaxis);
   else if (entry.ptr() == Py_Ellipsis)
     indices_.emplace_back(ellipsis);
+  else if (ours && (ours->array.ndim() > 0 || is_tracing()))
+    indices_.emplace_back(ours->array);
   else if (const auto position =
                PyBool_Check(entry.ptr()) ? std::nullopt : readBound(entry, &TracedIndex::start))
     indices_.emplace_back(*position);
   else
-    return false;
-  return true;
+    indices_.emplace_back(
+        toArray(fromPackage("fusec._indexing", "subscript_entry")(entry, array.device())));
 }
 
 std::optional<int64_t> Subscript::readBound(nb::handle object,
@@ -86,18 +93,39 @@ Range Subscript::readRange(nb::handle slice) {
           part(kStep, nullptr).value_or(1)};
 }
 
+bool Subscript::hasArrays() const {
+  return std::ranges::any_of(indices_, [](const Index &index) { return index.array() != nullptr; });
+}
+
 bool Subscript::picksElementOf(const Array &array) const {
   return std::ssize(indices_) == array.ndim() &&
          std::ranges::all_of(indices_, [](const Index &index) {
-           return std::holds_alternative<int64_t>(index.entry);
+           const Array *position = index.array();
+           return position ? position->ndim() == 0 && is_integer(position->dtype())
+                           : std::holds_alternative<int64_t>(index.entry);
          });
 }
 
 Array Subscript::applyTo(const Array &array) const {
+  if (!hasArrays())
+    return follow(array, indices_, traced_);
+  const auto [view, rest] = narrow(array);
+  return view_traced(view, rest);
+}
+
+Destination Subscript::destinationIn(const Array &array) const {
+  if (!hasArrays())
+    return Destination(follow(array, indices_, traced_));
+  const auto [view, rest] = narrow(array);
+  return view.at(rest);
+}
+
+Array Subscript::follow(const Array &array, std::span<const Index> indices,
+                        std::span<const TracedIndex> traced) const {
   if (traced_.empty())
-    return array(indices_);
+    return array(indices);
   try {
-    if (std::optional<Array> view = index_traced(array, indices_, traced_))
+    if (std::optional<Array> view = index_traced(array, indices, traced))
       return std::move(*view);
   } catch (const Error &) {
     // The function may catch this, and so branch on the numbers.
@@ -105,7 +133,34 @@ Array Subscript::applyTo(const Array &array) const {
     throw;
   }
   reveal();
-  return array(indices_);
+  return array(indices);
+}
+
+std::pair<Array, std::vector<Index>> Subscript::narrow(const Array &array) const {
+  if (traced_.empty())
+    return {array, indices_};
+  std::vector<Index> basic;
+  std::vector<TracedIndex> traced;
+  std::vector<Index> rest;
+  for (size_t i = 0; i < indices_.size(); ++i) {
+    const Index &index = indices_[i];
+    if (index.array()) {
+      basic.insert(basic.end(), index.axes_named(), all);
+      rest.push_back(index);
+      continue;
+    }
+    traced.resize(basic.size());
+    traced.push_back(i < traced_.size() ? traced_[i] : TracedIndex());
+    basic.push_back(index);
+    if (std::holds_alternative<int64_t>(index.entry)) {
+      // It stays an integer, since its place among the arrays decides the order of the axes.
+      basic.emplace_back(newaxis);
+      rest.emplace_back(0);
+    } else {
+      rest.push_back(std::holds_alternative<Ellipsis>(index.entry) ? index : Index(all));
+    }
+  }
+  return {follow(array, basic, traced), std::move(rest)};
 }
 
 void Subscript::reveal() const {

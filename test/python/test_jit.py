@@ -229,11 +229,6 @@ def test_a_program_is_saved_and_run(x, tmp_path):
     assert "test_jit.py" in f.explain(fusec.Spec(8), 3, 1.0)
 
 
-def test_a_masked_selection_cannot_be_returned():
-    with pytest.raises(fusec.exceptions.UnsupportedError, match="depends on the data"):
-        fusec.jit(lambda x: {"kept": (x + 1)[x > 0]})(fusec.arange(4.0))
-
-
 class Settings:
     __slots__ = ("dt",)
 
@@ -286,16 +281,24 @@ def test_comparisons_of_floats_add_as_ints(x):
         assert_same(jitted(x, t), f(HOST, t))
 
 
-def test_a_traced_integer_is_an_index_for_reading():
+def test_a_traced_integer_is_an_index():
     def f(a):
         row, column = a[:, 0].argmax(), a[0].argmin()
         return a[row], a[..., column], a[None, 1:, column], a[row, column], a[row - 3]
 
     def write(a):
-        a[a[:, 0].argmax()][:] = 0
+        top = a[:, 0].argmax()
+        row = a[top]
+        a[top] += 1
+        a[:, a[0].argmin()] *= 2
+        row[1:] -= row[0]
+        a[top, -1] += 100
+        return row.sum()
 
     host, jitted = numpy.array([[1.0, 0, 2], [7, 3, 4], [5, 6, 8]]), fusec.jit(f)
     for given in (host, -host):
         assert_same(jitted(fusec.asarray(given)), f(given))
-    with pytest.raises(fusec.Error, match="read-only"):
-        fusec.jit(write)(fusec.asarray(host))
+    got, written = fusec.asarray(host), counted(write)
+    for _ in range(3):
+        assert_same((written(got), got), (write(host), host))
+    assert written.traces == 1

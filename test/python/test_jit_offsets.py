@@ -135,14 +135,17 @@ def test_a_view_of_a_captured_array_stays_where_it_was_made():
         assert_same(g(t), (HOST[t] + HOST[1], HOST[1]))
 
 
-def test_masks_that_are_equal_for_one_offset_only_are_refused_for_another():
-    @fusec.jit
+def test_masks_that_are_equal_for_one_offset_only_are_told_apart_for_another():
     def f(a, t):
-        a[0][a[t] > 40] = a[1][a[3] > 40]
+        a[0][a[t] > 1] = a[1][a[3] > 1]
 
-    f(fusec.asarray(HOST), 3)
-    with pytest.raises(fusec.exceptions.UnsupportedError):
-        f(fusec.asarray(HOST), 4)
+    jitted = fusec.jit(f)
+    for t in (3, 4, 3):
+        want = numpy.array([[0, 0, 0], [7, 8, 9], [0, 0, 0], [2, 2, 0], [0, 2, 2]])
+        got = fusec.asarray(want)
+        jitted(got, t)
+        f(want, t)
+        assert_same(got, want)
 
 
 def test_arguments_that_overlap():

@@ -12,6 +12,7 @@ from . import (
     _elementwise,
     _exchange,
     _host,
+    _indexing,
     _joining,
     _matrices,
     _methods,
@@ -139,6 +140,8 @@ class Array:
     tobytes = _host.tobytes
     tolist = _host.tolist
     repeat = _joining.repeat
+    nonzero = _indexing.nonzero
+    put = _indexing.put
     take = _joining.take
     diagonal = _matrices.diagonal
     trace = _matrices.trace
@@ -156,6 +159,7 @@ class Array:
     ravel = _views.ravel
     squeeze = _views.squeeze
     swapaxes = _views.swapaxes
+    def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Array: ...
     def conj(self) -> Array: ...
     def conjugate(self) -> Array: ...
     def copy(self, order: str | None = None) -> Array: ...

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, overload
 
 from . import _core, _dtypes
 from . import _pointwise as table
-from ._arguments import ArrayLike, fail, integer, unsupported
+from ._arguments import ArrayLike, fail, integer
 from ._convert import asarray
 from ._core import Array
 from ._ufunc import deliver, ufunc
@@ -134,9 +134,13 @@ def clip(
     return table.maximum(a, low, out=out) if high is None else _clip(a, low, high, out=out)
 
 
-def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> Array:
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array: ...
+def where(condition: ArrayLike, x: ArrayLike = None, y: ArrayLike = None, /) -> Any:
     if x is None and y is None:
-        unsupported("where(condition) alone, whose size depends on the data")
+        return _core.nonzero(asarray(condition))
     return _where(condition, x, y)
 
 

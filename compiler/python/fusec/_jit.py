@@ -11,7 +11,6 @@ from . import _core, _exchange
 from ._arguments import fail
 from ._convert import asarray
 from ._core import Array, Program
-from ._masks import Selection
 from ._snapshot import Snapshot
 from .exceptions import DTypeError
 
@@ -135,9 +134,6 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
                 "would not see. Write to the arrays themselves, as in `state['u'][...] = new`, or "
                 "return the new values."
             )
-        for leaf in _contents(result):
-            if isinstance(leaf, Selection):
-                leaf.refuse()
         return result
 
 

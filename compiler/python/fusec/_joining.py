@@ -17,6 +17,7 @@ from ._arguments import (
 )
 from ._convert import asarray
 from ._core import Array
+from ._indexing import as_indices, brought_in_range
 from ._ufunc import deliver
 from ._views import atleast_1d, atleast_2d, atleast_3d, flip, ravel
 
@@ -86,13 +87,14 @@ def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -
     return _core.take_along_axis(x, picks, resolve_axis(axis or 0, x.ndim))
 
 
-def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Any = None) -> Array:
-    x, picks = _parts((ravel(a) if axis is None else a, indices))
-    axis = resolve_axis(axis or 0, x.ndim)
-    lengths = [picks.size if k == axis else 1 for k in range(x.ndim)]
-    flat = _core.reshape(picks if picks.size else picks.astype(int), lengths)
-    shape = (*x.shape[:axis], *picks.shape, *x.shape[axis + 1 :])
-    return deliver(_core.reshape(_core.take_along_axis(x, flat, axis), shape), out)
+def take(
+    a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: Any = None, mode: str = "raise"
+) -> Array:
+    x = _parts((a, indices))[0] if isinstance(indices, Array) else asarray(a)
+    axis = None if axis is None else resolve_axis(axis, x.ndim)
+    extent = x.size if axis is None else x.shape[axis]
+    picks = brought_in_range(as_indices(indices, x.device), extent, mode)
+    return deliver(_core.take(x, picks, axis), out)
 
 
 def _spread(x: Array, axis: int, count: int, inner: bool) -> Array:
@@ -114,14 +116,16 @@ def tile(A: ArrayLike, reps: Integers) -> Array:
     return _core.copy(x)
 
 
-def repeat(a: ArrayLike, repeats: Integers, axis: int | None = None) -> Array:
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
+    """Counts that differ, or that are an array, are summed on the device and awaited."""
     x = ravel(a) if axis is None else asarray(a)
-    axis, counts = resolve_axis(axis or 0, x.ndim), integers(repeats)
-    if len(counts) not in (1, x.shape[axis]):
-        fail(f"repeat: there are {len(counts)} counts for an axis of length {x.shape[axis]}.")
-    if len(set(counts)) > 1:
-        unsupported("repeat with a different count for each element")
-    return _core.copy(_spread(x, axis, max(counts, default=0), inner=True))
+    axis = resolve_axis(axis or 0, x.ndim)
+    if not isinstance(repeats, Array):
+        counts = integers(repeats)
+        if len(set(counts)) < 2 and len(counts) in (1, x.shape[axis]):
+            return _core.copy(_spread(x, axis, max(counts, default=0), inner=True))
+        repeats = asarray(counts, int, device=x.device)
+    return _core.repeat(x, repeats, axis)
 
 
 def roll(a: ArrayLike, shift: Integers, axis: Integers | None = None) -> Array:

@@ -11,6 +11,7 @@ from . import (
     _elementwise,
     _exchange,
     _host,
+    _indexing,
     _joining,
     _matrices,
     _pointwise,
@@ -151,7 +152,7 @@ class _Missing:
 
 
 _REDUCTIONS = ("sum", "prod", "min", "max", "all", "any", "mean", "var", "std", "argmin", "argmax")
-_MISSING = ("argsort", "cumprod", "cumsum", "dot", "nonzero", "searchsorted", "sort", "view")
+_MISSING = ("argsort", "cumprod", "cumsum", "dot", "searchsorted", "sort", "view")
 
 _MEMBERS: dict[str, Any] = {
     "__module__": "fusec",
@@ -192,6 +193,9 @@ _MEMBERS: dict[str, Any] = {
     "nbytes": property(lambda x: x.size * x.dtype.itemsize),
     "astype": _convert.astype,
     "clip": _elementwise.clip,
+    "compress": lambda x, condition, *rest, **named: _indexing.compress(
+        condition, x, *rest, **named
+    ),
     "conj": _copy,
     "conjugate": _copy,
     "copy": _copy,
@@ -199,6 +203,8 @@ _MEMBERS: dict[str, Any] = {
     "fill": lambda x, value: x.__setitem__(..., value),
     "flatten": lambda x, order=None: _core.copy(_views.ravel(x, order)),
     "item": _item,
+    "nonzero": _indexing.nonzero,
+    "put": _indexing.put,
     "ravel": _views.ravel,
     "repeat": _joining.repeat,
     "reshape": lambda x, *shape, **options: _views.reshape(x, _packed(shape), **options),

@@ -33,7 +33,7 @@ def _masked(x: Array, where: ArrayLike, identity: ArrayLike) -> Array:
 def _total(reduction: _Reduction, x: Array, axis: Axis, dtype: DTypeLike, keepdims: bool) -> Array:
     if dtype is None:
         return _reduce(reduction, x, axis, keepdims)
-    return _reduce(reduction, asarray(x, dtype), axis, keepdims).astype(dtype, copy=False)
+    return _reduce(reduction, x.astype(dtype, copy=False), axis, keepdims).astype(dtype, copy=False)
 
 
 def sum(
@@ -196,7 +196,7 @@ def std(
 
 
 def count_nonzero(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Array:
-    return sum(asarray(a, bool), axis, keepdims=keepdims)
+    return _reduce(_core.count_nonzero, asarray(a), axis, keepdims)
 
 
 def ptp(a: ArrayLike, axis: Axis = None, out: Any = None, keepdims: bool = False) -> Array:

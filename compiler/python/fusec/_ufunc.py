@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import _core, _masks
+from . import _core, _dtypes
 from ._arguments import ArrayLike, DTypeLike, Integers, fail, unsupported
 from ._convert import asarray
 from ._core import Array
@@ -19,6 +19,27 @@ _REDUCTIONS = {
     "logical_and": "all",
     "logical_or": "any",
 }
+
+
+def _subtract_at(x: Array, key: Any, values: ArrayLike) -> None:
+    # An unsigned value is widened before it is negated.
+    given = values if isinstance(values, int | float) else asarray(values, device=x.device)
+    _core.add_at(x, key, -asarray(given, _dtypes.result_type(x, given), device=x.device))
+
+
+_SCATTERS: dict[str, Callable[[Array, Any, ArrayLike], None]] = {
+    "add": _core.add_at,
+    "subtract": _subtract_at,
+    "minimum": _core.minimum_at,
+    "maximum": _core.maximum_at,
+}
+
+
+def writable(call: str, given: Any) -> Array:
+    """A write to a converted copy would be lost."""
+    if not isinstance(given, Array):
+        fail(f"{call}: writes to a fusec array, not to {type(given).__name__}.", DTypeError)
+    return given
 
 
 def deliver(result: Array, out: Any, where: ArrayLike = True) -> Array:
@@ -63,9 +84,6 @@ class ufunc:
             operands, out = operands[:-1], operands[-1]
         if dtype is not None:
             operands = tuple(_cast(given, dtype, casting) for given in operands)
-        if _masks.Selection in map(type, operands):
-            selected: Any = _masks.apply(self._function, *operands)
-            return deliver(selected, out, where)
         result = self._function(*operands)
         if out is None:
             return result
@@ -93,11 +111,22 @@ class ufunc:
             options["dtype"] = dtype
         return method(axis, out=out, keepdims=keepdims, **options)
 
-    def accumulate(self, *_: object, **__: object) -> Array:
-        unsupported(f"{self.__name__}.accumulate")
+    def accumulate(
+        self, array: ArrayLike, axis: int = 0, dtype: DTypeLike = None, out: Any = None
+    ) -> Array:
+        from . import _scans
 
-    def at(self, *_: object, **__: object) -> None:
-        unsupported(f"{self.__name__}.at")
+        scan = getattr(_scans, f"cumulative_{_REDUCTIONS.get(self.__name__)}", None)
+        if scan is None:
+            unsupported(f"{self.__name__}.accumulate")
+        result = scan(asarray(array, dtype), axis=axis)
+        return deliver(result if dtype is None else result.astype(dtype, copy=False), out)
+
+    def at(self, a: Array, indices: Any, b: ArrayLike = None, /) -> None:
+        """Applies the function in place, once for each time that `indices` picks an element."""
+        if self.__name__ not in _SCATTERS:
+            unsupported(f"{self.__name__}.at")
+        _SCATTERS[self.__name__](writable(f"{self.__name__}.at", a), indices, b)
 
     def __reduce__(self) -> tuple[Callable[[str], Any], tuple[str]]:
         import pkgutil

@@ -18,6 +18,8 @@
 namespace fusec {
 namespace api {
 struct Handle;
+class Places;
+class Selection;
 } // namespace api
 
 class Destination;
@@ -39,7 +41,10 @@ public:
   ~Array() = default;
 
   [[nodiscard]] DType dtype() const;
+  /// For a selection by a mask, this waits for the device, as does whatever else needs its length.
   [[nodiscard]] const Shape &shape() const;
+  /// False of such a selection until then.
+  [[nodiscard]] bool has_shape() const;
   /// The length of an axis; a negative one counts from the end.
   [[nodiscard]] int64_t shape(int axis, Location here = Location::current()) const;
   /// In elements, as they are or will be in memory.
@@ -55,7 +60,8 @@ public:
   /// a number, it takes the dtype of the array that it meets.
   [[nodiscard]] bool is_weak() const;
 
-  /// A view, which writes through: `x(1, range(0, -1, 2), all, newaxis, ellipsis)`.
+  /// A view, which writes through: `x(1, range(0, -1, 2), all, newaxis, ellipsis)`. With an array
+  /// of integers or a mask among the indices, a new array, by NumPy's rules: `x(all, columns)`.
   template <std::convertible_to<Index>... Rest>
   [[nodiscard]] Array operator()(const Index &first, const Rest &...rest) const {
     return (*this)(std::array<Index, 1 + sizeof...(Rest)>{first, Index(rest)...});
@@ -65,6 +71,7 @@ public:
   /// Elements to assign to: `x.at(range(1, {})) = y`. With no index, all of them.
   template <std::convertible_to<Index>... Rest>
   [[nodiscard]] Destination at(const Index &first, const Rest &...rest) const;
+  [[nodiscard]] Destination at(std::span<const Index> indices) const;
   [[nodiscard]] Destination at() const;
 
   /// The one element, in the array's own dtype. This, and the functions below, wait for the device.
@@ -96,6 +103,8 @@ public:
   /// For fusec's own libraries.
   explicit Array(std::shared_ptr<const api::Handle> handle) : handle_(std::move(handle)) {}
   [[nodiscard]] const api::Handle &handle() const;
+  /// Null if it has a shape.
+  [[nodiscard]] const api::Selection *selection() const;
 
 private:
   void rebind(Array &other) noexcept;
@@ -133,20 +142,37 @@ void assign(const Array &to, const Operand &value);
 class Destination {
 public:
   explicit Destination(Array view) : view_(std::move(view)) {}
+  explicit Destination(std::shared_ptr<const api::Places> places) : places_(std::move(places)) {}
   Destination(const Destination &) = delete;
   Destination &operator=(const Destination &) = delete;
 
-  void operator=(const Operand &value) const { assign(view_, value); }
-  /// The compound assignments take it as the view that it is.
-  operator const Array &() const { return view_; }
+  /// Of the values for an element that is picked several times, the last wins.
+  void operator=(const Operand &value) const;
+  /// These change such an element once. To accumulate, use `scatter_add`.
+  Array operator+=(const Operand &other) const;
+  Array operator-=(const Operand &other) const;
+  Array operator*=(const Operand &other) const;
+  Array operator/=(const Operand &other) const;
+  Array operator%=(const Operand &other) const;
+  Array operator&=(const Operand &other) const;
+  Array operator|=(const Operand &other) const;
+  Array operator^=(const Operand &other) const;
+  Array operator<<=(const Operand &other) const;
+  Array operator>>=(const Operand &other) const;
+  /// The view that it is, which is an error if the subscript has an array.
+  operator const Array &() const;
+
+  /// For fusec's own libraries. Null for a view.
+  [[nodiscard]] const api::Places *places() const { return places_.get(); }
 
 private:
   Array view_;
+  std::shared_ptr<const api::Places> places_;
 };
 
 template <std::convertible_to<Index>... Rest>
 Destination Array::at(const Index &first, const Rest &...rest) const {
-  return Destination((*this)(first, rest...));
+  return at(std::array<Index, 1 + sizeof...(Rest)>{first, Index(rest)...});
 }
 inline Destination Array::at() const { return Destination(*this); }
 

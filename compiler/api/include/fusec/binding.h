@@ -63,6 +63,10 @@ struct TracedIndex {
 std::optional<Array> index_traced(const Array &x, std::span<const Index> indices,
                                   std::span<const TracedIndex> traced);
 
+/// `x(indices)`, for a language whose integers may be arrays with no axes. In a trace, a subscript
+/// with no other arrays gives what acts as a view there: it sees writes to `x`, and writes through.
+Array view_traced(const Array &x, std::span<const Index> indices);
+
 /// Whether both are views of one array, whether or not they have an element in common.
 bool views_same_array(const Array &a, const Array &b);
 /// True only if the two are sure to be equal, as when they are the same expression of the same

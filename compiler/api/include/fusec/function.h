@@ -32,7 +32,8 @@ using Argument = std::variant<Array, Scalar, Fixed, Spec>;
 
 /// The traces and the plans of one function. Each call brings the function's body, which runs when
 /// there is no trace for the arguments' dtypes, shapes, device and Fixed values, and in place of
-/// the trace when an argument that it writes overlaps another.
+/// the trace when an argument that it writes overlaps another, or it needs a size that depends
+/// on data.
 class Function {
 public:
   /// It gets an Array or a Fixed for each argument. It may write to those arrays, and read and
@@ -51,7 +52,8 @@ public:
   [[nodiscard]] std::string explain(const Body &body, std::span<const Argument> arguments) const;
   /// A Program for `target`, which is an architecture such as "sm_90" (no GPU is needed) or a
   /// device's name. Its parameters are the arguments that are not Fixed. Its results are the
-  /// function's, and then one for each argument that it writes.
+  /// function's, then a count for each mask that a result is selected by, and then one for each
+  /// argument that it writes. A selected result has its full size, and the picked slices first.
   [[nodiscard]] Program compile(const Body &body, std::span<const Argument> arguments,
                                 std::string_view target) const;
 

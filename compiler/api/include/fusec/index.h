@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <source_location>
 #include <utility>
@@ -69,8 +70,18 @@ struct Index {
   Index(All, Location here = Location::current()) : entry(Range{}), location(here) {}
   Index(NewAxis axis, Location here = Location::current()) : entry(axis), location(here) {}
   Index(Ellipsis rest, Location here = Location::current()) : entry(rest), location(here) {}
+  /// Integers, or a mask.
+  Index(const Array &picks, Location here = Location::current());
 
-  std::variant<int64_t, Range, NewAxis, Ellipsis> entry;
+  /// Null for the other kinds of entry.
+  [[nodiscard]] const Array *array() const {
+    const auto *held = std::get_if<std::shared_ptr<const Array>>(&entry);
+    return held ? held->get() : nullptr;
+  }
+  /// How many of the array's axes it indexes. An ellipsis names none.
+  [[nodiscard]] int axes_named() const;
+
+  std::variant<int64_t, Range, NewAxis, Ellipsis, std::shared_ptr<const Array>> entry;
   Location location;
 };
 
