@@ -25,6 +25,8 @@ struct ReductionShape {
   int elementBytes = 4;
   /// Whether neighbours in memory belong to different rows.
   bool rowsAdjacent = false;
+  /// Whether, from one column to the next, adjacent rows keep their place in a vector.
+  bool aligned = true;
 
   double bytes() const { return static_cast<double>(rows * columns) * elementBytes; }
   /// Adjacent rows go to blocks in strips, each two sectors wide.
@@ -67,9 +69,20 @@ public:
   /// work.
   bool keepsRowsWhole(const ReductionShape &shape) const {
     double apart = move(3 * shape.bytes()) + 4 * launch();
+    double slowdown = stripSlowdown(shape);
     if (fitsOnChip(shape))
-      return move(2 * shape.bytes(), shape.strips() * target.maxClusterBlocks) <= apart;
-    return move(3 * shape.bytes(), std::max<int64_t>(1, shape.strips() / 4)) <= apart;
+      return move(2 * shape.bytes() * slowdown, shape.strips() * target.maxClusterBlocks) <= apart;
+    return move(3 * shape.bytes() * slowdown, std::max<int64_t>(1, shape.strips() / 4)) <= apart;
+  }
+
+  /// The longer the columns that a block keeps, the narrower its strip, and the worse that suits
+  /// memory. A strip that does not start on a sector also stores parts of sectors at both edges.
+  double stripSlowdown(const ReductionShape &shape) const {
+    if (target.kind == rt::TargetKind::Cpu || !shape.rowsAdjacent || shape.rows <= kHeldExtent)
+      return 1;
+    if (!shape.aligned)
+      return shape.columns > 2 * kSectorBytes ? 3 : 1;
+    return shape.stripBytes() >= target.maxBlockThreads / 2 * kResidentBytes ? 1.75 : 1;
   }
 
   /// Whether a reduction that needs another's result should run beside it, with a running

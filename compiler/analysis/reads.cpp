@@ -194,7 +194,10 @@ ReductionShape sweptShape(mlir::Operation *op) {
   while (shape[last] == 1)
     --last;
   return {fuse::sizeOf(input) / sweptExtent(op), sweptExtent(op), itemsize(fuse::dtypeOf(input)),
-          !llvm::is_contained(sweptAxes(op), last)};
+          !llvm::is_contained(sweptAxes(op), last),
+          llvm::product_of(shape.drop_front(sweptAxes(op).back() + 1)) *
+                  itemsize(fuse::dtypeOf(input)) % rt::kVectorBytes ==
+              0};
 }
 
 Indices sweptElement(mlir::Operation *op, const Index &row, const Index &position) {

@@ -72,7 +72,8 @@ public:
       llvm::SmallVector<int64_t> levels = tiled.lookBackLevels();
       form.lookBack = {
           parameter(ParameterType::Pointer, rt::Pointer{words.buffer, words.origin, true}),
-          divisor(tiled.rowBlocks()), passed(std::ssize(levels)), passed(llvm::sum_of(levels))};
+          divisor(tiled.rowBlocks()), passed(std::ssize(levels)), passed(llvm::sum_of(levels)),
+          passed(tiling.ahead)};
     }
 
     Streams streams = findStreams(space, form.footprint, tiling.peel, /*widens=*/!tiling.onCpu);

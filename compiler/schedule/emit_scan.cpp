@@ -43,6 +43,8 @@ public:
     if (form.resident) {
       Patches columns = columnsFrom(builder.multiply(tile, reach(kColumn)));
       emitter.loadAll(streamedLoads(), points(columns));
+      if (form.lookBack)
+        prefetchAhead();
       totals = scanTile(columns, totals);
     } else {
       totals = loopOverTiles(totals);
@@ -77,6 +79,17 @@ private:
     Value group = builder.multiply(builder.subtract(threads[kColumn], lane), form.columns.unroll);
     return patchesFrom(kColumn, builder.add(first, builder.add(group, lane)),
                        builder.like(zero, lanes));
+  }
+
+  /// Blocks wait for each other, and would leave memory idle together. So each asks for a later
+  /// one's tile, whose loads then also take a short and even time.
+  void prefetchAhead() {
+    Patches later = columnsFrom(
+        builder.multiply(builder.add(tile, emitter.number(form.lookBack->ahead)), reach(kColumn)));
+    for (int id : streamedLoads())
+      for (const Patch &row : rows)
+        for (const Patch &column : later)
+          emitter.prefetch(id, {&row, &column});
   }
 
   /// Each turn starts the next tile's loads, which are then in flight during this one's barriers.
@@ -192,48 +205,54 @@ private:
                        builder.both(publishes, builder.equal(earlier, last))});
           return next;
         });
-    for (Value member : totals)
-      planes += wordsOf(member);
+    planes += wordsOf(totals);
     carried.truncate(totals.size());
     return carried;
   }
 
-  static int wordsOf(Value member) { return member.getType().getIntOrFloatBitWidth() > 32 ? 2 : 1; }
+  static int wordsOf(ValueRange tuples) {
+    return static_cast<int>(tuples.size() + llvm::count_if(tuples.getTypes(), [](mlir::Type type) {
+                              return type.getIntOrFloatBitWidth() > 32;
+                            }));
+  }
 
-  /// Each team has a tree for each 32 bits of its tuples.
-  Value offsetOf(int plane, Value entry) {
+  /// Each team has a tree for each sweep, with a word in each entry for each 32 bits of the tuples.
+  Value offsetOf(ValueRange tuples, Value entry) {
+    Value entries = emitter.number(form.lookBack->entries);
     Value teams =
         builder.multiply(emitter.number(form.lookBack->rowBlocks.divisor), form.rows.threads.value);
-    Value tree = builder.add(builder.multiply(teams, plane), teamNumber);
-    return builder.add(
-        builder.add(builder.multiply(tree, emitter.number(form.lookBack->entries)), entry), 1);
+    Value start = builder.add(builder.multiply(builder.multiply(teams, entries), planes), 1);
+    return builder.add(start,
+                       builder.multiply(builder.add(builder.multiply(teamNumber, entries), entry),
+                                        wordsOf(tuples)));
   }
 
   /// A word carries its own flag, so no fence is needed.
   void publish(ValueRange tuples, Value entry, Value mask) {
-    int plane = planes;
+    Value offset = offsetOf(tuples, entry);
     for (Value member : tuples) {
       Value bits = builder.toBits(member, builder.getI64Type());
       for (int half : llvm::seq(wordsOf(member))) {
         Value word = builder.bitOr(builder.shiftRight(bits, builder.like(bits, 32 * half)),
                                    builder.like(bits, int64_t{1} << 32));
         simt::AtomicOp::create(builder, mlir::arith::AtomicRMWKind::assign, word,
-                               emitter.parameter(form.lookBack->pointer), offsetOf(plane++, entry),
-                               mask);
+                               emitter.parameter(form.lookBack->pointer), offset, mask);
+        offset = builder.add(offset, 1);
       }
     }
   }
 
   Values await(ValueRange like, Value entry, Value mask) {
-    int plane = planes;
+    llvm::SmallVector<mlir::Type> types(wordsOf(like), builder.getI64Type());
+    auto word = simt::AwaitOp::create(builder, types, emitter.parameter(form.lookBack->pointer),
+                                      offsetOf(like, entry), mask)
+                    .getWords()
+                    .begin();
     return llvm::map_to_vector<6>(like, [&](Value member) {
-      Value bits = builder.integer(builder.getI64Type(), 0);
-      for (int half : llvm::seq(wordsOf(member))) {
-        Value word = simt::AwaitOp::create(builder, emitter.parameter(form.lookBack->pointer),
-                                           offsetOf(plane++, entry), mask);
-        word = builder.bitAnd(word, builder.like(word, 0xffffffff));
-        bits = builder.bitOr(bits, builder.shiftLeft(word, builder.like(word, 32 * half)));
-      }
+      Value bits = *word++;
+      if (wordsOf(member) > 1)
+        bits = builder.bitOr(builder.bitAnd(bits, builder.like(bits, 0xffffffff)),
+                             builder.shiftLeft(*word++, builder.like(bits, 32)));
       return builder.fromBits(bits, member.getType());
     });
   }
@@ -283,7 +302,7 @@ private:
   llvm::SmallVector<Point> own;
   /// Which of its row's tiles the block has, and which of the grid's teams the thread is in.
   Value tile, teamNumber;
-  /// The trees that earlier sweeps have taken.
+  /// The words in an entry of the trees of earlier sweeps.
   int planes = 0;
 };
 

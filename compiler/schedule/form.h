@@ -108,6 +108,8 @@ struct LookBackForm {
   Divisor rowBlocks;
   /// Of the tree of totals.
   Number levels, entries;
+  /// As in Tiling.
+  Number ahead;
 };
 
 struct Form {

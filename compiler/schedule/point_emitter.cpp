@@ -288,6 +288,13 @@ Value PointEmitter::load(const NodeForm &node, const Point &point) {
   return fromMemory(builder.lane(vector, place.lane), node.op.dtype);
 }
 
+void PointEmitter::prefetch(int id, const Point &point) {
+  const NodeForm &node = form.nodes[id];
+  auto [offset, mask] = address(node, placeOf(node, point));
+  simt::PrefetchOp::create(builder, parameters[form.streams[node.tap.stream].pointer], offset, mask,
+                           memoryType(node.op.dtype));
+}
+
 void PointEmitter::scatter(const NodeForm &node, const Point &point) {
   auto [offset, mask] = address(node, placeOf(node, point));
   offset = builder.add(offset, lookUp(node, point, mask));

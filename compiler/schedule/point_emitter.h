@@ -51,6 +51,8 @@ public:
   void adopt(int node, const Point &point, mlir::Value value);
   /// Gives a node the tuple that its Parts are members of.
   void finish(int reduction, const Point &point, mlir::ValueRange tuple);
+  /// Asks for the memory that a Load reads at this point, without waiting for it.
+  void prefetch(int node, const Point &point);
   /// Carries out a Store at all these points, which must make up whole patches.
   void store(int node, llvm::ArrayRef<Point> points);
 

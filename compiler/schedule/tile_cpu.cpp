@@ -44,10 +44,15 @@ void stripRows(Tiler &tiler, int64_t blocks) {
     auto runsAlong = [&](size_t id) {
       return space.distance(id, dim) == 1 && space.distance(id, inner) > kLanes;
     };
-    if (llvm::any_of(tiler.streaming(), runsAlong)) {
-      space.moveInnermost(dim);
-      length = std::min(length, kTransposedStrip);
+    if (llvm::none_of(tiler.streaming(), runsAlong))
+      continue;
+    // Where the stored dim is short, strips follow the loads, and fill the stored lines in turns.
+    if (extent < kTransposedStrip && space.dims[dim].extent > extent) {
+      tiler.tiling.strip = {dim, std::min({length, 2 * kTransposedStrip, space.dims[dim].extent})};
+      return;
     }
+    space.moveInnermost(dim);
+    length = std::min(length, kTransposedStrip);
   }
   tiler.tiling.strip = {inner, std::min(length, extent)};
 }

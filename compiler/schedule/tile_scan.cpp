@@ -27,12 +27,22 @@ public:
   void run() {
     tiling.rowsAdjacent = tiler.memoryRunsAlongRows();
     tiler.chooseVector(tiling.rowsAdjacent ? kRow : kColumn);
+    if (int v = knob("K_VEC", 0))
+      tiling.columns.vector = v; // KNOB
     const Tiling start = tiling;
 
-    shape(knob("K_TILE", kTileBytes), tiler.blockThreads);
-    if (tiled.steps() == 1)
-      return allowRegisters();
+    for (double bytes : {kTileBytes / 2, 1.0 * knob("K_TILE", kTileBytes)}) {
+      tiling = start;
+      shape(bytes, tiler.blockThreads);
+      if (tiled.steps() == 1)
+        return allowRegisters();
+    }
     tiling.columnBlocks = tiled.steps();
+    double stride = points() * static_cast<double>(tiling.blockThreads() * tiled.rowBlocks()) *
+                    std::max(1.0, tiler.burden.bytes);
+    tiling.ahead = std::min(tiling.columnBlocks,
+                            1 + static_cast<int64_t>(static_cast<double>(tiler.target.cacheBytes) /
+                                                     knob("K_AHEAD", 8) / stride));
     allowRegisters();
     const Tiling lookingBack = tiling;
     double time = timeFor(tiled.rowBlocks() * tiling.columnBlocks,
@@ -43,11 +53,9 @@ public:
     tiling = start;
     tiling.resident = false;
     int64_t needed = powerAbove(divideCeilSigned(tiler.machineThreads() / 2, tiled.vectors(kRow)));
-    shape(knob("K_STEP", kTileBytes / 2),
-          tiling.rowsAdjacent ? needed : std::max<int64_t>(needed, kWarpThreads));
+    shape(kTileBytes / 2, tiling.rowsAdjacent ? needed : std::max<int64_t>(needed, kWarpThreads));
     allowRegisters();
-    if (lookingBack.columns.threads > 1 &&
-        knob("K_LOOK", time < timeFor(tiled.rowBlocks(), tiled.steps())))
+    if (lookingBack.columns.threads > 1 && time < timeFor(tiled.rowBlocks(), tiled.steps()))
       tiling = lookingBack;
   }
 
@@ -61,8 +69,8 @@ private:
         std::min(tiler.room(), powerBelow(bytes / std::max(tiler.burden.bytes, 4.0) / points()));
     int64_t strip = 1, fewest = 1;
     if (tiling.rowsAdjacent)
-      strip = std::min({tiler.threadsFilling(knob("K_STRIP", 4 * kSectorBytes)),
-                        powerAbove(tiled.vectors(kRow)), tiler.blockThreads / 2});
+      strip = std::min({tiler.threadsFilling(4 * kSectorBytes), powerAbove(tiled.vectors(kRow)),
+                        tiler.blockThreads / 2});
     else
       fewest = std::min<int64_t>(kWarpThreads, tiler.threadsFilling(4 * kSectorBytes));
     tiling.columns.unroll =

@@ -52,6 +52,8 @@ struct Tiling {
   /// Neighbouring blocks that take the same rows. If the nest reduces they are a cluster, and if it
   /// scans each looks back at those before it.
   int64_t columnBlocks = 1;
+  /// A block that looks back prefetches the tile that is so many further along its rows.
+  int64_t ahead = 0;
   /// How many partial results each reduction should have, for a second kernel to combine.
   int64_t splits = 1;
   Masking masking = Masking::Always;

@@ -71,6 +71,25 @@ mlir::LogicalResult checkAtomics(mlir::Operation *root) {
 }
 
 // The pointers no longer have simt's types, so the typed accessors cannot be used for them.
+void replaceAwaits(
+    mlir::Operation *root,
+    llvm::function_ref<llvm::SmallVector<Value>(ImplicitLocOpBuilder &, llvm::ArrayRef<Access>)>
+        replacement) {
+  root->walk([&](simt::AwaitOp op) {
+    ImplicitLocOpBuilder builder(op.getLoc(), op);
+    llvm::SmallVector<Access> reads;
+    for (auto [number, word] : llvm::enumerate(op.getWords())) {
+      Value distance = mlir::arith::ConstantIntOp::create(builder, op.getOffset().getType(),
+                                                          static_cast<int64_t>(number));
+      reads.push_back({op.getPointerMutable().get(),
+                       builder.createOrFold<mlir::arith::AddIOp>(op.getOffset(), distance),
+                       op.getMask(), nullptr, word.getType()});
+    }
+    op->replaceAllUsesWith(replacement(builder, reads));
+    op.erase();
+  });
+}
+
 void replaceAccesses(mlir::Operation *root, Replacement<const Access &> replacement) {
   replaceEach<simt::LoadOp>(root, [&](ImplicitLocOpBuilder &builder, simt::LoadOp op) {
     return replacement(builder, {op.getPointerMutable().get(), op.getOffset(), op.getMask(),

@@ -24,9 +24,8 @@ struct Access {
   mlir::Value perform(mlir::ImplicitLocOpBuilder &builder, mlir::Value address) const;
 };
 
-/// The read that a simt.atomic or a simt.await starts with.
-template <class Op>
-Access readOf(Op op) {
+/// The read that a simt.atomic starts with.
+inline Access readOf(simt::AtomicOp op) {
   return {op.getPointerMutable().get(), op.getOffset(), op.getMask(), nullptr, op.getType()};
 }
 
@@ -47,6 +46,11 @@ void replaceEach(mlir::Operation *root, Replacement<Op> replacement) {
   });
 }
 
+/// `replacement` gives the words that some reads find, once none of them is zero.
+void replaceAwaits(mlir::Operation *root,
+                   llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::ImplicitLocOpBuilder &,
+                                                                     llvm::ArrayRef<Access>)>
+                       replacement);
 void replaceAccesses(mlir::Operation *root, Replacement<const Access &> replacement);
 
 /// Calls a function that is defined elsewhere, declaring it on first use. `result` may be null.

@@ -97,11 +97,21 @@ def Simt_AtomicOp : Simt_Op<"atomic", [MemoryEffects<[MemRead, MemWrite]>,
 def Simt_AwaitOp : Simt_Op<"await", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Waits until another block's simt.atomic makes a word nonzero, and gives the word";
   let description = [{
-    Where the mask is false it gives 0 at once. The other block must be known to have started.
+    With several results it waits for so many consecutive words at once. Where the mask is false it
+    gives zeros at once. The other block must be known to have started.
   }];
   let arguments = (ins Simt_GlobalType:$pointer, Simt_Offset:$offset, Optional<I1>:$mask);
-  let results = (outs I64:$result);
-  let assemblyFormat = "$pointer `[` $offset `]` (`if` $mask^)? attr-dict `:` type($offset)";
+  let results = (outs Variadic<I64>:$words);
+  let assemblyFormat = [{
+    $pointer `[` $offset `]` (`if` $mask^)? attr-dict `:` type($offset) `->` type($words)
+  }];
+}
+
+def Simt_PrefetchOp : Simt_Op<"prefetch"> {
+  let summary = "Asks for an element's line in the cache that all multiprocessors share";
+  let arguments = (ins Simt_GlobalType:$pointer, Simt_Offset:$offset, Optional<I1>:$mask,
+                       TypeAttr:$element);
+  let assemblyFormat = "$element `at` $pointer `[` $offset `]` (`if` $mask^)? attr-dict `:` type($offset)";
 }
 
 def Simt_BallotOp : Simt_Op<"ballot"> {

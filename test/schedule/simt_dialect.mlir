@@ -26,12 +26,12 @@ func.func @every_op(%p: !simt.global, %i: i32, %mask: i1, %x: f32) {
 
 // CHECK-LABEL: @ops_between_threads
 // CHECK-NEXT:  simt.atomic addf %arg3, %arg0[%arg1] if %arg2 : f32 -> !simt.global, i32
-// CHECK-NEXT:  simt.await %arg0[%arg1] if %arg2 : i32
+// CHECK-NEXT:  simt.await %arg0[%arg1] if %arg2 : i32 -> i64
 // CHECK-NEXT:  simt.ballot %arg2
 // CHECK-NEXT:  simt.warp_barrier
 func.func @ops_between_threads(%p: !simt.global, %i: i32, %mask: i1, %x: f32) {
   %0 = simt.atomic addf %x, %p[%i] if %mask : f32 -> !simt.global, i32
-  %1 = simt.await %p[%i] if %mask : i32
+  %1 = simt.await %p[%i] if %mask : i32 -> i64
   %2 = simt.ballot %mask
   simt.warp_barrier
   return

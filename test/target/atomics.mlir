@@ -84,7 +84,7 @@ gpu.module @module {
     %thread = gpu.thread_id x
     %t = arith.index_cast %thread : index to i32
     %mask = arith.cmpi slt, %t, %i : i32
-    %0 = simt.await %p[%t] if %mask : i32
+    %0 = simt.await %p[%t] if %mask : i32 -> i64
     simt.store %0, %q[%t] : i64 -> !simt.global, i32
     gpu.return
   }

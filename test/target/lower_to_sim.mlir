@@ -47,7 +47,7 @@ gpu.module @module {
 gpu.module @module {
   gpu.func @together(%p: !simt.global, %i: i32, %mask: i1) kernel {
     %0 = simt.atomic minu %i, %p[%i] if %mask : i32 -> !simt.global, i32
-    %1 = simt.await %p[%0] : i32
+    %1 = simt.await %p[%0] : i32 -> i64
     %2 = simt.ballot %mask
     %3, %valid = gpu.shuffle idx %0, %2, %i : i32
     simt.warp_barrier

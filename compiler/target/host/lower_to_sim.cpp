@@ -56,8 +56,7 @@ Value lowerAtomic(ImplicitLocOpBuilder &builder, simt::AtomicOp op, const Slots 
   });
 }
 
-Value lowerAwait(ImplicitLocOpBuilder &builder, simt::AwaitOp op, const Slots &slots) {
-  Access read = readOf(op);
+Value lowerAwait(ImplicitLocOpBuilder &builder, const Access &read, const Slots &slots) {
   return underMask(builder, read, [&] {
     return read.perform(builder, announce(builder, read, rt::kSimAwait, slots));
   });
@@ -147,9 +146,11 @@ public:
     replaceEach<simt::AtomicOp>(module, [&](ImplicitLocOpBuilder &builder, simt::AtomicOp op) {
       return lowerAtomic(builder, op, slots);
     });
-    replaceEach<simt::AwaitOp>(module, [&](ImplicitLocOpBuilder &builder, simt::AwaitOp op) {
-      return lowerAwait(builder, op, slots);
+    replaceAwaits(module, [&](ImplicitLocOpBuilder &builder, llvm::ArrayRef<Access> reads) {
+      return llvm::map_to_vector<6>(
+          reads, [&](const Access &read) { return lowerAwait(builder, read, slots); });
     });
+    module.walk([](simt::PrefetchOp op) { op.erase(); });
     if (failed(convertToLlvm(module)))
       signalPassFailure();
   }

@@ -178,23 +178,22 @@ private:
 };
 
 struct Attempt {
-  Value word;
+  llvm::SmallVector<Value> words;
   Value again;
 };
 
-/// Makes attempts, each from the word of the one before, and gives the word of the last.
-Value repeat(ImplicitLocOpBuilder &builder, Value first,
-             llvm::function_ref<Attempt(Value)> attempt) {
+/// Makes attempts, each from the words of the one before, and gives the words of the last.
+mlir::ValueRange repeat(ImplicitLocOpBuilder &builder, mlir::ValueRange first,
+                        llvm::function_ref<Attempt(mlir::ValueRange)> attempt) {
   namespace scf = mlir::scf;
   mlir::OpBuilder::InsertionGuard guard(builder);
-  auto loop =
-      scf::WhileOp::create(builder, mlir::TypeRange(first.getType()), first, nullptr, nullptr);
+  auto loop = scf::WhileOp::create(builder, first.getTypes(), first, nullptr, nullptr);
   builder.setInsertionPointToStart(loop.getBeforeBody());
-  auto [word, again] = attempt(loop.getBeforeArguments().front());
-  scf::ConditionOp::create(builder, again, word);
+  auto [words, again] = attempt(loop.getBeforeArguments());
+  scf::ConditionOp::create(builder, again, words);
   builder.setInsertionPointToStart(loop.getAfterBody());
   scf::YieldOp::create(builder, loop.getAfterArguments());
-  return loop.getResult(0);
+  return loop.getResults();
 }
 
 Value andMask(ImplicitLocOpBuilder &builder, Value condition, Value mask) {
@@ -208,17 +207,22 @@ Value compareAndSwap(ImplicitLocOpBuilder &builder, const AtomicElement &element
   auto differ = [&](Value a, Value b) -> Value {
     return arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, a, b);
   };
-  return repeat(builder, element.read(op.getMask()), [&](Value seen) -> Attempt {
-    Value held = element.words.join(seen);
-    Value combined = arith::getReductionOp(op.getKind(), builder, op.getLoc(), held, op.getValue());
-    Value wanted = element.words.split(combined).front();
-    // A NaN stays, whatever its payload.
-    Value isNumber = arith::CmpFOp::create(builder, arith::CmpFPredicate::ORD, held, held);
-    Value changes = arith::AndIOp::create(builder, isNumber, differ(wanted, seen));
-    Value found = element.issue("atom", "cas.b", {seen, wanted},
-                                andMask(builder, changes, op.getMask()), seen);
-    return {found, differ(found, seen)};
-  });
+  return repeat(builder, element.read(op.getMask()),
+                [&](mlir::ValueRange last) -> Attempt {
+                  Value seen = last.front();
+                  Value held = element.words.join(seen);
+                  Value combined = arith::getReductionOp(op.getKind(), builder, op.getLoc(), held,
+                                                         op.getValue());
+                  Value wanted = element.words.split(combined).front();
+                  // A NaN stays, whatever its payload.
+                  Value isNumber =
+                      arith::CmpFOp::create(builder, arith::CmpFPredicate::ORD, held, held);
+                  Value changes = arith::AndIOp::create(builder, isNumber, differ(wanted, seen));
+                  Value found = element.issue("atom", "cas.b", {seen, wanted},
+                                              andMask(builder, changes, op.getMask()), seen);
+                  return {{found}, differ(found, seen)};
+                })
+      .front();
 }
 
 /// Empty where PTX has no instruction.
@@ -246,14 +250,29 @@ Value lowerAtomic(ImplicitLocOpBuilder &builder, simt::AtomicOp op) {
 }
 
 /// Each lane leaves the loop by itself. From sm_70 on, lanes that spin do not starve the others.
-Value lowerAwait(ImplicitLocOpBuilder &builder, simt::AwaitOp op) {
-  AtomicElement element(builder, readOf(op));
-  Value zero = element.zero();
-  return repeat(builder, zero, [&](Value) -> Attempt {
-    Value word = element.read(op.getMask());
-    Value isZero = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, word, zero);
-    return {word, andMask(builder, isZero, op.getMask())};
+llvm::SmallVector<Value> lowerAwait(ImplicitLocOpBuilder &builder, llvm::ArrayRef<Access> reads) {
+  Value mask = reads.front().mask,
+        zero = LLVM::ConstantOp::create(builder, builder.getI64Type(), 0);
+  return repeat(builder, llvm::SmallVector<Value>(reads.size(), zero), [&](mlir::ValueRange) {
+    Attempt attempt;
+    for (const Access &read : reads)
+      attempt.words.push_back(AtomicElement(builder, read).read(mask));
+    for (Value word : attempt.words) {
+      Value isZero = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, word, zero);
+      attempt.again = attempt.again ? arith::OrIOp::create(builder, attempt.again, isZero) : isZero;
+    }
+    attempt.again = andMask(builder, attempt.again, mask);
+    return attempt;
   });
+}
+
+Value lowerPrefetch(ImplicitLocOpBuilder &builder, simt::PrefetchOp op) {
+  Value address =
+      Access{op.getPointerMutable().get(), op.getOffset(), nullptr, nullptr, op.getElement()}
+          .address(builder);
+  Value mask = op.getMask() ? op.getMask()
+                            : LLVM::ConstantOp::create(builder, builder.getI1Type(), 1).getResult();
+  return assembly(builder, nullptr, {mask, address}, "@$0 prefetch.global.L2 [$1];", "b,l", true);
 }
 
 } // namespace
@@ -269,7 +288,8 @@ Value assembly(ImplicitLocOpBuilder &builder, Type result, mlir::ValueRange oper
 void lowerAccessesToPtx(mlir::Operation *root) {
   replaceAccesses(root, lowerAccess);
   replaceEach<simt::AtomicOp>(root, lowerAtomic);
-  replaceEach<simt::AwaitOp>(root, lowerAwait);
+  replaceAwaits(root, lowerAwait);
+  replaceEach<simt::PrefetchOp>(root, lowerPrefetch);
 }
 
 } // namespace fusec::compiler

@@ -13,7 +13,8 @@ mlir::Value assembly(mlir::ImplicitLocOpBuilder &builder, mlir::Type result,
                      mlir::ValueRange operands, llvm::StringRef text, llvm::StringRef constraints,
                      bool keepsItsPlace);
 
-/// Replaces the loads, stores, atomics and awaits, whose pointers must already be LLVM's.
+/// Replaces the loads, stores, atomics, awaits and prefetches, whose pointers must already be
+/// LLVM's.
 void lowerAccessesToPtx(mlir::Operation *root);
 
 } // namespace fusec::compiler
