@@ -76,9 +76,11 @@ public:
   }
 
   /// The longer the columns that a block keeps, the narrower its strip, and the worse that suits
-  /// memory. A strip that does not start on a sector also stores parts of sectors at both edges.
+  /// memory, unless the array is as narrow. A strip that does not start on a sector also stores
+  /// parts of sectors at both edges.
   double stripSlowdown(const ReductionShape &shape) const {
-    if (target.kind == rt::TargetKind::Cpu || !shape.rowsAdjacent || shape.rows <= kHeldExtent)
+    if (target.kind == rt::TargetKind::Cpu || !shape.rowsAdjacent ||
+        shape.rows * shape.elementBytes <= 4 * kSectorBytes)
       return 1;
     if (!shape.aligned)
       return shape.columns > 2 * kSectorBytes ? 3 : 1;

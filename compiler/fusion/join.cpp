@@ -14,11 +14,14 @@ using mlir::Value;
 /// Turns a loop round along the digits on which it reads `value` backwards.
 void readForwards(Groups &groups, Value value, const Demand &demand) {
   Group &group = *demand.group;
-  Index row = group.row(), element = flatten(demand.at, fuse::shapeOf(value));
-  for (const auto &[digit, coefficient] : element.terms())
-    if (coefficient < 0 && digit.isOfVariable())
-      row = row + (Index(digit.extent - 1) - Index(digit) * 2) * digit.stride;
-  if (row != group.row() && element.substitute(row).depth() == 0)
+  Index row, element = flatten(demand.at, fuse::shapeOf(value));
+  int64_t covered = 1;
+  for (const auto &[digit, coefficient] : element.terms()) {
+    row = row +
+          (coefficient < 0 ? Index(digit.extent - 1) - Index(digit) : Index(digit)) * digit.stride;
+    covered *= digit.extent;
+  }
+  if (element.depth() == 0 && covered == group.rows && row != group.row())
     groups.relayout(group, group.rows, 1, row);
 }
 

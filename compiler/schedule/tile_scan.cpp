@@ -45,9 +45,11 @@ public:
                                                      knob("K_AHEAD", 8) / stride));
     allowRegisters();
     const Tiling lookingBack = tiling;
-    double time = timeFor(tiled.rowBlocks() * tiling.columnBlocks,
-                          2 + static_cast<int64_t>(tiled.lookBackLevels().size())) +
-                  tiler.cost.launch();
+    // Across a strip, a tile is short, and looking back is a good part of its work.
+    double time =
+        (tiling.rowsAdjacent ? 1.6 : 1.1) * timeFor(tiled.rowBlocks() * tiling.columnBlocks,
+                                                    2 + std::ssize(tiled.lookBackLevels())) +
+        tiler.cost.launch();
 
     // The next step's loads are in flight during this one, so steps are half as long.
     tiling = start;

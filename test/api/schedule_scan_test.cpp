@@ -93,7 +93,7 @@ TEST(ScheduleScan, KeepsTheOrderOfAFunctionThatDoesNotCommute) {
     const Input sign(shape, DType::Bool), b(shape, kF64, 1);
     const Arrays out =
         run(HasSubstr("scan"), {sign.array, b.array}, [](const Arrays &in) -> Arrays {
-          const auto step = [](auto l, auto r) {
+          const auto step = [](std::array<Array, 2> l, std::array<Array, 2> r) {
             return std::array{l[0] * r[0], r[0] * l[1] + r[1]};
           };
           const std::array terms{where(in[0], 1.0, -1.0), in[1]};

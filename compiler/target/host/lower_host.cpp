@@ -58,6 +58,7 @@ Value underMask(ImplicitLocOpBuilder &builder, const Access &access,
     return perform();
   mlir::TypeRange results = access.stored ? mlir::TypeRange() : mlir::TypeRange(access.type);
   auto branch = mlir::scf::IfOp::create(builder, results, access.mask, !access.stored);
+  mlir::OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToStart(branch.thenBlock());
   Value loaded = perform();
   if (!loaded)
