@@ -147,16 +147,24 @@ void bindArray(nb::module_ &module) {
       .def("__getitem__", getItem, nb::arg().none())
       .def("__setitem__", setItem, nb::arg().none(), nb::arg().none())
       .def_prop_rw(
-          "shape", [](const PyArray &self) { return wrapShape(withShape(self.array).shape()); },
+          "shape",
+          [](const PyArray &self) {
+            awaitShape(self.array);
+            return wrapShape(self.array.shape());
+          },
           setShape)
       .def_prop_ro("strides",
                    [](const PyArray &self) {
-                     return wrapShape(withShape(self.array).strides(),
-                                      itemsize(self.array.dtype()));
+                     awaitShape(self.array);
+                     return wrapShape(self.array.strides(), itemsize(self.array.dtype()));
                    })
       .def_prop_ro("dtype", [](const PyArray &self) { return wrapDType(self.array.dtype()); })
       .def_prop_ro("ndim", [](const PyArray &self) { return self.array.ndim(); })
-      .def_prop_ro("size", [](const PyArray &self) { return withShape(self.array).size(); })
+      .def_prop_ro("size",
+                   [](const PyArray &self) {
+                     awaitShape(self.array);
+                     return self.array.size();
+                   })
       .def_prop_ro("device", [](const PyArray &self) { return self.array.device(); })
       .def_prop_ro("_writable", [](const PyArray &self) { return self.array.is_writable(); })
       .def_prop_ro("_weak", [](const PyArray &self) { return self.array.is_weak(); })

@@ -106,8 +106,9 @@ private:
   }
 
   void addArray(const Array &array, Role role) {
+    awaitShape(array);
     add(role, array);
-    key << 'A' << &array.device().backend() << array.dtype() << withShape(array).shape();
+    key << 'A' << &array.device().backend() << array.dtype() << array.shape();
   }
 };
 

@@ -31,10 +31,9 @@ std::optional<int64_t> asPosition(nb::handle object) {
 
 } // namespace
 
-const Array &withShape(const Array &array) {
+void awaitShape(const Array &array) {
   if (!array.has_shape())
     compute([&] { return array.size(); });
-  return array;
 }
 
 Subscript::Subscript(nb::handle key, const Array &array) {

@@ -7,8 +7,8 @@
 
 namespace fusec::python {
 
-/// The array, once it has a shape. A wait for that of a selection is made without the GIL.
-const Array &withShape(const Array &array);
+/// Comes before a use of the shape under the GIL, and waits for that of a selection without it.
+void awaitShape(const Array &array);
 
 /// The GIL is needed only to make one.
 class Subscript {

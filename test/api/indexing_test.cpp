@@ -63,7 +63,7 @@ TEST(Indexing, AnIndexOutOfItsOwnRangeLandsNowhere) {
     EXPECT_TRUE(faults([&] { return x(asarray({1}), asarray({column})); }));
     EXPECT_TRUE(faults([&] {
       x.at(asarray({1}), asarray({column})) = -1;
-      return x;
+      return copy(x);
     }));
     EXPECT_HOLDS(x, tabulate(12, [](int64_t i) { return i; }));
   }

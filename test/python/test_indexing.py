@@ -18,7 +18,7 @@ ARRAYS = {
 
 # One case a line, whose last statement is the result. Each of these is traced once.
 TRACED = """
-a[a > 0], a[:, v > 0], t[..., a < 0], t[1, a[:, 0] > 1], t[0, :, v > 0], a[a > 99], a[:0][a[:0] > 0]
+a[a > 0], a[:, v > 0], t[..., a < 0], t[1, a[:, 0] > 1], t[0, :, v > 0], a[a > 99]
 a[True], a[:, False], a[0, 0][a[0, 0] > 0], v[[True, False, True, True]], t[None, :, a > 3, None]
 np.sqrt(a[a > 0]) + t[0][a > 0], (a[i[:3] > 0] * v).astype(np.int8), np.where(v[u > 0] > 0, 1, 2)
 a[a > 0].sum(), v[u > 0].prod(), u[u > 0].min(), t[t > 3].max(), np.count_nonzero(a[a < 3])
@@ -27,17 +27,20 @@ u[u > 0].sum(dtype=np.uint8), (v[v > 0] > 1).all(), (v[v < 0] > 1).any(), t[:, a
 a[a > 0] **= 2; t[t > 5] //= 2; v[v < 0] = 9; a.T[u > 1] = [1, 2, 3]; t[:, a > 2] -= 1; a, t, v
 a[a < 0] = v[:3]; t[:, i[:3] > 0] = t[:, :2] * 2; u[u > 9] = u[:0]; v[True] = 2; a, t, u, v
 np.nonzero(a > 2), t[0].nonzero(), np.where(u), np.flatnonzero(a), np.argwhere(t % 5 == 0)
-np.argwhere(v[0]), np.compress(u, a, 1), a.compress([0, 1]), np.extract(a > 2, t[0]), np.nonzero(v[:0])
+np.compress(u, a, 1), a.compress([0, 1]), np.extract(a > 2, t[0])
+np.argwhere(v[0]), np.nonzero(v[:0]), a[:0][a[:0] > 0], v.take([]), np.take(v, 1)
 a[i], a[:, u], a[i, u], a[i[:, None], u], t[[0, 1], :, [1, 2]], t[0, :, i], t[..., i, None], a[[]]
 t[:, i, ..., u], t[i[1], ..., u], a[range(2)], a[(0, 1), 2], a[np.ix_([2, 0], u)], a[i[0], u[0]]
 a[i] = t[0, 0, :, None]; v[u] = [5, 6, 7, 8]; t[0, i, u] += 100; t[:, :, [0, 0]] = [1, 2]; a, v, t
 a.T[u, i] = -v; t[::-1, [[0], [2]], [1, 3]] *= -1; v[[]] = 1; u[u] = u[::-1]; a, t, v, u
-np.take(a, i), a.take(u * 5, 1, mode="wrap"), np.take(v, i * 3, mode="clip"), np.take(v, 1), v.take([])
-np.put(a.T, u, [1, 2]); v.put(9, 3, mode="clip"); np.put_along_axis(t, t[..., :1] % 3, -1, 2); a, v, t
-np.add.at(v, i, 1); np.add.at(a, (i, u), v); np.subtract.at(t, (0, i), u); np.add.at(u, u > 0, 2); a, t, u, v
+np.take(a, i), a.take(u * 5, 1, mode="wrap"), np.take(v, i * 3, mode="clip")
+np.put(a.T, u, [1, 2]); v.put(9, 3, mode="clip"); a, v
+np.put_along_axis(t, t[..., :1] % 3, -1, 2); np.add.at(u, u > 0, 2); t, u
+np.add.at(v, i, 1); np.add.at(a, (i, u), v); np.subtract.at(t, (0, i), u); a, t, v
 np.minimum.at(v, u, a[1]); np.maximum.at(a, (slice(None), i), v); np.add.at(t, 0, 1); a, t, v
 np.add.accumulate(u), np.maximum.accumulate(a, 1), np.multiply.accumulate(i, dtype=np.int8)
-np.histogram(a, 3), np.histogram(v, 2, (0, 9), weights=v), np.histogram(t[t > 3], 4, (0, 20), True)
+np.histogram(a, 3), np.histogram(v, 2, (0, 9), weights=v)
+np.histogram(t[t > 3], 4, (0, 20), True)
 np.histogram(a, [-2, 0, 2.5, 9]), np.histogram(u, u[:2] * [0, 3], weights=i), np.histogram(v[:0], 2)
 """
 # These need a size that depends on the data.
@@ -190,7 +193,7 @@ def test_a_function_that_needs_a_length_gives_a_new_one_at_each_call():
             return None
 
     assert [count(fusec.arange(4) - k) for k in range(3)] == [3, 2, 1]
-    with pytest.raises(fusec.Error, match="depends on the data.*cannot be compiled"):
+    with pytest.raises(fusec.Error, match=r"depends on the data.*cannot be compiled"):
         count.compile(fusec.Spec(4), arch="sm_90")
 
 
