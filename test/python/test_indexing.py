@@ -48,7 +48,8 @@ UNTRACED = """
 len(a[a > 0]), a[a > 0][::-1], np.concatenate([v[v > 0], v]), a[a > 0].argmax(), a[i[i > 0]]
 t[[True, False], :, v > 2], t[[0, 1], a == a.max()], a[a[:, 0] > 1, i[:2]], a[np.ix_(i[:3] > 0, u)]
 a[np.where(a < 0)] = 0; v[v > 2] = v[v < 2]; s = t[t > 20]; s[0] = 0; a, v, s, t
-np.bincount(u), np.bincount(u, v, 6), np.bincount(u[u > 9]), np.bincount(v > 0), np.bincount(t[t < 3])
+np.bincount(u), np.bincount(u, v, 6), np.bincount(u[u > 9]), np.bincount(v > 0)
+np.bincount(t[t < 3], t[t < 3]), np.bincount([])
 np.repeat(v, u), a.repeat([2, 0, 1], 0), np.repeat(a, u[0], 1), np.repeat(v, u * 0)
 """
 

@@ -1,4 +1,5 @@
 # The types of the C++ module, with the members that _methods.py adds to Array.
+# ruff: noqa: F403
 
 import enum
 import os
@@ -19,11 +20,11 @@ from . import (
     _reductions,
     _views,
 )
-from ._core_linear import *
-from ._core_random import *
-from ._core_ordering import *
-from ._core_scans import *
 from ._core_indexing import *
+from ._core_linear import *
+from ._core_ordering import *
+from ._core_random import *
+from ._core_scans import *
 
 _Device: TypeAlias = Device | str | None
 _Shape: TypeAlias = Sequence[int]
