@@ -6,7 +6,9 @@
 
 namespace fusec::compiler {
 
-/// For a fusion whose one op is a fuse.gemm. `arenaBytes` grows by any scratch that it needs.
-rt::Step libraryStep(Workspace &workspace, fuse::FusionOp fusion, int64_t &arenaBytes);
+/// For a fusion that calls a library, and whose memory is planned. `arenaBytes` grows by any
+/// scratch that it needs.
+rt::Step libraryStep(Workspace &workspace, fuse::FusionOp fusion, const rt::Target &target,
+                     int64_t &arenaBytes);
 
 } // namespace fusec::compiler

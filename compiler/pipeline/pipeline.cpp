@@ -4,6 +4,7 @@
 
 #include "compiler/analysis/layouts.h"
 #include "compiler/pipeline/kernels.h"
+#include "compiler/pipeline/library_steps.h"
 #include "compiler/pipeline/stages.h"
 #include "compiler/pipeline/steps.h"
 #include "compiler/schedule/schedule.h"
@@ -37,7 +38,7 @@ void checkTarget(const rt::Target &target) {
     rt::usageError("sm_{} is too old: fusec needs sm_70 or later.", target.arch);
 }
 
-/// The launches of one fusion. Their `kernel` is a position in a KernelSet.
+/// The steps of one fusion. The `kernel` of a launch is a position in a KernelSet.
 struct Scheduled {
   fuse::FusionOp fusion;
   std::vector<rt::Step> steps;
@@ -48,6 +49,10 @@ std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelS
   unit.advanceTo(Stage::Planned);
   std::vector<Scheduled> all;
   for (auto fusion : unit.function().getOps<fuse::FusionOp>()) {
+    if (callsLibrary(fusion)) {
+      all.push_back({fusion, {libraryStep(unit.workspace, fusion, target, arenaBytes)}});
+      continue;
+    }
     mlir::FailureOr<Schedule> schedule = scheduleFusion(fusion, target);
     unit.workspace.check(schedule);
     arenaBytes = std::max(arenaBytes, schedule->arenaBytes);
@@ -75,6 +80,10 @@ void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
   llvm::DenseMap<const rt::Kernel *, int> positions;
   llvm::SmallPtrSet<const KernelSet::Entry *, 4> reported;
   for (auto &[fusion, steps] : all) {
+    if (callsLibrary(fusion)) {
+      llvm::append_range(plan.steps, steps);
+      continue;
+    }
     auto broken = llvm::find_if(steps, [&](rt::Step &step) { return !entryOf(step).kernel; });
     if (broken != steps.end()) {
       const KernelSet::Entry &entry = entryOf(*broken);

@@ -20,6 +20,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
 
 void registerPasses() {
   registerSimplifyPasses();
+  mlir::registerPass([] { return createLowerMatmulPass(); });
   mlir::registerPass([] { return createOnePassPass(); });
   mlir::registerPass([] { return createPlaceUpdatesPass(); });
   mlir::registerPass([] { return createFormFusionsPass(); });

@@ -52,6 +52,7 @@ mlir::LogicalResult Unit::enter(Stage stage) {
   if (stage == Stage::Simplified) {
     addSimplifyPasses(passes);
   } else if (stage == Stage::Fused) {
+    passes.addPass(createLowerMatmulPass(target));
     passes.addPass(createOnePassPass(target));
     passes.addPass(createPlaceUpdatesPass(target));
     passes.addPass(createFormFusionsPass(target));

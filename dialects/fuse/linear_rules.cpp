@@ -41,7 +41,7 @@ Checked<ArraySpec> GemmOp::infer(Adaptor op) {
   ArrayRef<int64_t> sizes = op.getSizes();
   if (sizes.size() != kGemmNumbers || *llvm::min_element(sizes) < 1)
     return Fault{"takes four positive sizes, not " + shapeText(sizes) + "."};
-  int64_t batches = sizes[0], rows = sizes[1], columns = sizes[2], depth = sizes[3];
+  auto [batches, rows, columns, depth] = sizesOf(sizes);
   if (!liesWithin(op.getLeft(), op.getLeftView(), {batches, rows, depth}) ||
       !liesWithin(op.getRight(), op.getRightView(), {batches, depth, columns}))
     return Fault{"takes views of four numbers, none negative, that stay within their operands."};

@@ -32,7 +32,21 @@ inline Checked<Shape> matmulShape(ShapeRef left, ShapeRef right) {
     shape.push_back(left[left.size() - 2]);
   if (right.size() > 1)
     shape.push_back(right.back());
-  return checkShape(shape);
+  // The terms of the sums are an array too, though they are never stored.
+  Shape terms = *batch;
+  terms.insert(terms.end(), {left.size() > 1 ? left[left.size() - 2] : 1, left.back(),
+                             right.size() > 1 ? right.back() : 1});
+  if (!checkShape(terms))
+    return refuse("have too many axes or elements to be multiplied.");
+  return shape;
 }
+
+/// For each batch, a matrix of `rows` by `depth` times one of `depth` by `columns`.
+struct ProductSizes {
+  int64_t batches, rows, columns, depth;
+};
+
+/// From the `sizes` of a fuse.gemm.
+inline ProductSizes sizesOf(ShapeRef sizes) { return {sizes[0], sizes[1], sizes[2], sizes[3]}; }
 
 } // namespace fusec::fuse

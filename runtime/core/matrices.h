@@ -7,6 +7,8 @@ namespace fusec::rt {
 
 /// Libraries count extents and distances between rows in 32 bits.
 inline constexpr int64_t kMaxBlasExtent = (int64_t{1} << 31) - 1;
+/// cuBLASLt gives each batch a layer of its grid.
+inline constexpr int64_t kMaxBlasBatches = 65535;
 
 /// Whether the rows, or else the columns, are dense and follow one another without overlap.
 constexpr bool isBlasLayout(int64_t rows, int64_t columns, int64_t rowStride,

@@ -103,7 +103,7 @@ private:
     const auto &[dtype, batches, rows, columns, depth] =
         std::tie(product.dtype, product.batches, product.rows, product.columns, product.depth);
     if (!is_float(dtype) || std::min({batches, rows, columns, depth}) < 1 ||
-        batches > kMaxBlasExtent)
+        batches > kMaxBlasBatches)
       usageError("a matrix product has {} batches of {} by {} by {} in {}", batches, rows, columns,
                  depth, name(dtype));
     validate(product.left, dtype, {batches, rows, depth});

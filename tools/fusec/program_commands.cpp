@@ -35,6 +35,7 @@ Json describe(const Program &program) {
     json["results"].push_back(typeOf(result));
   for (const Program::Step &step : program.steps())
     json["steps"].push_back({{"kernel", step.kernel},
+                             {"library", step.library},
                              {"computes", step.computes},
                              {"schedule", step.schedule},
                              {"grid", step.grid},

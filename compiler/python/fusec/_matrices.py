@@ -1,20 +1,19 @@
-"""Diagonals, triangles and the small products of vectors."""
+"""Diagonals, triangles and outer products."""
 
 from typing import Any
 
 from . import _core
 from . import _pointwise as table
-from ._arguments import ArrayLike, DeviceLike, DTypeLike, fail, integer
+from ._arguments import ArrayLike, DeviceLike, DTypeLike, axes, fail, integer
 from ._convert import asarray
 from ._core import Array
 from ._creation import arange, full
 from ._elementwise import where
-from ._joining import pad, stack
-from ._views import moveaxis, ravel
+from ._joining import pad
+from ._views import ravel
 
 __all__ = [
-    "cross", "diag", "diagonal", "eye", "fill_diagonal", "identity", "inner", "outer", "trace",
-    "tri", "tril", "triu", "vecdot",
+    "diag", "diagonal", "eye", "fill_diagonal", "identity", "outer", "trace", "tri", "tril", "triu",
 ]  # fmt: skip
 
 
@@ -58,12 +57,7 @@ def triu(m: ArrayLike, k: int = 0) -> Array:
 
 def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A copy, where NumPy gives a read-only view."""
-    x, offset = moveaxis(a, (axis1, axis2), (-2, -1)), integer(offset)
-    *outer, rows, columns = x.shape
-    row, column = max(-offset, 0), max(offset, 0)
-    count = max(min(rows - row, columns - column), 0)
-    flat = _core.reshape(x, (*outer, rows * columns))
-    return _core.copy(flat[..., row * columns + column :: columns + 1][..., :count])
+    return _core.diagonal(asarray(a), integer(offset), *axes((axis1, axis2)))
 
 
 def diag(v: ArrayLike, k: int = 0) -> Array:
@@ -92,27 +86,3 @@ def trace(
 
 def outer(a: ArrayLike, b: ArrayLike, out: Any = None) -> Array:
     return table.multiply.outer(ravel(a), ravel(b), out=out)
-
-
-def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
-    a, b = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
-    if a.shape[-1] != b.shape[-1]:
-        fail(f"vecdot: the vectors have lengths {a.shape[-1]} and {b.shape[-1]}.")
-    products = a * b
-    return products.sum(-1, products.dtype)
-
-
-def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
-    u, v = asarray(a), asarray(b)
-    if u.ndim == 0 or v.ndim == 0:
-        return table.multiply(u, v)
-    return vecdot(u[(..., *(None,) * (v.ndim - 1), slice(None))], v)
-
-
-def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> Array:
-    u, v = moveaxis(a, axis, -1), moveaxis(b, axis, -1)
-    if (u.shape[-1], v.shape[-1]) != (3, 3):
-        fail(f"cross: the vectors have lengths {u.shape[-1]} and {v.shape[-1]}, not 3.")
-    u, v = u[None], v[None]
-    parts = [u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return moveaxis(stack(parts, -1)[0], -1, axis)
