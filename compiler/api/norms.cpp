@@ -17,8 +17,7 @@ namespace {
 class Magnitudes {
 public:
   explicit Magnitudes(const Array &x) {
-    const bool counts = is_integer(x.dtype()) || x.dtype() == DType::Bool;
-    values = abs(counts ? astype(x, DType::Float64) : x);
+    values = abs(is_float(x.dtype()) || is_complex(x.dtype()) ? x : astype(x, DType::Float64));
     dtype_ = values.dtype();
     values = astype(values, fuse::computeType(dtype_));
   }

@@ -161,13 +161,14 @@ def _is_like_array(other: object) -> bool:
     )
 
 
+# The package attaches these to Array with the rest.
 _methods._MEMBERS.update(
     __matmul__=lambda x, other: matmul(x, other) if _is_like_array(other) else NotImplemented,
     __rmatmul__=lambda x, other: matmul(other, x) if _is_like_array(other) else NotImplemented,
     __imatmul__=_multiply_in_place,
     dot=dot,
 )
-# A name that is not valid text has no counterpart in C++.
+# NVIDIA's packages may hold cuBLASLt. A name that is not valid text cannot be passed to C++.
 _core.set_package_folders(
     [path for path in sys.path if isinstance(path, str) and path.isprintable()]
 )
