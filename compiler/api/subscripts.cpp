@@ -28,8 +28,8 @@ struct Term {
 
   [[nodiscard]] Labels expand(int unnamed) const {
     Labels labels = letters;
-    for (char label = 0; label < unnamed; ++label)
-      labels.insert(ellipsis, 1, label);
+    for (int label = 0; label < unnamed; ++label)
+      labels.insert(ellipsis, 1, static_cast<char>(label));
     return labels;
   }
 

@@ -59,11 +59,12 @@ template <int VectorBytes, class Real>
   using Vector [[gnu::vector_size(VectorBytes), gnu::may_alias]] = Real;
   const auto *columns = reinterpret_cast<const Vector *>(right);
   Vector patch[kPatchRows][kPatchVectors] = {};
-  for (int64_t step = 0; step < depth; ++step, left += kPatchRows, columns += kPatchVectors)
+  for (int64_t step = 0; step < depth; ++step, left += kPatchRows, columns += kPatchVectors) {
 #pragma GCC unroll kPatchRows
     for (int64_t row = 0; row < kPatchRows; ++row)
       for (int64_t vector = 0; vector < kPatchVectors; ++vector)
         patch[row][vector] += left[row] * columns[vector];
+  }
 #pragma GCC unroll kPatchRows
   for (int64_t row = 0; row < kPatchRows; ++row)
     for (int64_t vector = 0; vector < kPatchVectors; ++vector)

@@ -18,7 +18,7 @@ struct FakeBlas {
   int searches = 0;
   /// What the last search was asked for.
   std::map<rt::lt::PreferenceAttribute, uint64_t> preferences;
-  rt::lt::ComputeType computeType{};
+  rt::lt::ComputeType computeType = rt::lt::ComputeType::Float32;
   /// Those of the last product.
   void *stream = nullptr;
   void *workspace = nullptr;

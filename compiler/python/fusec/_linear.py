@@ -49,7 +49,7 @@ def refuse(call: str, missing: str, counterpart: str) -> NoReturn:
     """For what is left to other libraries."""
     fail(
         f"{call}: fusec has no {missing}. Share the array with CuPy, PyTorch or NumPy through "
-        f"DLPack, which copies nothing: fusec.from_dlpack(cupy.{counterpart}(cupy.from_dlpack(x))).",
+        f"DLPack, with no copy: fusec.from_dlpack(cupy.{counterpart}(cupy.from_dlpack(x))).",
         UnsupportedError,
     )
 
