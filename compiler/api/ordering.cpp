@@ -2,6 +2,7 @@
 #include "fusec/ordering.h"
 
 #include "compiler/api/call.h"
+#include "compiler/api/positions.h"
 #include "compiler/api/storage.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
@@ -24,7 +25,7 @@ constexpr int64_t kMostCompared = 32;
 
 Array sortAlong(const Operand &operand, int axis, Order order, bool positions) {
   const Array x = api::arrayOf(operand);
-  const int64_t along = api::resolveAxes(axis, x.ndim()).front();
+  const int along = api::resolveAxis(axis, x.ndim());
   compiler::Node op = {.opcode = Opcode::Sort,
                        .dtype = positions ? DType::Int64 : x.dtype(),
                        .shape = x.shape(),
@@ -100,7 +101,7 @@ Array lexsort(const std::vector<Array> &keys, int axis, Location here) {
 TopK top_k(const Operand &x, int64_t k, int axis, Order order) {
   const api::Call call("top_k", x);
   const Array source = api::arrayOf(x);
-  const int64_t along = api::resolveAxes(axis, source.ndim()).front();
+  const int along = api::resolveAxis(axis, source.ndim());
   const int64_t length = source.shape()[along];
   if (k < 0 || k > length)
     fail("k is {}, but must be from 0 to {}, the length of axis {}.", k, length, axis);

@@ -2,6 +2,7 @@
 #include "fusec/scans.h"
 
 #include "compiler/api/call.h"
+#include "compiler/api/positions.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
@@ -19,7 +20,7 @@ using fuse::ReduceKind;
 Array cumulate(ReduceKind kind, const Operand &operand, int axis,
                const CumulativeOptions &options = {}) {
   Array x = api::arrayOf(operand);
-  const int64_t along = api::resolveAxes(axis, x.ndim()).front();
+  const int along = api::resolveAxis(axis, x.ndim());
   // The identity goes in before the scan, where it fuses as any producer does.
   if (options.include_initial) {
     std::vector<std::pair<int64_t, int64_t>> widths(x.ndim());
@@ -78,7 +79,7 @@ void checkCombiner(const compiler::Graph &graph) {
 
 std::shared_ptr<const compiler::Graph> traceCombiner(const Combiner &combine,
                                                      const std::vector<Array> &members) {
-  const api::Tracer tracer(api::Tracer::Mode::Plain);
+  api::Tracer tracer(api::Tracer::Mode::Combiner);
   std::vector<ValuePtr> parameters;
   std::array<std::vector<Array>, 2> tuples;
   for (std::vector<Array> &tuple : tuples) {
@@ -105,8 +106,6 @@ std::shared_ptr<const compiler::Graph> traceCombiner(const Combiner &combine,
            name(results[i].dtype()), i, name(members[i].dtype()));
     values.push_back(api::read(results[i]));
   }
-  if (!tracer.captures().empty())
-    fail("the function uses an array from outside. Add it to the arrays that are scanned.");
   api::Walk walk(api::Walk::HostScalars::Entered);
   for (const std::vector<ValuePtr> *roots : {&parameters, &values})
     for (const ValuePtr &root : *roots)
@@ -124,7 +123,7 @@ std::vector<Array> scan(const Combiner &combine, const std::vector<Operand> &ope
                         Wanted wanted) {
   const std::vector<Array> members = membersOf(operands);
   Shape shape = members.front().shape();
-  const int64_t along = api::resolveAxes(axis, shape.size()).front();
+  const int along = api::resolveAxis(axis, members.front().ndim());
   if (wanted == Wanted::Last && std::exchange(shape[along], 1) == 0)
     fail("axis {} of shape {} is empty, and the function has no identity.", axis,
          fuse::shapeText(members.front().shape()));

@@ -198,6 +198,10 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
   std::vector<Tracer::Input> scalars;
   for (const Tracer::Input &parameter : recording.parameters)
     (parameter.placeholder->onHost ? scalars : inputs).push_back(parameter);
+  for (const Tracer::Drawn &drawn : recording.tracer.drawn()) {
+    scalars.insert(scalars.end(), {drawn.seed, drawn.first});
+    draws_.emplace_back(drawn.source, drawn.count);
+  }
   // What the caller knows each input as, in the body.
   std::vector<StoragePtr> names;
   for (const Tracer::Input &input : inputs)
@@ -257,7 +261,8 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
 
   const Offsets &offsets = recording.tracer.offsets();
   offsets_ = offsets.list();
-  boundsGraph_ = lowerFunction(scalars, offsets.bounds(), Walk::HostScalars::Entered).graph;
+  const auto given = std::span(scalars).first(scalars.size() - 2 * draws_.size());
+  boundsGraph_ = lowerFunction(given, offsets.bounds(), Walk::HostScalars::Entered).graph;
   shifts_ = std::move(lowered.shifts);
   std::erase_if(shifts_, [&](const auto &entry) { return !offsets.owns(entry.second); });
   for (Result &result : results_)
@@ -288,6 +293,9 @@ compiler::Graph Trace::graphAt(const Distances &distances) const {
 }
 
 std::optional<std::vector<Array>> Trace::captured() const {
+  for (const auto &[source, count] : draws_)
+    if (source->abandoned)
+      return std::nullopt;
   std::vector<Array> arrays;
   for (const Capture &capture : captures_) {
     StoragePtr storage = capture.storage.lock();
@@ -321,13 +329,24 @@ std::vector<rt::Parameter> Trace::withScalars(std::vector<rt::Parameter> inputs)
   return inputs;
 }
 
+std::vector<Scalar> Trace::numbersFor(std::span<const Scalar> scalars) const {
+  if (draws_.empty())
+    return runOnHost(hostGraph_, scalars);
+  std::vector<Scalar> arguments(scalars.begin(), scalars.end());
+  for (const auto &[source, count] : draws_) {
+    const Draws::Position first = source->take(count);
+    arguments.insert(arguments.end(), {first.seed, first.draw});
+  }
+  return runOnHost(hostGraph_, arguments);
+}
+
 std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> inputs,
                                              std::span<const Scalar> scalars,
                                              const Distances &distances) const {
   const std::vector<Placed> placed = place(inputs);
   if (!holdsFor(placed))
     return std::nullopt;
-  const std::vector<Scalar> numbers = runOnHost(hostGraph_, scalars);
+  const std::vector<Scalar> numbers = numbersFor(scalars);
   std::vector<Array> outputs;
   if (!graph_.outputs.empty()) {
     Key layouts;

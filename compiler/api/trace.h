@@ -42,6 +42,7 @@ public:
   Trace(const Invocation &invocation, std::vector<Array> &captured);
 
   /// Nothing if the body would now see others: one is gone, or an Array that held it was rebound.
+  /// Likewise if a generator that it drew from is gone.
   [[nodiscard]] std::optional<std::vector<Array>> captured() const;
 
   /// How far each offset is from where it was traced.
@@ -80,16 +81,21 @@ private:
 
   [[nodiscard]] bool holdsFor(std::span<const Placed> inputs) const;
   [[nodiscard]] std::vector<rt::Parameter> withScalars(std::vector<rt::Parameter> inputs) const;
+  /// The outputs of `hostGraph_` for one call, whose draws it takes.
+  [[nodiscard]] std::vector<Scalar> numbersFor(std::span<const Scalar> scalars) const;
   [[nodiscard]] compiler::Graph graphAt(const Distances &distances) const;
 
   Device device_;
   std::vector<Input> inputs_;
   std::vector<Capture> captures_;
+  /// Each generator, and how many draws a call takes from it.
+  std::vector<std::pair<std::shared_ptr<Draws>, uint64_t>> draws_;
   std::vector<Result> results_;
   std::vector<SelectedResult> selected_;
   /// Its arguments are the inputs, and then the last outputs of `hostGraph_`.
   compiler::Graph graph_;
-  /// Arithmetic on scalars. Its arguments are the Scalars of the call.
+  /// Arithmetic on scalars. Its arguments are the Scalars of the call, and then a seed and a first
+  /// draw for each of `draws_`.
   compiler::Graph hostGraph_;
   /// How many of its outputs, the first, are results.
   size_t hostResults_ = 0;

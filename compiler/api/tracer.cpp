@@ -4,11 +4,19 @@
 #include "compiler/api/call.h"
 #include "dialects/fuse/shape_rules.h"
 
+#include <algorithm>
+
 namespace fusec::api {
 namespace {
 
 std::atomic<uint64_t> tracerCount = 0;
 thread_local Tracer *innermost = nullptr;
+
+void refuseCaptureInCombiner() {
+  if (innermost && innermost->mode() == Tracer::Mode::Combiner)
+    fail("the function of a scan uses an array, or an argument of a jit function, from outside. "
+         "Add it to the arrays that are scanned, and return it unchanged.");
+}
 
 } // namespace
 
@@ -30,6 +38,7 @@ Tracer::Input Tracer::makeInput(DType dtype, const Shape &shape, Device device, 
 }
 
 Storage &Tracer::capture(const StoragePtr &outside, bool literal) {
+  refuseCaptureInCombiner();
   if (mode_ == Mode::Standalone)
     fail("the function uses an array of shape {} that is not an argument, and a Program holds no "
          "data. Pass it as an argument.",
@@ -43,7 +52,22 @@ Storage &Tracer::capture(const StoragePtr &outside, bool literal) {
   return *input.storage;
 }
 
+std::vector<ValuePtr> Tracer::draw(const std::shared_ptr<Draws> &source, Device device) {
+  if (mode_ == Mode::Standalone)
+    fail("a Program keeps no count of draws, so it would give the same numbers at every run. Give "
+         "this draw a seed, which may be an argument.");
+  auto drawn = std::ranges::find(drawn_, source, &Drawn::source);
+  if (drawn == drawn_.end()) {
+    auto number = [&] { return makeInput(DType::UInt64, {}, device, true, true); };
+    drawn = drawn_.insert(drawn, {source, number(), number()});
+  }
+  return {
+      drawn->seed.placeholder,
+      makeMap(fuse::MapKind::Add, {}, {drawn->first.placeholder, makeConstant(drawn->count++)})};
+}
+
 void failEscaped() {
+  refuseCaptureInCombiner();
   fail("this array was made while jit traced a function, and has no elements outside that trace. "
        "Return it from the function, or write it to an array with at().");
 }

@@ -1,6 +1,7 @@
 // The state of a thread while it traces a function.
 #pragma once
 
+#include "compiler/api/draws.h"
 #include "compiler/api/offsets.h"
 #include "compiler/api/storage.h"
 
@@ -24,6 +25,13 @@ public:
     /// Whether the function made it from host data, so that only the trace will hold it.
     bool literal = false;
   };
+  /// A generator from which each call takes `count` draws, and stand-ins for their position.
+  struct Drawn {
+    std::shared_ptr<Draws> source;
+    Input seed;
+    Input first;
+    uint64_t count = 0;
+  };
 
   enum class Mode : uint8_t {
     Plain,
@@ -31,6 +39,8 @@ public:
     LiftsNumbers,
     /// For a Program, which is tied to no device and can capture nothing.
     Standalone,
+    /// For the function of a scan, which can capture nothing either.
+    Combiner,
   };
 
   /// While it lives, this thread does not trace.
@@ -56,6 +66,7 @@ public:
   [[nodiscard]] uint64_t id() const { return id_; }
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] const std::vector<Capture> &captures() const { return captures_; }
+  [[nodiscard]] const std::vector<Drawn> &drawn() const { return drawn_; }
   [[nodiscard]] bool sawWrite() const { return sawWrite_; }
   [[nodiscard]] const Offsets &offsets() const { return offsets_; }
   [[nodiscard]] Offsets &offsets() { return offsets_; }
@@ -63,6 +74,8 @@ public:
   Input makeInput(DType dtype, const Shape &shape, Device device, bool weak, bool onHost) const;
   /// The traced storage that stands for `outside`.
   Storage &capture(const StoragePtr &outside, bool literal = false);
+  /// The seed and the number of one more draw, which the host works out at each call.
+  std::vector<ValuePtr> draw(const std::shared_ptr<Draws> &source, Device device);
   void noteWrite() { sawWrite_ = true; }
   /// The error that ended the trace, if a size depended on data. The function may have caught it.
   [[nodiscard]] const std::optional<std::string> &abandonment() const { return abandonment_; }
@@ -74,6 +87,7 @@ private:
   bool sawWrite_ = false;
   std::optional<std::string> abandonment_;
   std::vector<Capture> captures_;
+  std::vector<Drawn> drawn_;
   Offsets offsets_{id_};
   Tracer *outer_;
 };

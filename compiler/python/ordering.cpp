@@ -73,12 +73,28 @@ void bindQuantiles(nb::module_ &module) {
   });
 }
 
+/// Gives the values, and then the other members that were asked for, in NumPy's order.
+nb::list findUnique(const PyArray &x, bool index, bool inverse, bool counts,
+                    std::optional<int> axis, bool equalNan) {
+  const Unique found =
+      compute([&] { return unique(x.array, {index, inverse, counts, axis, equalNan}); });
+  nb::list members;
+  for (const auto &[wanted, member] : {std::pair(true, &found.values),
+                                       {index, &found.indices},
+                                       {inverse, &found.inverse_indices},
+                                       {counts, &found.counts}})
+    if (wanted)
+      members.append(wrap(*member));
+  return members;
+}
+
 } // namespace
 
 void bindOrdering(nb::module_ &module) {
   bindSorts(module);
   bindSearches(module);
   bindQuantiles(module);
+  module.def("unique", findUnique);
 }
 
 } // namespace fusec::python

@@ -2,7 +2,7 @@
 
 import numpy
 import pytest
-from support import Counter, assert_same, counts_kernels
+from support import Counter, assert_same, counted, counts_kernels
 
 import fusec
 
@@ -144,6 +144,32 @@ def test_quantiles_of_infinities_of_nothing_and_at_a_traced_share():
     assert numpy.isnan(float(f(fusec.asarray(TIES), 1.5)))
 
 
+@pytest.mark.parametrize("x", [TIES, TIES > 0, SPECIAL, TIES[:, :0], numpy.float32(2)])
+def test_the_unique_functions(x):
+    want = numpy.unique_all(x)
+    got = fusec.unique_all(x)
+    assert got._fields == want._fields
+    assert_same(tuple(got), tuple(want))
+    assert_same(fusec.unique_values(x), want.values)
+    assert_same(tuple(fusec.unique_counts(x)), (want.values, want.counts))
+    assert_same(tuple(fusec.unique_inverse(x)), (want.values, want.inverse_indices))
+    assert_same(fusec.unique(x, True, True, True), numpy.unique(x, True, True, True))
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_unique_slices(axis):
+    x = RNG.integers(0, 2, (20, 3))
+    x = x.T if axis else x
+    assert_same(fusec.unique(x, True, True, True, axis), numpy.unique(x, True, True, True, axis))
+
+
+def test_unique_under_jit_is_traced_once_whatever_its_length():
+    f = counted(lambda x: (*fusec.unique_counts(x), fusec.unique(x).sum()))
+    for x in (TIES, TIES // 3):
+        assert_same(f(fusec.asarray(x)), (*numpy.unique_counts(x), numpy.unique(x).sum()))
+    assert f.traces == 1
+
+
 @pytest.mark.parametrize(
     ("call", "kind", "message"),
     [
@@ -157,7 +183,11 @@ def test_quantiles_of_infinities_of_nothing_and_at_a_traced_share():
         (lambda: fusec.searchsorted(TIES, 1), ValueError, r"one axis, not shape \(3, 6, 11\)"),
         (lambda: fusec.searchsorted([1], 1, "up"), ValueError, "'left' or 'right'"),
         (lambda: fusec.searchsorted([1], 1, sorter=[0, 1]), ValueError, "the sorter has shape"),
-        (lambda: fusec.quantile(TIES, [0.5, 2]), ValueError, "quantile: q must be from 0 to 1, not 2"),
+        (
+            lambda: fusec.quantile(TIES, [0.5, 2]),
+            ValueError,
+            "quantile: q must be from 0 to 1, not 2",
+        ),
         (lambda: fusec.percentile(TIES, -1), ValueError, "from 0 to 100, not -1"),
         (lambda: fusec.quantile(TIES, 0, method="lower"), NotImplementedError, "method='lower'"),
     ],

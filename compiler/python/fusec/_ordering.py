@@ -19,7 +19,8 @@ from ._ufunc import deliver
 
 __all__ = [
     "argpartition", "argsort", "digitize", "isin", "lexsort", "median", "partition", "percentile",
-    "quantile", "searchsorted", "sort", "top_k",
+    "quantile", "searchsorted", "sort", "top_k", "unique", "unique_all", "unique_counts",
+    "unique_inverse", "unique_values",
 ]  # fmt: skip
 
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable", "introselect")
@@ -28,6 +29,23 @@ _KINDS = ("quicksort", "mergesort", "heapsort", "stable", "introselect")
 class TopKResult(NamedTuple):
     values: Array
     indices: Array
+
+
+class UniqueAllResult(NamedTuple):
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
+
+
+class UniqueCountsResult(NamedTuple):
+    values: Array
+    counts: Array
+
+
+class UniqueInverseResult(NamedTuple):
+    values: Array
+    inverse_indices: Array
 
 
 def _along(name: str, a: ArrayLike, axis: int | None, kind: str | None = None) -> tuple[Array, int]:
@@ -155,3 +173,40 @@ def percentile(
 ) -> Array:
     _require_linear("percentile", method)
     return deliver(_core.percentile(asarray(a), q, optional_axes(axis), bool(keepdims)), out)
+
+
+def unique(
+    ar: ArrayLike,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    """The distinct elements, ascending. Their number is awaited as the length of `x[mask]` is."""
+    wanted = bool(return_index), bool(return_inverse), bool(return_counts)
+    along = None if axis is None else axes([axis])[0]
+    found = _core.unique(asarray(ar), *wanted, along, bool(equal_nan))
+    return tuple(found) if any(wanted) else found[0]
+
+
+# In the array API's functions, each NaN is distinct.
+
+
+def unique_values(x: ArrayLike, /) -> Array:
+    values: Array = unique(x, equal_nan=False)
+    return values
+
+
+def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
+    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
+
+
+def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
+    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
+
+
+def unique_all(x: ArrayLike, /) -> UniqueAllResult:
+    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))

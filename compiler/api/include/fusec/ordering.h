@@ -42,7 +42,8 @@ Array quantile(const Operand &x, const Operand &q, const Axes &axes = {}, KeepDi
 Array percentile(const Operand &x, const Operand &q, const Axes &axes = {}, KeepDims keep = {});
 Array median(const Operand &x, const Axes &axes = {}, KeepDims keep = {});
 
-// The distinct elements of an array, ascending. Each NaN is distinct, and the two zeros are not.
+// The distinct elements of an array, ascending. Their number is awaited as the length of `x(mask)`
+// is. The two zeros are one value. Each NaN is distinct, except in `unique`.
 
 struct Unique {
   Array values;
@@ -58,6 +59,8 @@ struct UniqueOptions {
   bool return_index = false;
   bool return_inverse = false;
   bool return_counts = false;
+  /// Compares whole slices of this axis, not elements.
+  std::optional<int> axis = {};
   /// Whether all NaNs are one value, as in NumPy's `unique`.
   bool equal_nan = true;
 };
