@@ -58,6 +58,7 @@ struct Generator::State {
   std::shared_ptr<api::Draws> draws = std::make_shared<api::Draws>();
   /// A seed that the host may not know, which stands in for that of `draws`.
   std::optional<Array> seed;
+  /// Whether it was given a seed of either sort.
   bool seeded = false;
   /// The Tracer that it was made under, or 0.
   uint64_t trace = 0;

@@ -55,14 +55,15 @@ std::vector<Array> membersOf(const std::vector<Operand> &operands) {
   std::vector<Array> members;
   for (const Operand &operand : operands) {
     const Array own = api::arrayOf(operand);
+    if (operand.array() && !own.is_weak()) {
+      members.push_back(broadcast_to(own, shape));
+      continue;
+    }
     const auto like = std::ranges::find_if(dtypes, [&](DType dtype) {
       return is_float(dtype) == is_float(own.dtype()) &&
              is_integer(dtype) == is_integer(own.dtype());
     });
-    const bool adopts = (operand.number() || own.is_weak()) && like != dtypes.end();
-    members.push_back(operand.number() || own.is_weak()
-                          ? full(shape, operand, adopts ? *like : own.dtype(), device)
-                          : broadcast_to(own, shape));
+    members.push_back(full(shape, operand, like == dtypes.end() ? own.dtype() : *like, device));
   }
   return members;
 }
@@ -91,7 +92,7 @@ std::shared_ptr<const compiler::Graph> traceCombiner(const Combiner &combine,
   }
   const std::vector<Array> results = [&] {
     const api::Call::Suspension suspension;
-    return combine(tuples[0], tuples[1]);
+    return combine.apply(tuples[0], tuples[1]);
   }();
   if (results.size() != members.size())
     fail("the function must return one element for each of the {} arrays, not {}.", members.size(),
@@ -151,12 +152,6 @@ std::vector<Array> scan(const Combiner &combine, const std::vector<Operand> &ope
   return results;
 }
 
-Combiner onSingles(const std::function<Array(Array, Array)> &combine) {
-  return [&](std::vector<Array> earlier, std::vector<Array> later) {
-    return std::vector{combine(earlier.front(), later.front())};
-  };
-}
-
 } // namespace
 
 Array cumulative_sum(const Operand &x, int axis, const CumulativeOptions &options) {
@@ -189,16 +184,6 @@ std::vector<Array> associative_reduce(const Combiner &combine, const std::vector
                                       int axis, Location here) {
   const api::Call call("associative_reduce", here);
   return scan(combine, arrays, axis, Wanted::Last);
-}
-
-Array associative_scan(const std::function<Array(Array, Array)> &combine, const Array &x, int axis,
-                       bool reverse, Location here) {
-  return associative_scan(onSingles(combine), std::vector<Operand>{x}, axis, reverse, here).front();
-}
-
-Array associative_reduce(const std::function<Array(Array, Array)> &combine, const Array &x,
-                         int axis, Location here) {
-  return associative_reduce(onSingles(combine), std::vector<Operand>{x}, axis, here).front();
 }
 
 } // namespace fusec

@@ -15,13 +15,13 @@ nb::list wrapAll(std::vector<Array> arrays) {
 
 /// `combine` takes two lists of scalars, and returns one.
 Combiner toCombiner(nb::handle combine) {
-  return [combine](std::vector<Array> earlier, std::vector<Array> later) {
+  return {[combine](std::vector<Array> earlier, std::vector<Array> later) {
     const WithGil held;
     std::vector<Array> results;
     for (const nb::handle result : combine(wrapAll(std::move(earlier)), wrapAll(std::move(later))))
       results.push_back(toArray(result));
     return results;
-  };
+  }};
 }
 
 std::vector<Operand> toOperands(const nb::list &objects) {

@@ -149,8 +149,16 @@ def test_the_members_of_a_scan_share_a_kernel_with_their_producers_and_consumers
         (lambda x: fusec.associative_scan(x, fusec.add), TypeError, "takes a function first"),
         (lambda x: fusec.associative_scan(compose, ()), ValueError, "no arrays"),
         (lambda x: fusec.associative_scan(compose, (x, x.T)), ValueError, "do not broadcast"),
-        (lambda x: fusec.associative_scan(lambda p, q: p[0], (x, x)), ValueError, "2 arrays, not 1"),
-        (lambda x: fusec.associative_scan(fusec.divide, x), TypeError, "float64 for array 0.*astype"),
+        (
+            lambda x: fusec.associative_scan(lambda p, q: p[0], (x, x)),
+            ValueError,
+            "2 arrays, not 1",
+        ),
+        (
+            lambda x: fusec.associative_scan(fusec.divide, x),
+            TypeError,
+            "float64 for array 0.*astype",
+        ),
         (lambda x: fusec.associative_reduce(fusec.add, x[:, :0]), ValueError, "no identity"),
         (
             lambda x: fusec.associative_scan(lambda p, q: fusec.stack([p, q]).sum(), x),

@@ -1,4 +1,4 @@
-"""Sorting, and what follows from it. Every sort is stable, and puts NaN last in either direction."""
+"""Sorting, and what follows from it. Each sort is stable, with NaN last in either direction."""
 
 from typing import Any, NamedTuple
 

@@ -15,8 +15,8 @@ from ._views import broadcast_shapes
 from .exceptions import DTypeError, MissingNameError
 
 __all__ = [
-    "Generator", "choice", "default_rng", "exponential", "integers", "normal", "permutation", "rand",
-    "randint", "randn", "random", "seed", "shuffle", "standard_normal", "uniform",
+    "Generator", "choice", "default_rng", "exponential", "integers", "normal", "permutation",
+    "rand", "randint", "randn", "random", "seed", "shuffle", "standard_normal", "uniform",
 ]  # fmt: skip
 
 _Size: TypeAlias = Integers | None

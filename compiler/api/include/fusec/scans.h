@@ -25,7 +25,9 @@ Array cumulative_max(const Operand &x, int axis = -1);
 /// An associative function, which need not be commutative, of an earlier and a later tuple of
 /// single elements. It runs once, on placeholders, and may use elementwise functions, casts and
 /// numbers. Each member of its result has the dtype of that member of its arguments.
-using Combiner = std::function<std::vector<Array>(std::vector<Array>, std::vector<Array>)>;
+struct Combiner {
+  std::function<std::vector<Array>(std::vector<Array>, std::vector<Array>)> apply;
+};
 
 /// Element `i` of the results combines elements 0 to `i` of `arrays`, which broadcast. With
 /// `reverse`, the scan runs from the end of the axis, so that "earlier" means nearer to the end.
@@ -36,14 +38,8 @@ std::vector<Array> associative_scan(const Combiner &combine, const std::vector<O
 std::vector<Array> associative_reduce(const Combiner &combine, const std::vector<Operand> &arrays,
                                       int axis = -1, Location here = Location::current());
 
-// The same two on one array, with a function of two Arrays.
-
-Array associative_scan(const std::function<Array(Array, Array)> &combine, const Array &x,
-                       int axis = -1, bool reverse = false, Location here = Location::current());
-Array associative_reduce(const std::function<Array(Array, Array)> &combine, const Array &x,
-                         int axis = -1, Location here = Location::current());
-
-// And on a std::array of them, with a function of two such. This is h[i] = a[i] * h[i - 1] + b[i]:
+// The same two on a std::array of Arrays, or on one Array, with a function of two such.
+// This is h[i] = a[i] * h[i - 1] + b[i]:
 //
 //   auto [gain, h] = associative_scan(
 //       [](auto l, auto r) { return std::array{l[0] * r[0], r[0] * l[1] + r[1]}; },
@@ -60,11 +56,18 @@ std::array<Array, N> toTuple(std::vector<Array> members) {
 
 template <size_t N, class Function>
 Combiner onTuples(Function &combine) {
-  return [&](std::vector<Array> earlier, std::vector<Array> later) {
+  return {[&](std::vector<Array> earlier, std::vector<Array> later) {
     const std::array<Array, N> result =
         combine(toTuple<N>(std::move(earlier)), toTuple<N>(std::move(later)));
     return std::vector(result.begin(), result.end());
-  };
+  }};
+}
+
+template <class Function>
+Combiner onSingles(Function &combine) {
+  return {[&](std::vector<Array> earlier, std::vector<Array> later) {
+    return std::vector<Array>{combine(earlier.front(), later.front())};
+  }};
 }
 
 } // namespace detail
@@ -84,6 +87,20 @@ std::array<Array, N> associative_reduce(Function combine, const std::array<Array
   return detail::toTuple<N>(associative_reduce(detail::onTuples<N>(combine),
                                                std::vector<Operand>(arrays.begin(), arrays.end()),
                                                axis, here));
+}
+
+template <class Function>
+Array associative_scan(Function combine, const Array &x, int axis = -1, bool reverse = false,
+                       Location here = Location::current()) {
+  return associative_scan(detail::onSingles(combine), std::vector<Operand>{x}, axis, reverse, here)
+      .front();
+}
+
+template <class Function>
+Array associative_reduce(Function combine, const Array &x, int axis = -1,
+                         Location here = Location::current()) {
+  return associative_reduce(detail::onSingles(combine), std::vector<Operand>{x}, axis, here)
+      .front();
 }
 
 } // namespace fusec
