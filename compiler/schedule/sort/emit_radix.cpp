@@ -7,6 +7,7 @@
 //   the block stores the tile in order, so that each digit's keys make one run in memory
 
 #include "compiler/schedule/sort/sort_emitter.h"
+#include "dialects/fuse/emit_pointwise.h"
 #include "dialects/simt/ops.h"
 
 namespace fusec::compiler {
@@ -122,6 +123,11 @@ private:
     return builder.add(table, builder.multiply(digitOf(element), kCounterBytes));
   }
 
+  /// Each counter has a twin that holds the next slot for its keys.
+  Value nextSlots(Value counter) {
+    return builder.shared(builder.subtract(counter, int32(radix.twinDistance)));
+  }
+
   void increment(Value counter) {
     simt::AtomicOp::create(builder, mlir::arith::AtomicRMWKind::addi, int32(1),
                            builder.shared(counter), int32(0), nullptr);
@@ -167,18 +173,13 @@ private:
       return simt::LoadOp::create(builder, indexType(), counts, offset, mask);
     };
     auto sum = [&](Value begin, Value end) {
-      return builder
-          .loop(begin, end, builder.like(end, radix.summed), builder.like(end, 0),
-                [&](Value group, ValueRange running) -> Values {
-                  Value left = builder.subtract(end, group), total = running.front();
-                  Values loaded;
-                  for (int k : llvm::seq(radix.summed))
-                    loaded.push_back(ofGroup(group, k, builder.less(builder.like(left, k), left)));
-                  for (Value count : loaded)
-                    total = builder.add(total, count);
-                  return {total};
-                })
-          .front();
+      auto addBatch = [&](Value group, ValueRange running) -> Values {
+        Value left = builder.subtract(end, group), total = running.front();
+        for (int k : llvm::seq(radix.summed))
+          total = builder.add(total, ofGroup(group, k, builder.less(builder.like(left, k), left)));
+        return {total};
+      };
+      return builder.loop(begin, end, builder.like(end, radix.summed), number({}), addBatch)[0];
     };
     Value group = builder.shiftRight(tile, number(radix.groupBits)), groups = number(radix.groups);
     Value inGroup =
@@ -211,7 +212,8 @@ private:
                     plane(sort.planes.offsets), own);
       place = builder.add(place, counted.total);
       for (int64_t other : llvm::seq(threads / kWarpThreads)) {
-        builder.store(slot, counters, builder.add(own, other * kDigits));
+        builder.store(slot, nextSlots(int32(sort.planes.counters)),
+                      builder.add(own, other * kDigits));
         slot = builder.add(slot, *count++);
       }
     }
@@ -219,24 +221,25 @@ private:
 
   /// The lanes whose counters are not this one's. The work is the same however many there are.
   Value otherLanes(Value counter, Value allLanes) {
-    Values sides;
+    Value others = int32(0);
     for (int bit : llvm::seq(kDigitBits)) {
       Value isClear = builder.negate(builder.bitAnd(counter, int32(kCounterBytes << bit)));
       Value voters = builder.ballot(isClear);
-      // A subtraction becomes one predicated instruction, and an inversion would become two.
-      sides.push_back(builder.select(isClear, builder.subtract(allLanes, voters), voters));
+      // ~x is x * -1 - 1. So it takes one predicated instruction of the idle multipliers, rather
+      // than two of the units that all the rest competes for.
+      Value negated = fuse::emitMap(builder, builder.getLoc(), fuse::MapKind::Multiply,
+                                    DType::UInt32, {voters, allLanes});
+      others = builder.bitOr(others,
+                             builder.select(isClear, builder.subtract(negated, int32(1)), voters));
     }
-    Value others = int32(0);
-    for (Value side : sides)
-      others = builder.bitOr(others, side);
     return others;
   }
 
-  /// The lanes that share a counter take its next slots in order, and the last of them moves it on.
+  /// The lanes that share a counter take the next slots in order, and the last of them moves on.
   Value takeSlot(Value counter, Value allLanes) {
     Value peers = builder.bitXor(otherLanes(counter, allLanes), int32(-1));
     Value earlier = builder.bitXor(builder.shiftLeft(int32(-1), lane), int32(-1));
-    Value later = builder.shiftLeft(int32(-2), lane), next = builder.shared(counter);
+    Value later = builder.shiftLeft(int32(-2), lane), next = nextSlots(counter);
     Value slot = builder.add(builder.load(builder.getI32Type(), next, int32(0)),
                              builder.countBits(builder.bitAnd(peers, earlier)));
     builder.warpBarrier();

@@ -31,11 +31,11 @@ std::string fingerprint(const SortForm &form) {
   const auto &[kernel, key, keys, position, produces, consumes, batch, rows, columns, threads,
                network, radix, planes] = form;
   const auto &[a, b, c] = network;
-  const auto &[d, e, f, g, h, i, j, k, l, m, n, o] = radix;
-  const auto &[p, q, r, s, t] = planes;
+  const auto &[d, e, f, g, h, i, j, k, l, m, n, o, p] = radix;
+  const auto &[q, r, s, t, u] = planes;
   return printed(static_cast<int>(kernel), static_cast<int>(key), keys,
                  position ? itemsize(*position) : 0, produces, consumes, batch, rows, columns,
-                 threads, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t);
+                 threads, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u);
 }
 
 void scheduleSort(const Nest &nest, const CostModel &cost, Schedule &schedule) {

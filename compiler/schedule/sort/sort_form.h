@@ -49,6 +49,8 @@ struct RadixForm {
   Number tileKeys, tiles, groups, groupBits;
   /// Where the pass's digit starts.
   Number shift;
+  /// How many bytes a Scatter's next slots lie before its counters.
+  Number twinDistance;
   /// How many groups' counts a Scatter loads at once to add them up itself; 0 if a Scan has.
   int summed = 0;
 };

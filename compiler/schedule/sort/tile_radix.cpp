@@ -14,8 +14,9 @@ using llvm::Twine;
 /// The keys of a thread. More make longer runs of each digit in a tile, and so fuller sectors.
 constexpr int kFewKeys = 8, kUsualKeys = 16, kManyKeys = 24;
 constexpr int kStoreBatch = 8;
-/// A Scatter always adds up so many groups itself, and loads at most so many at once.
-constexpr int kFewGroups = 4, kGroupBatch = 32;
+/// The counts of so many groups are little beside a tile's keys.
+constexpr int kFewGroups = 4;
+constexpr int kSmallGroupBatch = 8, kLargeGroupBatch = 32;
 
 /// On `cpu`, the longest row that is ranked, and the least that is worth a core's attention.
 constexpr int64_t kMaxRankedColumns = 96, kMinCpuKeys = 1 << 14;
@@ -95,14 +96,24 @@ int keysPerThread(const SortTiler &tiler, int64_t threads) {
   return plenty && registersPerKey(tiler.sort) == 2 ? kManyKeys : kUsualKeys;
 }
 
+/// Every tile reads every group's counts, from the cache, unless a Scan adds them up first.
+int groupsSummedAtOnce(const Passes::Cut &cut, const CostModel &cost) {
+  auto reread = static_cast<double>(cut.rows * cut.tiles * cut.groups() * kTableBytes);
+  if (cut.groups() > kFewGroups && cost.move(reread / 2) > cost.launch())
+    return 0;
+  return cut.groups() <= kLargeGroupBatch ? kSmallGroupBatch : kLargeGroupBatch;
+}
+
 void layOutScatter(SortCall &call, int64_t threads, int64_t tileKeys) {
   SortForm &sort = call.sort();
   int indexBytes = call.form.wide ? 8 : 4;
   // The scan of the digits has its scratch at the start.
   call.share(llvm::alignTo(threads * (kCounterBytes + indexBytes), kTableBytes));
-  // If LLVM knew this start, it would keep each key's digit beside its counter's address, and
-  // spill.
-  sort.planes.counters = call.passed(call.share(threads / simt::kWarpThreads * kTableBytes));
+  // If these two were compiled in, a thread would keep each key's digit and its counter's address
+  // in a register each, from counting until ranking, and spill.
+  int64_t tables = threads / simt::kWarpThreads * kTableBytes;
+  sort.planes.counters = call.passed(call.share(2 * tables) + tables);
+  sort.radix.twinDistance = call.passed(tables);
   sort.planes.offsets.value = call.share(int64_t{kDigits} * indexBytes);
   sort.planes.codes.value = call.share(tileKeys * std::max(4, itemsize(sort.key)));
   sort.planes.positions.value = call.share(sort.position ? tileKeys * itemsize(*sort.position) : 0);
@@ -126,11 +137,7 @@ void tileRadix(SortTiler &tiler) {
   while (cut.groups() > 1 &&
          (cut.rows * cut.groups() > resident || cut.groups() > target.maxBlockThreads))
     cut.groupTiles *= 2;
-  // Every tile reads every group's counts, from the cache, unless a Scan adds them up first.
-  auto reread = static_cast<double>(cut.rows * cut.tiles * cut.groups() * kDigits * 4);
-  int summed = cut.groups() <= kFewGroups                          ? kFewGroups
-               : tiler.cost.move(reread / 2) < tiler.cost.launch() ? kGroupBatch
-                                                                   : 0;
+  int summed = groupsSummedAtOnce(cut, tiler.cost);
 
   // In a single pass, one block could overwrite what another has yet to read.
   int passes = std::max(itemsize(tiler.sort.key), tiler.writesInPlace() ? 2 : 1);
