@@ -147,7 +147,7 @@ TEST(ScheduleSort, PositionsKeepTheOrderOfEqualKeys) {
 
 // In a thread, in a warp, and in a block; on `cpu`, by ranks and by passes.
 TEST(ScheduleSort, RowsOfEachLength) {
-  for (int64_t length : {2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 96, 97, 511, 512, 513, 1023})
+  for (int64_t length : {2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 511, 512, 513, 1023})
     expectSorts(drawKeys({1500 / length + 1, length}, kF32), 1, Wanted::Keys, inNetwork());
   for (int64_t length : {3, 16, 17, 1024})
     expectSorts(drawKeys({1500 / length + 1, length}, kF64), 1, Wanted::Both, inNetwork());

@@ -19,7 +19,7 @@ constexpr int kFewGroups = 4;
 constexpr int kSmallGroupBatch = 8, kLargeGroupBatch = 32;
 
 /// On `cpu`, the longest row that is ranked, and the least that is worth a core's attention.
-constexpr int64_t kMaxRankedColumns = 96, kMinCpuKeys = 1 << 14;
+constexpr int64_t kMaxRankedColumns = 64, kMinCpuKeys = 1 << 14;
 constexpr int kBlocksPerCore = 4;
 
 /// The scratch of a radix sort, and its launches.
