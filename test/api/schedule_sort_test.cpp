@@ -1,4 +1,5 @@
-// The schedules of sorts. Results are compared, bit for bit, with those of std::stable_sort.
+// The schedules of sorts. Results are compared, bit for bit, with those of a stable sort on the
+// host.
 #include "test/api/schedule_support.h"
 
 #include <algorithm>
@@ -68,13 +69,14 @@ Sorted sortOnHostAs(const Array &x, int axis) {
   const int64_t step =
       std::reduce(x.shape().begin() + axis + 1, x.shape().end(), int64_t{1}, std::multiplies());
   Sorted sorted{bits, bits};
+  const auto precedes = [](T a, T b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
   std::vector<int64_t> order(length);
   for (int64_t row = 0; row < x.size() / length; ++row) {
     const int64_t first = row / step * step * length + row % step;
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](int64_t i, int64_t j) {
+    std::ranges::sort(order, [&](int64_t i, int64_t j) {
       const T a = values[first + i * step], b = values[first + j * step];
-      return a < b || (std::isnan(b) && !std::isnan(a));
+      return precedes(a, b) || (!precedes(b, a) && i < j);
     });
     for (int64_t k = 0; k < length; ++k) {
       sorted.keys[first + k * step] = bits[first + order[k] * step];
@@ -249,6 +251,21 @@ TEST(ScheduleSort, ProducersAndConsumersAddNoLaunch) {
                  }));
     EXPECT_HOLDS(out[1], tabulate(2 * length, [&](int64_t i) { return sorted[i] > 9; }));
   }
+}
+
+// A thread's code holds a copy of the producer for each of its keys.
+TEST(ScheduleSort, CostlyProducersTakeSmallerTiles) {
+  const auto churn = [](auto value) {
+    for (int turn = 0; turn < 60; ++turn)
+      value = (value * 5 + turn) & 0x3ff;
+    return value;
+  };
+  const Input x({blockKeys() + 9}, DType::Int16);
+  const Arrays out = run(AllOf(inPasses(2), HasSubstr("each with 8 keys")), {x.array},
+                         [&](const Arrays &in) -> Arrays { return {sort(churn(in[0]))}; });
+  Doubles sorted = tabulate(x.width, [&](int64_t i) { return churn(static_cast<int>(x[i])); });
+  std::ranges::sort(sorted);
+  EXPECT_HOLDS(out[0], sorted);
 }
 
 // The slots beyond a row's end must not be taken for positions.
