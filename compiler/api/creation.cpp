@@ -40,6 +40,12 @@ bool isComplex(const Operand &x) {
   return is_complex(x.array() ? x.array()->dtype() : x.number()->dtype());
 }
 
+Operand partOf(const Operand &x, bool imaginary) {
+  if (const Scalar *number = x.number())
+    return imaginary ? number->imag() : number->real();
+  return imaginary ? imag(x) : real(x);
+}
+
 ValuePtr iota(int64_t count, DType dtype) {
   return api::castTo(
       api::makeValue({.opcode = api::Opcode::Iota, .dtype = DType::Int64, .shape = {count}}),
@@ -169,6 +175,9 @@ Array empty_like(const Operand &x, std::optional<DType> dtype) {
 Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype,
              std::optional<Device> device, Location here) {
   const api::Call call("arange", here);
+  for (const Scalar number : {start, stop, step})
+    if (const std::optional<fuse::Fault> fault = fuse::checkOrdered(number.dtype()))
+      fail(api::Cause::Type, "{}", fault->message);
   const bool whole = !is_float(start.dtype()) && !is_float(stop.dtype()) && !is_float(step.dtype());
   const DType wide = whole ? DType::Int64 : DType::Float64;
   for (Scalar *number : {&start, &stop, &step})
@@ -191,11 +200,11 @@ Array linspace(const Operand &start, const Operand &stop, int64_t count, bool en
     if (!is_complex(dtype))
       fail(api::Cause::Type, "a bound is complex, which {} cannot hold. Ask for a complex dtype.",
            name(dtype));
-    auto spaced = [&](Array (*part)(const Operand &)) {
-      const DeviceScope scope(orDefault(device));
-      return linspace(part(start), part(stop), count, endpoint, real_dtype(dtype), device);
+    auto spaced = [&](bool imaginary) {
+      return linspace(partOf(start, imaginary), partOf(stop, imaginary), count, endpoint,
+                      real_dtype(dtype), device);
     };
-    return complex(spaced(real), spaced(imag));
+    return complex(spaced(false), spaced(true));
   }
   if (count < 0)
     fail("the count cannot be negative, but is {}.", count);

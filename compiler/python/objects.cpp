@@ -56,6 +56,8 @@ std::optional<Scalar> asNumber(nb::handle object) {
   PyObject *raw = object.ptr();
   if (PyFloat_CheckExact(raw))
     return PyFloat_AsDouble(raw);
+  if (PyComplex_CheckExact(raw))
+    return std::complex<double>(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw));
   if (PyBool_Check(raw))
     return raw == Py_True;
   if (!PyLong_CheckExact(raw))

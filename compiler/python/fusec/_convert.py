@@ -1,15 +1,16 @@
 """Making fusec's arrays from numbers, sequences and the arrays of other libraries."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from . import _core, _dtypes, _exchange
-from ._arguments import ArrayLike, DeviceLike, DTypeLike, fail, is_fortran, unsupported
+from ._arguments import ArrayLike, DeviceLike, DTypeLike, fail, is_fortran
 from ._core import Array, Device
 from ._masks import Selection
 from ._traced import TracedNumber
-from .exceptions import DTypeError, RangeError
+from .exceptions import ComplexWarning, DTypeError, RangeError
 
 __all__ = [
     "array", "asanyarray", "asarray", "ascontiguousarray", "astype", "copy", "fromiter",
@@ -30,22 +31,22 @@ def _fits_64_bits(value: int) -> bool:
     return -(2**63) <= value < 2**64
 
 
-def _plain_number(given: int | float, floating: bool) -> int | float:
+def _plain_number(given: complex, floating: bool) -> complex:
     """Of exactly Python's type, and within what the C++ API takes."""
     if isinstance(given, int) and _fits_64_bits(given):
         return given if isinstance(given, bool) else int(given)
     if isinstance(given, int) and not floating:
         fail(f"the number {given} does not fit 64 bits. Make it a float.", RangeError)
-    return float(given)
+    return float(given) if isinstance(given, int | float) else complex(given)
 
 
-def operand(given: object, partner: Array | None) -> Array | int | float | None:
+def operand(given: object, partner: Array | None) -> Array | complex | None:
     """What an operation takes in place of `given`, which will meet `partner`; None if nothing."""
     if type(given) is TracedNumber:
         return given.array
-    if isinstance(given, int | float) and not _is_from_numpy(given, "generic"):
-        return _plain_number(given, partner is not None and partner.dtype.kind == "f")
-    if isinstance(given, list | tuple | range | complex) or (
+    if isinstance(given, int | float | complex) and not _is_from_numpy(given, "generic"):
+        return _plain_number(given, partner is not None and partner.dtype.kind in "fc")
+    if isinstance(given, list | tuple | range) or (
         not isinstance(given, Selection) and any(hasattr(given, p) for p in _ARRAY_PROTOCOLS)
     ):
         return asarray(given, device=None if partner is None else partner.device)
@@ -98,11 +99,9 @@ def _from_host(given: Any, dtype: _dtypes.dtype | None, device: DeviceLike) -> A
         return _core.full((), given.array, dtype, None)
     if _is_from_numpy(given, "generic") or hasattr(given, "__array__"):
         return _from_numpy(given, dtype, device)
-    if isinstance(given, int | float):
-        floating = dtype is not None and dtype.kind == "f"
+    if isinstance(given, int | float | complex):
+        floating = dtype is not None and dtype.kind in "fc"
         return _core.full((), _plain_number(given, floating), dtype, device)
-    if isinstance(given, complex):
-        unsupported("complex numbers")
     if not isinstance(given, list | tuple | str | bytes):
         try:
             view = memoryview(given)
@@ -192,6 +191,10 @@ def astype(
     source, wanted = asarray(x, order=order, device=device), _dtypes.dtype(dtype)
     if casting != "unsafe" and not _dtypes.can_cast(source.dtype, wanted, casting):
         fail(f"astype: {source.dtype} to {wanted} breaks the rule {casting!r}.", DTypeError)
+    if source.dtype.kind == "c" and wanted.kind in "iuf":
+        message = f"astype: {wanted} drops the imaginary part. To say so, take real() first."
+        warnings.warn(message, ComplexWarning, stacklevel=2)
+        source = _core.POINTWISE["real"][1](source)
     return _core.astype(source, wanted) if copy or source.dtype is not wanted else source
 
 

@@ -17,7 +17,7 @@ from ._arguments import (
     integers,
     is_fortran,
 )
-from ._convert import asarray
+from ._convert import asarray, iscomplexobj
 from ._core import Array
 from ._elementwise import where
 from ._joining import stack, take
@@ -155,11 +155,15 @@ def linspace(
 ) -> Any:
     """An array; with `retstep`, that and the distance between its values."""
     count = integer(num)
-    first, last = (k if isinstance(k, int | float | Array) else asarray(k) for k in (start, stop))
+    first, last = (
+        k if isinstance(k, int | float | complex | Array) else asarray(k) for k in (start, stop)
+    )
     gaps = count - 1 if endpoint else count
     arrays = [bound for bound in (first, last) if isinstance(bound, Array)]
     if dtype is None:
-        dtype = _dtypes.result_type(*arrays, 1.0)
+        dtype = _dtypes.result_type(
+            *arrays, 1j if iscomplexobj(first) or iscomplexobj(last) else 1.0
+        )
     shape = broadcast_shapes(*(bound.shape for bound in arrays))
     if not shape:
         values = _core.linspace(first, last, count, bool(endpoint), dtype, device)

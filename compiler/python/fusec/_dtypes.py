@@ -5,16 +5,16 @@ import sys
 from typing import Any, Self
 
 from . import _core
-from ._arguments import DTypeLike, fail, unsupported
+from ._arguments import DTypeLike, fail
 from ._core import Array
 from .exceptions import DTypeError
 
 __all__ = [
-    "bfloat16", "bool", "bool_", "can_cast", "double", "dtype", "finfo", "float16", "float32",
-    "float64", "floating", "generic", "half", "iinfo", "inexact", "int8", "int16", "int32", "int64",
-    "int_", "intc", "integer", "intp", "isdtype", "issubdtype", "number", "promote_types",
-    "result_type", "signedinteger", "single", "uint", "uint8", "uint16", "uint32", "uint64",
-    "unsignedinteger",
+    "bfloat16", "bool", "bool_", "can_cast", "cdouble", "complex64", "complex128",
+    "complexfloating", "csingle", "double", "dtype", "finfo", "float16", "float32", "float64",
+    "floating", "generic", "half", "iinfo", "inexact", "int8", "int16", "int32", "int64", "int_",
+    "intc", "integer", "intp", "isdtype", "issubdtype", "number", "promote_types", "result_type",
+    "signedinteger", "single", "uint", "uint8", "uint16", "uint32", "uint64", "unsignedinteger",
 ]  # fmt: skip
 
 
@@ -29,8 +29,6 @@ class dtype:
     def __new__(cls, given: DTypeLike) -> "dtype":
         found = _find(given)
         if found is None:
-            if given is complex or "complex" in str(given):
-                unsupported("complex numbers")
             fail(
                 f"{given!r} is not a dtype. The dtypes are {', '.join(map(str, ALL))}.", DTypeError
             )
@@ -40,7 +38,7 @@ class dtype:
         from ._convert import asarray
 
         if isinstance(value, str):
-            value = float(value) if self.kind == "f" else int(value)
+            value = {"f": float, "c": complex}.get(self.kind, int)(value)
         x = asarray(value, self)
         return _core.astype(x, self) if x.ndim else x[()]
 
@@ -88,7 +86,9 @@ int8, int16, int32, int64 = (_NAMED[f"int{bits}"] for bits in (8, 16, 32, 64))
 uint8, uint16, uint32, uint64 = (_NAMED[f"uint{bits}"] for bits in (8, 16, 32, 64))
 float16, float32, float64 = (_NAMED[f"float{bits}"] for bits in (16, 32, 64))
 bfloat16 = _NAMED["bfloat16"]
+complex64, complex128 = _NAMED["complex64"], _NAMED["complex128"]
 half, single, double = float16, float32, float64
+csingle, cdouble = complex64, complex128
 intc, int_, intp, uint = int32, int64, int64, uint64
 
 _SPELLINGS: dict[object, dtype] = {
@@ -97,6 +97,8 @@ _SPELLINGS: dict[object, dtype] = {
     **dict(zip("?bhilq", (bool, int8, int16, int32, int64, int64), strict=True)),
     **dict(zip("BHILQ", (uint8, uint16, uint32, uint64, uint64), strict=True)),
     **dict(zip("efd", (float16, float32, float64), strict=True)),
+    **dict(zip(("F", "D", "Zf", "Zd"), (complex64, complex128) * 2, strict=True)),
+    "csingle": csingle, "cdouble": cdouble, "complex": complex128, complex: complex128,
     "half": half, "single": single, "double": double, "float": float64, "int": int64,
     None: float64, float: float64, int: int64, builtins.bool: bool,
 }  # fmt: skip
@@ -125,9 +127,9 @@ class _Category:
         return isinstance(value, Array) and value._scalar and value.dtype.kind in self.kinds
 
 
-generic, number, integer = _Category("biuf"), _Category("iuf"), _Category("iu")
+generic, number, integer = _Category("biufc"), _Category("iufc"), _Category("iu")
 signedinteger, unsignedinteger = _Category("i"), _Category("u")
-floating = inexact = _Category("f")
+floating, complexfloating, inexact = _Category("f"), _Category("c"), _Category("fc")
 
 _STANDARD_KINDS = {
     "bool": "b",
@@ -135,14 +137,19 @@ _STANDARD_KINDS = {
     "unsigned integer": "u",
     "integral": "iu",
     "real floating": "f",
-    "complex floating": "",
-    "numeric": "iuf",
+    "complex floating": "c",
+    "numeric": "iufc",
 }
 
 
 def _dtype_of(given: Any) -> dtype:
     """Of an array, or a dtype itself."""
     return _find(given) or dtype(getattr(given, "dtype", given))
+
+
+def real_dtype(given: dtype) -> dtype:
+    """Of each part of a complex number. Any other dtype is its own."""
+    return {complex64: float32, complex128: float64}.get(given, given)
 
 
 def isdtype(given: DTypeLike, kind: Any) -> builtins.bool:
@@ -171,13 +178,15 @@ def result_type(*arrays_and_dtypes: Any) -> dtype:
         fail("result_type: give at least one array, dtype or number.")
     strong = weak = bool
     for given in arrays_and_dtypes:
-        if type(given) in (builtins.bool, int, float):
+        if type(given) in (builtins.bool, int, float, complex):
             weak = _core.promote(weak, type(given))
         elif isinstance(given, Array) and given._weak:
             weak = _core.promote(weak, given.dtype)
         else:
             strong = _core.promote(strong, _dtype_of(given))
-    rank = {"b": 0, "u": 1, "i": 1, "f": 2}
+    rank = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
+    if (weak.kind, strong.kind) == ("c", "f"):
+        return _core.promote(strong, complex64)
     return weak if rank[weak.kind] > rank[strong.kind] else strong
 
 
@@ -187,7 +196,7 @@ def can_cast(from_: Any, to: DTypeLike, /, casting: str = "safe") -> builtins.bo
         "no": source is target,
         "equiv": source is target,
         "safe": _core.promote(source, target) is target,
-        "same_kind": "buif".index(source.kind) <= "buif".index(target.kind),
+        "same_kind": "buifc".index(source.kind) <= "buifc".index(target.kind),
         "unsafe": True,
     }
     if casting not in verdicts:
@@ -196,10 +205,10 @@ def can_cast(from_: Any, to: DTypeLike, /, casting: str = "safe") -> builtins.bo
 
 
 class finfo:
-    """The limits of a float dtype, as Python's numbers."""
+    """The limits of a float dtype, or of the parts of a complex one, as Python's numbers."""
 
     def __init__(self, of: Any, /) -> None:
-        self.dtype = float64 if type(of) is float else _dtype_of(of)
+        self.dtype = float64 if type(of) in (float, complex) else real_dtype(_dtype_of(of))
         if self.dtype.kind != "f":
             fail(f"finfo: {self.dtype} is not a float dtype. Use iinfo for integers.")
         self.bits = 8 * self.dtype.itemsize

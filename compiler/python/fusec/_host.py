@@ -28,6 +28,12 @@ def tolist(x: Array) -> Any:
         return x._item()
     if x.size == 0:
         return [tolist(x[i]) for i in range(len(x))]
+    if x.dtype.kind == "c":
+        parts = memoryview(_elements(x, _dtypes.complex128)).cast("d")
+        items: list[Any] = list(map(complex, parts[::2], parts[1::2]))
+        for extent in x.shape[:0:-1]:
+            items = [items[start : start + extent] for start in range(0, len(items), extent)]
+        return items
     letter: Any = {"b": "?", "i": "q", "u": "Q", "f": "d"}[x.dtype.kind]
     return memoryview(_elements(x, _dtypes.dtype(letter))).cast(letter, x.shape).tolist()
 

@@ -23,7 +23,12 @@ class Info:
 
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, _dtypes.dtype]:
         whole = _dtypes.int64
-        return {"real floating": _dtypes.float64, "integral": whole, "indexing": whole}
+        return {
+            "real floating": _dtypes.float64,
+            "complex floating": _dtypes.complex128,
+            "integral": whole,
+            "indexing": whole,
+        }
 
     def dtypes(self, *, device: DeviceLike = None, kind: Any = None) -> dict[str, _dtypes.dtype]:
         """Those that the standard names, which leaves out the 16-bit floats."""

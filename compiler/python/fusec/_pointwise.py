@@ -3,7 +3,8 @@
 from . import _core
 from ._ufunc import ufunc
 
-# _elementwise.py gives these three NumPy's wider signatures, and `complex` is Python's own name.
-__all__ = sorted(_core.POINTWISE.keys() - {"clip", "complex", "round", "where"})
+# Other files give these NumPy's signatures, but for `complex`, which is Python's own name.
+_WRAPPED = {"angle", "clip", "complex", "imag", "real", "round", "where"}
+__all__ = sorted(_core.POINTWISE.keys() - _WRAPPED)
 
 globals().update({name: ufunc(name, *_core.POINTWISE[name]) for name in __all__})

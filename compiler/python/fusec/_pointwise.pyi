@@ -7,7 +7,6 @@ acos: ufunc
 acosh: ufunc
 add: ufunc
 addcmul: ufunc
-angle: ufunc
 asin: ufunc
 asinh: ufunc
 atan: ufunc
@@ -43,7 +42,6 @@ gelu: ufunc
 greater: ufunc
 greater_equal: ufunc
 hypot: ufunc
-imag: ufunc
 isfinite: ufunc
 isinf: ufunc
 isnan: ufunc
@@ -70,7 +68,6 @@ not_equal: ufunc
 positive: ufunc
 pow: ufunc
 rad2deg: ufunc
-real: ufunc
 reciprocal: ufunc
 relu: ufunc
 remainder: ufunc
