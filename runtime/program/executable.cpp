@@ -88,7 +88,7 @@ void runStaged(const HostCall &call, std::span<const uint64_t> slots, const Stre
 } // namespace
 
 Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
-    : plan_(std::move(plan)), device_(device) {
+    : plan_(std::move(plan)), device_(device), slotCount_(slotCount(*plan_)) {
   checkRunsOn(*plan_, device.name(), targetOf(device));
   std::vector<KernelNeeds> needs(plan_->kernels.size());
   for (const Step &step : plan_->steps) {
@@ -106,11 +106,11 @@ Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
 
 void Executable::run(std::span<const uint64_t> arguments, std::span<void *const> results,
                      const Stream &stream) const {
-  if (arguments.size() != plan_->parameters.size() || results.size() != plan_->results.size() ||
+  if (arguments.size() != slotCount_ || results.size() != plan_->results.size() ||
       stream.device() != device_)
     internalError("{} was run on {} with {} arguments and {} results, but is for {} with {} and {}",
                   plan_->name, stream.device().name(), arguments.size(), results.size(),
-                  device_.name(), plan_->parameters.size(), plan_->results.size());
+                  device_.name(), slotCount_, plan_->results.size());
   Backend &backend = device_.backend();
   const bool waitAfterEach = settings().debug;
   const Allocation arena(plan_->arenaBytes, stream);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fusec/device.h"
+#include "fusec/scalar.h"
 #include "runtime/core/plan.h"
 
 #include <memory>
@@ -12,6 +13,12 @@ namespace fusec::rt {
 
 struct LoadedKernel;
 class LoadedProduct;
+
+/// A slot holds 8 bytes, so the imaginary part of a scalar follows those of the parameters.
+inline void appendImaginaryPart(std::vector<uint64_t> &slots, Scalar scalar) {
+  if (is_complex(scalar.dtype()))
+    slots.push_back(scalar.imag().bits());
+}
 
 /// Loads the plan's kernels once, so that a run only takes an arena, fills slots and launches.
 /// Several threads may run it at once.
@@ -25,7 +32,8 @@ public:
 
   /// Enqueues the steps on `stream`, which is of this device. The layouts are taken on trust.
   ///
-  /// `arguments` has, for each parameter, the address of its first element or a scalar's bits.
+  /// `arguments` has, for each parameter, the address of its first element or a scalar's bits,
+  /// and then what appendImaginaryPart adds for each scalar.
   /// `results` has an address for each result, which is ignored if it overwrites an argument.
   /// The caller tells each Allocation behind them that it is `used_on` the stream.
   void run(std::span<const uint64_t> arguments, std::span<void *const> results,
@@ -34,6 +42,7 @@ public:
 private:
   std::shared_ptr<const Plan> plan_;
   Device device_;
+  size_t slotCount_;
   std::vector<const LoadedKernel *> kernels_;
   /// In the order of their steps.
   std::vector<std::shared_ptr<const LoadedProduct>> products_;

@@ -20,7 +20,7 @@ class Binding {
 public:
   Binding(const rt::Plan &plan, const std::vector<Program::Argument> &given,
           const std::vector<Program::View> &outputs)
-      : plan_(plan) {
+      : arguments(plan.parameters.size()), plan_(plan) {
     const auto separate = std::ranges::count(plan.results, std::optional<int>(), &rt::Result::into);
     if (given.size() != plan.parameters.size() || std::ssize(outputs) != separate)
       rt::usageError("{} takes {} arguments and {} outputs, but got {} and {}", plan.name,
@@ -61,14 +61,17 @@ private:
       refuse(operand, "must be a {}", parameter.scalar ? "Scalar" : "View of device memory");
     if (!scalar) {
       const auto &view = std::get<Program::View>(given);
-      arguments.push_back(reinterpret_cast<uint64_t>(bindView(operand, view, parameter)));
+      arguments[index] = reinterpret_cast<uint64_t>(bindView(operand, view, parameter));
       return;
     }
+    if (is_complex(scalar->dtype()) && !is_complex(parameter.dtype))
+      refuse(operand, "is complex, which {} cannot hold", name(parameter.dtype));
     // As in the array API, a number takes a float's type, but must fit an integer's exactly.
     const Scalar value = scalar->astype(parameter.dtype);
-    if (!is_float(parameter.dtype) && value.as<double>() != scalar->as<double>())
+    if (!is_float(real_dtype(parameter.dtype)) && value.as<double>() != scalar->as<double>())
       refuse(operand, "is {}, which {} cannot hold", scalar->as<double>(), name(parameter.dtype));
-    arguments.push_back(value.bits());
+    arguments[index] = value.bits();
+    rt::appendImaginaryPart(arguments, value);
   }
 
   void *bindOutput(int index, const rt::Result &result, const std::vector<Program::View> &outputs) {

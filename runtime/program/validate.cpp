@@ -9,6 +9,7 @@
 #include <bit>
 #include <charconv>
 #include <set>
+#include <utility>
 
 namespace fusec::rt {
 namespace {
@@ -141,8 +142,15 @@ private:
       if (const auto *pointer = std::get_if<Pointer>(&argument))
         validate(*pointer);
       else if (const auto *scalar = std::get_if<ScalarArgument>(&argument))
-        validate(parameterAt(scalar->index, /*scalar=*/true));
+        validate(*scalar);
     }
+  }
+
+  void validate(ScalarArgument scalar) const {
+    const bool imaginary = scalar.index >= std::ssize(plan_.parameters) &&
+                           std::cmp_less(scalar.index, slotCount(plan_));
+    if (!imaginary)
+      validate(parameterAt(scalar.index, /*scalar=*/true));
   }
 
   void validate(const Pointer &pointer) const {
@@ -171,6 +179,12 @@ private:
 };
 
 } // namespace
+
+size_t slotCount(const Plan &plan) {
+  return plan.parameters.size() + std::ranges::count_if(plan.parameters, [](const Parameter &one) {
+           return one.scalar && is_complex(one.dtype);
+         });
+}
 
 void validatePlan(const Plan &plan) { Validator(plan).run(); }
 

@@ -9,6 +9,10 @@
 
 namespace fusec::rt {
 
+/// A run takes a slot for each parameter, and then one for the imaginary part of each complex
+/// scalar.
+size_t slotCount(const Plan &plan);
+
 /// Every index, size and buffer is in range, and only what the plan says it writes is written.
 void validatePlan(const Plan &plan);
 
