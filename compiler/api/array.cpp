@@ -8,10 +8,11 @@
 #include "compiler/api/selection.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
+#include "fusec/creation.h"
+#include "fusec/elementwise.h"
 #include "fusec/interop.h"
+#include "fusec/manipulation.h"
 #include "runtime/core/shapes.h"
-
-#include <cstring>
 
 namespace fusec {
 
@@ -48,8 +49,10 @@ const api::Selection *Array::selection() const {
 }
 
 DType Array::dtype() const {
-  const api::Selection *pending = selection();
-  return pending ? pending->dtype : handle().storage->dtype;
+  if (const api::Selection *pending = selection())
+    return pending->dtype;
+  const auto &[storage, view] = handle();
+  return view.showsPart() ? real_dtype(storage->dtype) : storage->dtype;
 }
 
 int Array::ndim() const {
@@ -95,14 +98,31 @@ Array Array::operator()(std::span<const Index> indices) const {
   return api::applyStep(*this, step);
 }
 
-Scalar Array::item(Location here) const {
+Array Array::real(Location here) const {
+  const api::Call call("real", here);
+  if (!is_complex(dtype()))
+    return *this;
+  return has_shape() ? api::applyStep(*this, api::partStep(shape(), 0)) : fusec::real(*this);
+}
+
+Array Array::imag(Location here) const {
+  const api::Call call("imag", here);
+  if (!has_shape() || (ndim() == 0 && !is_complex(dtype())))
+    return fusec::imag(*this);
+  return is_complex(dtype()) ? api::applyStep(*this, api::partStep(shape(), 1))
+                             : broadcast_to(zeros({}, dtype(), device()), shape());
+}
+
+Scalar Array::item(Location here) const { return item(dtype(), here); }
+
+Scalar Array::item(DType dtype, Location here) const {
   const api::Call call("item", here);
   if (size() != 1)
     api::fail("shape {} has {} elements, not one. Index it, or reduce it with any() or all().",
               fuse::shapeText(shape()), size());
-  uint64_t bits = 0;
-  to_host(&bits, dtype());
-  return Scalar::from_bits(dtype(), bits);
+  std::complex<double> widest;
+  to_host(&widest, dtype);
+  return Scalar::from_bytes(dtype, &widest);
 }
 
 Array::operator bool() const {
@@ -115,12 +135,14 @@ void Array::to_host(void *to, DType dtype, Location here) const {
   const DType own = this->dtype();
   if (dtype == own)
     return api::fetch(*this, handle().view.layout, to);
+  if (const std::optional<fuse::Fault> fault = fuse::checkCast(own, dtype))
+    api::fail(api::Cause::Type, "{}", fault->message);
   std::vector<std::byte> elements(rt::byteCount(own, shape()));
   api::fetch(*this, handle().view.layout, elements.data());
-  for (int64_t i = 0, count = size(); i < count; ++i) {
-    const uint64_t bits = api::elementAt(elements.data(), own, i).astype(dtype).bits();
-    std::memcpy(static_cast<std::byte *>(to) + i * itemsize(dtype), &bits, itemsize(dtype));
-  }
+  for (int64_t i = 0, count = size(); i < count; ++i)
+    api::elementAt(elements.data(), own, i)
+        .astype(dtype)
+        .to_bytes(static_cast<std::byte *>(to) + i * itemsize(dtype));
 }
 
 void *Array::data(Location here) const {
@@ -145,9 +167,9 @@ Array borrow(void *data, const Shape &shape, DType dtype, BorrowOptions options,
   api::withPlace([&] { rt::addressSpan(dtype, shape, layout.strides); });
   if (!data && fuse::elementCount(shape) > 0)
     api::fail("the pointer for shape {} is null.", fuse::shapeText(shape));
-  if (rt::alignmentOf(data, itemsize(dtype)) < itemsize(dtype))
-    api::fail("the address {} is not a multiple of {}, the size of {}.", data, itemsize(dtype),
-              name(dtype));
+  if (const DType part = real_dtype(dtype); rt::alignmentOf(data, itemsize(part)) < itemsize(part))
+    api::fail("the address {} is not a multiple of {}, the size of {}.", data, itemsize(part),
+              name(part));
 
   const Stream stream = options.stream ? *options.stream : current_stream();
   auto block = std::make_shared<api::Block>(data, dtype, shape, layout.strides, stream);

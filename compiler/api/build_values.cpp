@@ -101,7 +101,13 @@ struct SelectionParts {
   std::vector<int64_t> order;
 };
 
+ValuePtr partOf(const ValuePtr &source, int part) {
+  return makeMap(part == 0 ? fuse::MapKind::Real : fuse::MapKind::Imag, source->shape(), {source});
+}
+
 ValuePtr readStep(ValuePtr source, const ViewStep &step) {
+  if (step.kind == Kind::Part)
+    return partOf(source, step.part);
   if (step.kind == Kind::Broadcast)
     return broadcastTo(std::move(source), step.shape);
   if (step.kind == Kind::Select) {
@@ -120,6 +126,11 @@ ValuePtr readStep(ValuePtr source, const ViewStep &step) {
 }
 
 ValuePtr writeStep(const ValuePtr &source, const ViewStep &step, ValuePtr part) {
+  if (step.kind == Kind::Part) {
+    std::vector<ValuePtr> parts(2, partOf(source, 1 - step.part));
+    parts[step.part] = std::move(part);
+    return makeMap(fuse::MapKind::Complex, source->shape(), std::move(parts));
+  }
   if (step.kind == Kind::Reshape)
     return reshapeTo(std::move(part), source->shape());
   SelectionParts parts(step, source->shape());
@@ -258,8 +269,10 @@ Scalar computeOnHost(const compiler::Node &op, std::span<const Scalar> operands)
 
 ValuePtr readThrough(ValuePtr whole, const View &view) {
   // The chain of an empty view may select from axes that it added itself.
-  if (!view.chain.empty() && fuse::elementCount(view.layout.shape) == 0)
-    return broadcastTo(makeConstant(Scalar::from_bits(whole->dtype(), 0)), view.layout.shape);
+  if (!view.chain.empty() && fuse::elementCount(view.layout.shape) == 0) {
+    const DType dtype = view.showsPart() ? real_dtype(whole->dtype()) : whole->dtype();
+    return broadcastTo(makeConstant(Scalar::from_bits(dtype, 0)), view.layout.shape);
+  }
   for (const ViewStep &step : view.chain)
     whole = readStep(std::move(whole), step);
   return whole;

@@ -18,7 +18,7 @@ using api::fail;
 dlpack::ElementType elementTypeOf(DType dtype) {
   using Code = dlpack::TypeCode;
   // In the order of DTypeKind.
-  constexpr Code kCodes[] = {Code::Bool, Code::Signed, Code::Unsigned, Code::Float, Code{5}};
+  constexpr Code kCodes[] = {Code::Bool, Code::Signed, Code::Unsigned, Code::Float, Code::Complex};
   return {dtype == DType::BFloat16 ? Code::BFloat : kCodes[static_cast<int>(kind(dtype))],
           static_cast<uint8_t>(8 * itemsize(dtype)), 1};
 }

@@ -16,7 +16,14 @@ inline constexpr int32_t kCudaManaged = 13;
 inline constexpr uint64_t kReadOnly = 1;
 inline constexpr uint64_t kCopied = 2;
 
-enum class TypeCode : uint8_t { Signed = 0, Unsigned = 1, Float = 2, BFloat = 4, Bool = 6 };
+enum class TypeCode : uint8_t {
+  Signed = 0,
+  Unsigned = 1,
+  Float = 2,
+  BFloat = 4,
+  Complex = 5,
+  Bool = 6
+};
 
 struct ElementType {
   TypeCode code;

@@ -23,8 +23,10 @@ DType dtypeOf(const Operand &x) { return x.array() ? x.array()->dtype() : x.numb
 bool isWeak(const Operand &x) { return !x.array() || x.array()->is_weak(); }
 Shape shapeOf(const Operand &x) { return x.array() ? x.array()->shape() : Shape(); }
 
-/// Bools, integers, floats.
-int category(DType dtype) { return is_float(dtype) ? 2 : is_integer(dtype) ? 1 : 0; }
+/// Bools, integers, floats, complex numbers.
+int category(DType dtype) {
+  return is_complex(dtype) ? 3 : is_float(dtype) ? 2 : is_integer(dtype) ? 1 : 0;
+}
 
 /// The dtype of a weak operand that meets nothing of its category.
 DType defaultFor(const Operand &x) { return x.number() ? defaultDType(*x.number()) : dtypeOf(x); }
@@ -38,6 +40,9 @@ DType promoted(Operands operands) {
     else
       strong = fuse::promote(strong, dtypeOf(*x));
   }
+  // A complex number takes the precision of the floats that it meets.
+  if (is_complex(weak) && is_float(strong))
+    return fuse::promote(strong, DType::Complex64);
   return category(weak) > category(strong) ? weak : strong;
 }
 
@@ -68,10 +73,10 @@ ValuePtr compareIntegers(MapKind map, const Shape &shape, const Operand &a, cons
 
 ValuePtr readExponent(const Operand &exponent, DType dtype) {
   ValuePtr value = readAs(exponent, dtype);
-  if (!exponent.number())
+  if (!exponent.number() || exponent.number()->imag().as<bool>())
     return value;
-  const auto power = exponent.number()->as<double>();
-  if (power < 0 && !is_float(dtype))
+  const auto power = exponent.number()->real().as<double>();
+  if (power < 0 && !is_float(real_dtype(dtype)))
     fail("{} cannot be raised to the negative power {}. Cast it to a float.", name(dtype), power);
   const bool literal = std::abs(power) == 0.5 ||
                        (power == std::trunc(power) && std::abs(power) <= kLargestLiteralPower);

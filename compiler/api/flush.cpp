@@ -226,6 +226,9 @@ private:
         first = snapshot(*block, stream, snapshots.emplace_back());
       slots.push_back(reinterpret_cast<uintptr_t>(first));
     }
+    for (const ValuePtr &argument : arguments_)
+      if (!argument->block)
+        rt::appendImaginaryPart(slots, numberOf(*argument));
     executable->run(slots, addresses, stream);
     return blocks;
   }

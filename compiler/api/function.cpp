@@ -32,7 +32,8 @@ api::Key signatureOf(const Invocation &invocation) {
     else if (const auto *spec = std::get_if<Spec>(&argument))
       key << Tag::Array << spec->dtype << spec->shape;
     else if (const auto *fixed = std::get_if<Fixed>(&argument))
-      key << Tag::Fixed << fixed->value.dtype() << fixed->value.bits();
+      key << Tag::Fixed << fixed->value.dtype() << fixed->value.bits()
+          << fixed->value.imag().bits();
     else
       key << Tag::Scalar << api::defaultDType(std::get<Scalar>(argument));
   }

@@ -182,7 +182,7 @@ Array repeat(const Operand &x, const Operand &counts, std::optional<int> axis) {
   const auto [source, along] = api::axisOrFlattened(x, axis);
   const Array each = indicesFor(source, counts);
   const int64_t extent = source.shape()[along];
-  if (is_float(each.dtype()))
+  if (is_float(real_dtype(each.dtype())))
     api::fail(api::Cause::Type, "takes integer counts, not {}.", name(each.dtype()));
   if (each.ndim() > 1 || (each.size() != 1 && each.size() != extent))
     api::fail("the counts have shape {}, but the axis has length {}.",

@@ -94,6 +94,8 @@ std::vector<Array> launch(const rt::Executable &executable, std::span<const Plac
       slots[i] = reinterpret_cast<uintptr_t>(placed[i]->first);
     }
   }
+  for (const Scalar scalar : scalars)
+    rt::appendImaginaryPart(slots, scalar);
 
   std::vector<Array> results;
   std::vector<void *> addresses(plan.results.size());

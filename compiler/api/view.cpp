@@ -188,6 +188,19 @@ ViewStep reshapeStep(const Shape &source, const Shape &shape) {
 }
 
 std::optional<View> View::then(const ViewStep &step, const Shape &whole) const {
+  if (step.kind == Kind::Part) {
+    View view = {{layout.shape, layout.strides, 2 * layout.offset + step.part}, chain};
+    for (int64_t &stride : view.layout.strides)
+      stride *= 2;
+    view.chain.push_back(step);
+    return view;
+  }
+  if (showsPart()) {
+    std::optional<View> view = View{layout, {chain.begin(), chain.end() - 1}}.then(step, whole);
+    if (view)
+      view->chain.push_back(partStep(step.shape, chain.back().part));
+    return view;
+  }
   std::optional<Layout> next = step.kind == Kind::Select    ? selected(layout, step)
                                : step.kind == Kind::Reshape ? reshaped(layout, step.shape)
                                                             : broadcast(layout, step.shape);

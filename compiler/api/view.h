@@ -33,7 +33,7 @@ struct Shift {
 };
 
 struct ViewStep {
-  enum class Kind : uint8_t { Select, Reshape, Broadcast };
+  enum class Kind : uint8_t { Select, Reshape, Broadcast, Part };
   static constexpr int kNewAxis = -1;
 
   Kind kind = Kind::Select;
@@ -45,6 +45,8 @@ struct ViewStep {
   std::vector<int> axes;
   /// Select: how `starts` differs in other calls of a trace.
   std::vector<Shift> shifts;
+  /// Part: 0 for the real part of each complex element, and 1 for the imaginary.
+  int part = 0;
 
   bool operator==(const ViewStep &) const = default;
 };
@@ -57,16 +59,22 @@ ViewStep selectBy(const Shape &source, std::span<const Index> indices);
 ViewStep selectPermuted(const Shape &source, std::span<const int64_t> order);
 /// The step to `shape`, which has as many elements as `source`.
 ViewStep reshapeStep(const Shape &source, const Shape &shape);
+inline ViewStep partStep(const Shape &source, int part) {
+  return {.kind = ViewStep::Kind::Part, .shape = source, .part = part};
+}
 
 struct View {
+  /// In the view's own elements, which may be parts of the storage's.
   Layout layout;
-  /// No two neighbours are of one kind, and none does nothing.
+  /// No two neighbours are of one kind, and none does nothing. A Part comes last, so that a write
+  /// joins parts only where it writes.
   std::vector<ViewStep> chain;
 
   /// This view and then `step`, where `whole` is the storage's shape. There is none after a reshape
   /// that strides cannot express.
   std::optional<View> then(const ViewStep &step, const Shape &whole) const;
   bool has(ViewStep::Kind kind) const;
+  bool showsPart() const { return !chain.empty() && chain.back().kind == ViewStep::Kind::Part; }
 };
 
 } // namespace fusec::api

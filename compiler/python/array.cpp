@@ -125,6 +125,23 @@ void setItem(const PyArray &self, nb::handle key, nb::handle value) {
   compute([&] { subscript.destinationIn(self.array) = operand; });
 }
 
+using Part = Array (Array::*)(Location) const;
+
+template <Part kPart>
+nb::object getPart(const PyArray &self) {
+  return wrap(compute([&] { return (self.array.*kPart)(Location()); }), self.scalar);
+}
+
+template <Part kPart>
+void setPart(const PyArray &self, nb::handle value) {
+  const Operand operand = toOperand(value, &self.array);
+  compute([&] {
+    // The parts of a selection are views only once it has a shape.
+    std::ignore = self.array.shape();
+    assign((self.array.*kPart)(Location()), operand);
+  });
+}
+
 void setShape(PyArray &self, nb::handle shape) {
   const nb::object reshaped =
       fromPackage("fusec._views", "reshape")(nb::find(self), shape, nb::arg("copy") = false);
@@ -158,6 +175,8 @@ void bindArray(nb::module_ &module) {
                      awaitShape(self.array);
                      return wrapShape(self.array.strides(), itemsize(self.array.dtype()));
                    })
+      .def_prop_rw("real", getPart<&Array::real>, setPart<&Array::real>)
+      .def_prop_rw("imag", getPart<&Array::imag>, setPart<&Array::imag>)
       .def_prop_ro("dtype", [](const PyArray &self) { return wrapDType(self.array.dtype()); })
       .def_prop_ro("ndim", [](const PyArray &self) { return self.array.ndim(); })
       .def_prop_ro("size",

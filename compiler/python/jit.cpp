@@ -25,7 +25,7 @@ constexpr size_t kMaxSignatures = 1024;
 constexpr size_t kMaxCandidates = 8;
 
 /// What a leaf of the arguments or of the results is to a trace.
-enum class Role : uint8_t { Constant, Array, ScalarArray, Float, Integer };
+enum class Role : uint8_t { Constant, Array, ScalarArray, Float, Complex, Integer };
 
 Role roleOf(const PyArray &given) { return given.scalar ? Role::ScalarArray : Role::Array; }
 
@@ -59,6 +59,8 @@ struct Signature {
     const std::optional<Scalar> number = asNumber(object);
     if (number && number->dtype() == DType::Float64)
       return add(Role::Float, *number);
+    if (number && is_complex(number->dtype()))
+      return add(Role::Complex, *number);
     if (number && number->dtype() == DType::Int64 && tracesIntegers) {
       integers.push_back(number->as<int64_t>());
       varies = true;

@@ -61,22 +61,21 @@ TEST(Complex, ANewNumberCompilesNothing) {
   const Array z = asarray({1.0 + 2i, -3i}, kC64);
   const auto turn = jit([](const Array &x, const Array &c, const Array &d) { return x * c + d; });
   const auto fixed = jit([](const Array &x, Number c) { return x * c; });
-  eval({z * 2i, turn(z, 2i, 1i), fixed(z, 2i)});
+  eval(z * 2i);
+  eval({turn(z, 2i, 1i), fixed(z, 2i)});
   const Counter counter;
   for (const Number c : {3.0 + 1i, 3.0 - 5i}) {
     const Numbers expected = {(1.0 + 2i) * c, -3i * c};
     EXPECT_EQ(elementsOf(z * c), expected);
-    EXPECT_EQ(elementsOf(turn(z, c, 7i) - 7i - turn(z, 0i, 0i)).front(), expected.front());
+    EXPECT_EQ(elementsOf(turn(z, c, 7i)).front(), expected.front() + 7i);
     EXPECT_EQ(elementsOf(fixed(z, c)), expected);
   }
-  // The difference above is the one new expression.
-  EXPECT_LE(counter.kernels(), 1);
+  EXPECT_EQ(counter.kernels(), 0);
 }
 
 TEST(Complex, AProgramTakesComplexScalars) {
   const auto f = jit([](const Array &c, const Array &x, const Array &d) { return c * x + d; });
-  const Program program = f.compile(default_device().name(), 0i, Spec{{2}, kF64}, 0i);
-  const Module module(Program::from_bytes(runsKernels() ? program.to_bytes() : ""));
+  const Module module(f.compile(default_device().name(), 0i, Spec{{2}, kF64}, 0i));
   EXPECT_EQ(elementsOf(module({Scalar(1.0 + 2i), asarray({1.0, 2.0}), Scalar(5i)}).front()),
             (Numbers{1.0 + 7i, 2.0 + 9i}));
 }

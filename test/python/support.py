@@ -27,7 +27,7 @@ def assert_same(got, want):
             assert_same(*pair)
     elif isinstance(want, numpy.ndarray | numpy.generic):
         assert isinstance(got, fusec.Array)
-        tolerance = TOLERANCES[want.itemsize] if want.dtype.kind == "f" else 0
+        tolerance = TOLERANCES[want.real.itemsize] if want.dtype.kind in "fc" else 0
         numpy.testing.assert_allclose(numpy.asarray(got), want, tolerance, tolerance, strict=True)
     else:
         assert (type(got), got) == (type(want), want)

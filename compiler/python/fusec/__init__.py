@@ -12,6 +12,7 @@ from . import fft as fft
 from . import linalg as linalg
 from . import random as random
 from ._calculus import *
+from ._complex import *
 from ._control import *
 from ._convert import *
 from ._core import Array as Array

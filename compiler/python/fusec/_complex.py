@@ -8,7 +8,7 @@ from ._core import Array
 
 __all__ = ["angle", "imag", "iscomplex", "isreal", "real", "real_if_close"]
 
-_angle, _imag, join = (_core.POINTWISE[name][1] for name in ("angle", "imag", "complex"))
+_angle, _imag = (_core.POINTWISE[name][1] for name in ("angle", "imag"))
 
 
 def real(val: ArrayLike, /) -> Array:

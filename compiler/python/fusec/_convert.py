@@ -10,7 +10,7 @@ from ._arguments import ArrayLike, DeviceLike, DTypeLike, fail, is_fortran
 from ._core import Array, Device
 from ._masks import Selection
 from ._traced import TracedNumber
-from .exceptions import DTypeError, RangeError
+from .exceptions import ComplexWarning, DTypeError, RangeError
 
 __all__ = [
     "array", "asanyarray", "asarray", "ascontiguousarray", "astype", "copy", "fromiter",

@@ -37,7 +37,7 @@ def _composed(function: Callable[..., Array]) -> ufunc:
 def _as_float(x: ArrayLike) -> Array:
     """The narrowest float dtype that holds it."""
     array = asarray(x)
-    if array.dtype.kind == "f":
+    if array.dtype.kind in "fc":
         return array
     return array.astype(_dtypes.promote_types(array.dtype, _dtypes.float16))
 
@@ -54,7 +54,7 @@ def fabs(x: ArrayLike) -> Array:
 
 @_composed
 def float_power(a: ArrayLike, b: ArrayLike) -> Array:
-    return table.pow(asarray(a, _dtypes.float64), b)
+    return table.pow(asarray(a, _dtypes.promote_types(asarray(a).dtype, _dtypes.float64)), b)
 
 
 @_composed
@@ -104,7 +104,7 @@ def round(a: ArrayLike, decimals: int = 0, out: Any = None) -> Array:
     scale = 10.0 ** abs(places)
     if places < 0:
         return deliver((_round(array / scale) * scale).astype(array.dtype), out)
-    if places == 0 or array.dtype.kind != "f":
+    if places == 0 or array.dtype.kind not in "fc":
         return _round(array, out=out)
     return table.divide(_round(array * scale), scale, out=out)
 
@@ -167,6 +167,10 @@ def nan_to_num(
     neginf: float | None = None,
 ) -> Array:
     array = asarray(x, copy=copy or None)
+    if array.dtype.kind == "c":
+        for part in (array.real, array.imag):
+            nan_to_num(part, False, nan, posinf, neginf)
+        return array
     if array.dtype.kind != "f":
         return array
     largest = _dtypes.finfo(array.dtype).max
@@ -180,9 +184,9 @@ def isclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     x, y = _on_one_device(a, b)
-    if type(b) in (int, float) and x.dtype.kind == "f":
-        y = y.astype(x.dtype)
-    elif y.dtype.kind != "f":
+    if type(b) in (int, float, complex) and x.dtype.kind in "fc":
+        y = y.astype(_dtypes.result_type(x, b))
+    elif y.dtype.kind not in "fc":
         y = y.astype(_dtypes.float64)
     close = ((table.abs(x - y) <= atol + rtol * table.abs(y)) & table.isfinite(y)) | (x == y)
     return close | (table.isnan(x) & table.isnan(y)) if equal_nan else close

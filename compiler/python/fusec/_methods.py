@@ -67,10 +67,17 @@ class Flat:
             self._x[...] = flat.reshape(self._x.shape)
 
 
-def _number(x: Array) -> int | float:
+def _number(x: Array) -> Any:
     if x.size != 1:
         fail(f"an array of shape {x.shape} is not a number. Index it, or reduce it.", DTypeError)
     return x._item()
+
+
+def _real_number(x: Array) -> int | float:
+    if x.dtype.kind == "c":
+        fail(f"{x.dtype} is not a real number. Take real() or abs() first.", DTypeError)
+    number: int | float = _number(x)
+    return number
 
 
 def _index(x: Array) -> int:
@@ -91,7 +98,7 @@ def _length(x: Array) -> int:
     return x.shape[0]
 
 
-def _item(x: Array, *position: Any) -> int | float:
+def _item(x: Array, *position: Any) -> Any:
     if not position:
         return x._item()
     if len(position) > 1 or isinstance(position[0], tuple):
@@ -118,6 +125,10 @@ def _text(x: Array, as_code: bool) -> str:
 
 def _copy(x: Array, order: str | None = None) -> Array:
     return x[()] if x._scalar else _convert.copy(x, order)
+
+
+def _conjugate(x: Array) -> Array:
+    return _pointwise.conj(x) if x.dtype.kind == "c" else _copy(x)
 
 
 def _to_device(x: Array, device: DeviceLike, /, *, stream: object = None) -> Array:
@@ -157,12 +168,14 @@ _MISSING = ("argsort", "cumprod", "cumsum", "dot", "searchsorted", "sort", "view
 _MEMBERS: dict[str, Any] = {
     "__module__": "fusec",
     "__bool__": lambda x: bool(x._item()),
-    "__int__": lambda x: int(_number(x)),
-    "__float__": lambda x: float(_number(x)),
+    "__int__": lambda x: int(_real_number(x)),
+    "__float__": lambda x: float(_real_number(x)),
     "__complex__": lambda x: complex(_number(x)),
     "__index__": _index,
     "__hash__": _hash,
-    "__round__": lambda x, n=None: round(_number(x)) if n is None else _elementwise.round(x, n),
+    "__round__": lambda x, n=None: (
+        round(_real_number(x)) if n is None else _elementwise.round(x, n)
+    ),
     "__divmod__": _elementwise.divmod,
     "__rdivmod__": lambda x, other: _elementwise.divmod(other, x),
     "__matmul__": _matrix_product,
@@ -185,8 +198,6 @@ _MEMBERS: dict[str, Any] = {
     "__dlpack_device__": _exchange.dlpack_device,
     "T": property(_views.transpose),
     "mT": property(_views.matrix_transpose),
-    "real": property(lambda x: x),
-    "imag": property(lambda x: _pointwise.imag(x)),
     "flags": property(Flags),
     "flat": property(Flat),
     "itemsize": property(lambda x: x.dtype.itemsize),
@@ -196,8 +207,8 @@ _MEMBERS: dict[str, Any] = {
     "compress": lambda x, condition, *rest, **named: _indexing.compress(
         condition, x, *rest, **named
     ),
-    "conj": _copy,
-    "conjugate": _copy,
+    "conj": _conjugate,
+    "conjugate": _conjugate,
     "copy": _copy,
     "diagonal": _matrices.diagonal,
     "fill": lambda x, value: x.__setitem__(..., value),

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from . import _core, _dtypes
 from . import _pointwise as table
 from ._arguments import ArrayLike, DTypeLike, Integers, axes, fail, optional_axes, resolve_axes
+from ._complex import squared_magnitude
 from ._convert import asarray
 from ._core import Array
 from ._elementwise import where as choose
@@ -175,7 +176,7 @@ def var(
     if where is True:
         return deliver(_core.var(x, optional_axes(axis), bool(keepdims), less), out)
     deviation = x - _masked_mean(x, where, axis, keepdims=True)
-    return deliver(_masked_mean(deviation * deviation, where, axis, keepdims, less), out)
+    return deliver(_masked_mean(squared_magnitude(deviation), where, axis, keepdims, less), out)
 
 
 def std(

@@ -138,6 +138,6 @@ class ufunc:
 
 
 def _cast(given: ArrayLike, dtype: DTypeLike, casting: str) -> Array:
-    if type(given) in (int, float):
+    if type(given) in (int, float, complex):
         return asarray(given, dtype)
     return asarray(given).astype(dtype, casting=casting, copy=False)

@@ -48,3 +48,7 @@ class DeviceError(Error, RuntimeError):
 
 class InternalError(Error, RuntimeError):
     """fusec's own fault."""
+
+
+class ComplexWarning(RuntimeWarning):
+    """A cast that drops an imaginary part."""

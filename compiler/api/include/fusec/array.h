@@ -68,6 +68,10 @@ public:
   }
   [[nodiscard]] Array operator()(std::span<const Index> indices) const;
 
+  /// The parts of a complex array, as views. The imaginary part of a real one is read-only zeros.
+  [[nodiscard]] Array real(Location here = Location::current()) const;
+  [[nodiscard]] Array imag(Location here = Location::current()) const;
+
   /// Elements to assign to: `x.at(range(1, {})) = y`. With no index, all of them.
   template <std::convertible_to<Index>... Rest>
   [[nodiscard]] Destination at(const Index &first, const Rest &...rest) const;
@@ -79,7 +83,7 @@ public:
   /// The one element, converted as by Scalar::astype.
   template <Element T>
   [[nodiscard]] T item(Location here = Location::current()) const {
-    return item(here).as<T>();
+    return item(dtype_of<T>, here).template as<T>();
   }
   explicit operator bool() const;
 
@@ -107,6 +111,7 @@ public:
   [[nodiscard]] const api::Selection *selection() const;
 
 private:
+  [[nodiscard]] Scalar item(DType dtype, Location here) const;
   void rebind(Array &other) noexcept;
 
   std::shared_ptr<const api::Handle> handle_;
@@ -115,7 +120,7 @@ private:
 };
 
 /// What a function takes in place of an Array: an array or a number, and the place of the call. A
-/// number is weak: only its kind (bool, integer or float) has a say in the result's dtype.
+/// number is weak: only its kind (bool, integer, float or complex) has a say in the result's dtype.
 class Operand {
 public:
   Operand(Array array, Location here = Location::current())
