@@ -42,7 +42,7 @@ void checkScale(const Operand &scale) {
 /// The bound plus `offset`, if it is a number.
 std::optional<Whole> checkBound(const Operand &bound, int offset, DType dtype) {
   const DType own = bound.array() ? bound.array()->dtype() : bound.number()->dtype();
-  if (is_float(own))
+  if (is_float(real_dtype(own)))
     fail(api::Cause::Type, "the bounds must be integers, not {}.", name(own));
   if (bound.array())
     return std::nullopt;

@@ -60,8 +60,7 @@ std::vector<Array> membersOf(const std::vector<Operand> &operands) {
       continue;
     }
     const auto like = std::ranges::find_if(dtypes, [&](DType dtype) {
-      return is_float(dtype) == is_float(own.dtype()) &&
-             is_integer(dtype) == is_integer(own.dtype());
+      return kind(dtype) == kind(own.dtype()) || (is_integer(dtype) && is_integer(own.dtype()));
     });
     members.push_back(full(shape, operand, like == dtypes.end() ? own.dtype() : *like, device));
   }

@@ -125,7 +125,7 @@ std::vector<Scalar> runOnHost(const compiler::Graph &graph, std::span<const Scal
     if (node.opcode == Opcode::Argument) {
       values.push_back(arguments[node.numbers[0]].astype(node.dtype));
     } else if (node.opcode == Opcode::Constant) {
-      values.push_back(Scalar::from_bits(node.dtype, node.numbers[0]));
+      values.push_back(numberOf(node));
     } else {
       std::array<Scalar, fuse::kMaxArity> operands = {0, 0, 0};
       for (size_t i = 0; i < node.operands.size(); ++i)

@@ -30,8 +30,14 @@ Array orderOfSlices(const Array &x, int axis) {
   axes.insert(axes.begin(), axis);
   const Array words = reshape(permute_dims(x, axes), {x.shape(axis), -1});
   std::vector<Array> keys;
-  for (int64_t letter = words.shape(1); letter-- > 0;)
-    keys.push_back(words(all, letter));
+  for (int64_t letter = words.shape(1); letter-- > 0;) {
+    const Array key = words(all, letter);
+    // Any order serves that brings equal numbers together, and NaNs to the end.
+    if (is_complex(key.dtype()))
+      keys.insert(keys.end(), {key.imag(), key.real(), isnan(key)});
+    else
+      keys.push_back(key);
+  }
   return lexsort(keys);
 }
 
@@ -74,7 +80,8 @@ Array runsOfElements(const Array &starts, const Array &order) {
 Unique unique(const Operand &x, const UniqueOptions &options) {
   const api::Call call("unique", x);
   const auto [source, axis] = api::axisOrFlattened(x, options.axis);
-  const bool needsOrder = options.return_index || options.return_inverse || source.ndim() > 1;
+  const bool needsOrder = options.return_index || options.return_inverse || source.ndim() > 1 ||
+                          is_complex(source.dtype());
   const Array order = needsOrder ? orderOfSlices(source, axis) : Array();
   const Array sorted = needsOrder ? take(source, order, axis) : sort(source);
   const Array starts = startsOfRuns(sorted, axis, options.equal_nan);

@@ -125,20 +125,19 @@ private:
   /// One real product gives the interleaved result: row 2k of its right side is row k of the
   /// complex one, and row 2k + 1 is that times i.
   Operand split(MatmulOp product) {
-    auto flattened = [&](Value whole) {
-      Shape shape = shapeOf(whole).drop_back();
+    auto flattened = [&](Value whole, Shape shape) {
       shape.back() *= 2;
       return formula.reshape(formula.of(whole), shape).value;
     };
-    Value right = product.getRight();
-    std::array rows{flattened(interleaved(right)),
-                    flattened(interleave(timesI(parts(right)), shapeOf(right)))};
-    Shape shape = shapeOf(rows[0]);
+    Value left = product.getLeft(), right = product.getRight();
+    Shape shape = rankOf(right) == 1 ? withAxis(shapeOf(right), 1) : Shape(shapeOf(right));
+    std::array rows{flattened(interleaved(right), shape),
+                    flattened(interleave(timesI(parts(right)), shapeOf(right)), shape)};
     shape[shape.size() - 2] *= 2;
-    Operand doubled =
-        formula.reshape(formula.create<ConcatOp>(ValueRange(rows), rankOf(right) - 1), shape);
-    Operand flat = formula.create<MatmulOp>(flattened(interleaved(product.getLeft())),
-                                            doubled.value, product.getReduced());
+    Value doubled =
+        flattened(formula.create<ConcatOp>(ValueRange(rows), std::ssize(shape) - 1).value, shape);
+    Operand flat = formula.create<MatmulOp>(flattened(interleaved(left), shapeOf(left)), doubled,
+                                            product.getReduced());
     return formula.reshape(flat, withAxis(shapeOf(product.getType()), 2));
   }
 

@@ -50,6 +50,8 @@ PROGRAMS = [
     "v = z.imag.T[1]; z *= 1j; v += 1; z.real.reshape(-1)[7] = 5\nv, z, z.real[1:, 2]",
     "z.real, z.imag = z.imag, z.real; w.real = w.imag[::-1]\nz, w",
     "z @ w, z @ z.T.conj(), np.vecdot(z, z), np.dot(w, w), z.T @ z.real, np.outer(w, w)",
+    "np.linalg.norm(z), np.vdot(z, z * w), np.einsum('ij,j', z, w), z[None] @ z.T, w @ z.T",
+    "*np.unique(np.round(z), True, True, True), np.unique(w[i]), np.isin(z, z[0])",
     "np.zeros(2, complex), np.ones(2, 'c8'), np.full(2, 1 - 1j), np.eye(2, dtype=complex)",
     "np.asarray([1, 2.5, 1j]), np.asarray([[w[0], 1j]]), np.arange(3, dtype='c8'), np.asarray(1j)",
     "np.linspace(1j, 2, 5), np.linspace(0, 1, 3, dtype='c8'), np.linspace(w, 1j, 3), np.triu(z)",
@@ -60,7 +62,7 @@ def run(program, np, *arrays):
     names = {"np": np, **dict(zip(ARRAYS, arrays, strict=True))}
     statements, _, value = textwrap.dedent(program).rpartition("\n")
     exec(statements, names)
-    return eval(value, names)
+    return eval(f"({value})", names)
 
 
 @pytest.mark.parametrize("jit", [False, True], ids=["lazy", "jit"])
@@ -76,6 +78,11 @@ def test_as_numpy(program, jit):
     assert_same(got, want)
 
 
+def test_a_large_matrix_product():
+    a, b = normal(130, 70), normal(70, 90)
+    assert_same(fusec.asarray(a) @ b, a @ b)
+
+
 def test_a_recurrence_with_complex_coefficients():
     a, b = 0.9 * ARRAYS["long"], normal(3001)
     state, want = 0, []
@@ -86,23 +93,26 @@ def test_a_recurrence_with_complex_coefficients():
     assert_same(got, numpy.array(want))
 
 
-def mandelbrot_step(np, z, c, counts):
-    inside = abs(z) < 2
-    return np.where(inside, z**2 + c, z), counts + inside
+PLANE = numpy.linspace(-2, 1, 37) + 1j * numpy.linspace(-1, 1, 23)[:, None]
 
 
 @counts_kernels
-def test_a_mandelbrot_iteration_is_one_kernel():
-    c = numpy.linspace(-2, 1, 37) + 1j * numpy.linspace(-1, 1, 23)[:, None]
-    want = c, numpy.zeros(c.shape, int)
-    step = fusec.jit(lambda *arrays: mandelbrot_step(fusec, *arrays))
-    z, counts, points = map(fusec.asarray, (*want, c))
-    counter = Counter()
-    for _ in range(3):
-        z, counts = step(z, points, counts)
-        want = mandelbrot_step(numpy, want[0], c, want[1])
-    assert_same((z, counts), want)
-    assert counter.launches <= 3 * 2
+def test_mandelbrot_iterations_are_one_kernel():
+    def escape_times(np, c):
+        z, counts = np.zeros_like(c), np.zeros(c.shape, int)
+        for _ in range(8):
+            inside = abs(z) < 2
+            z[inside] = z[inside] ** 2 + c[inside]
+            counts += inside
+        return counts
+
+    points, counter = fusec.asarray(PLANE), Counter()
+    assert_same(fusec.jit(lambda c: escape_times(fusec, c))(points), escape_times(numpy, PLANE))
+    assert counter.launches == 1
+    assert_same(
+        fusec.where(abs(points) < 2, points**2 + points, 0), (abs(PLANE) < 2) * (PLANE**2 + PLANE)
+    )
+    assert counter.launches == 2
 
 
 def test_a_complex_argument_is_a_run_time_value():

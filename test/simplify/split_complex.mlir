@@ -93,6 +93,16 @@ func.func @scan(%z: !row, %x: tensor<8xf32>) -> tensor<8xf32> {
   return %0 : tensor<8xf32>
 }
 
+// A matrix product is one real product, whose left side and result are the arrays as they lie.
+// CHECK-LABEL: @matmul
+// CHECK:       [[LEFT:%.*]] = fuse.reshape %arg0 to [4, 16]
+// CHECK-NEXT:  fuse.matmul [[LEFT]], {{.*}} : tensor<4x16xf32>, tensor<16x2xf32>
+// CHECK-NEXT:  return
+func.func @matmul(%a: !grid, %v: !row) -> tensor<4xcomplex<f32>> {
+  %0 = fuse.matmul %a, %v : !grid, !row
+  return %0 : tensor<4xcomplex<f32>>
+}
+
 // CHECK-LABEL: @small_power
 // CHECK-NOT:   {{exp|log}}
 // CHECK:       return

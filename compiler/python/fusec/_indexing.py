@@ -54,7 +54,7 @@ def _axis_of(x: Array, axis: int | None) -> int | None:
 def brought_in_range(indices: Array, extent: int, mode: str) -> Array:
     if mode not in ("raise", "wrap", "clip"):
         fail(f"the mode is 'raise', 'wrap' or 'clip', not {mode!r}.")
-    if mode == "raise" or extent == 0 or indices.dtype.kind == "f":
+    if mode == "raise" or extent == 0 or indices.dtype.kind in "fc":
         return indices
     wide = indices.astype(int)
     return table.remainder(wide, extent) if mode == "wrap" else clip(wide, 0, extent - 1)

@@ -104,7 +104,7 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
     def _interpret(self, leaf: Any) -> Array | int:
         """For an argument that is neither a fusec array nor one of Python's numbers."""
         numpy = sys.modules.get("numpy")
-        if numpy and isinstance(leaf, numpy.floating):
+        if numpy and isinstance(leaf, numpy.inexact):
             return _core.from_buffer(leaf.tobytes(), (), leaf.dtype, None)[()]
         if isinstance(leaf, type) or not hasattr(leaf, "__dlpack__"):
             return self._identify(leaf)

@@ -144,7 +144,7 @@ def _masked_mean(x: Array, where: ArrayLike, axis: Axis, keepdims: bool, less: f
     wide = _dtypes.promote_types(dtype, _dtypes.float32)
     count = count_nonzero(_core.full(x.shape, where, bool, x.device), axis, keepdims=keepdims)
     total = sum(x, axis, wide, keepdims=keepdims, where=where)
-    return (total / table.maximum(count.astype(wide) - less, 0)).astype(dtype)
+    return (total / table.maximum(count.astype(_dtypes.real_dtype(wide)) - less, 0)).astype(dtype)
 
 
 def mean(
