@@ -96,11 +96,12 @@ func.func @scan(%z: !row, %x: tensor<8xf32>) -> tensor<8xf32> {
 // A matrix product is one real product, whose left side and result are the arrays as they lie.
 // CHECK-LABEL: @matmul
 // CHECK:       [[LEFT:%.*]] = fuse.reshape %arg0 to [4, 16]
-// CHECK-NEXT:  fuse.matmul [[LEFT]], {{.*}} : tensor<4x16xf32>, tensor<16x2xf32>
+// CHECK-NEXT:  fuse.matmul [[LEFT]], {{.*}} : tensor<4x16xf32>, tensor<16x6xf32>
+// CHECK-NEXT:  fuse.reshape
 // CHECK-NEXT:  return
-func.func @matmul(%a: !grid, %v: !row) -> tensor<4xcomplex<f32>> {
-  %0 = fuse.matmul %a, %v : !grid, !row
-  return %0 : tensor<4xcomplex<f32>>
+func.func @matmul(%a: !grid, %b: tensor<8x3xcomplex<f32>>) -> tensor<4x3xcomplex<f32>> {
+  %0 = fuse.matmul %a, %b : !grid, tensor<8x3xcomplex<f32>>
+  return %0 : tensor<4x3xcomplex<f32>>
 }
 
 // CHECK-LABEL: @small_power
