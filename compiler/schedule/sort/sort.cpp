@@ -52,8 +52,10 @@ void scheduleSort(const Nest &nest, const CostModel &cost, Schedule &schedule) {
     return tileRadix(tiler);
   auto [producer, sort, consumer] = stage(nest, schedule.arenaBytes);
   schedule.calls.push_back(abstract(tile(producer, cost), cost.target));
+  schedule.calls.back().note.cut = "a radix sort needs rows that run along memory";
   SortTiler staged(sort, cost, schedule);
   tileRadix(staged);
+  schedule.calls.back().note.cut = "the rows of its results run across memory";
   schedule.calls.push_back(abstract(tile(consumer, cost), cost.target));
 }
 

@@ -89,6 +89,8 @@ void SortTiler::finish(SortCall call, int64_t blocks, const llvm::Twine &algorit
   call.launch.grid = {static_cast<uint32_t>(blocks), 1, 1};
   call.note.schedule =
       llvm::formatv("{0} sort of {1} x {2}{3}", algorithm.str(), rows, columns, work.str());
+  if (!call.sort().consumes)
+    call.note.cut = "the next step of the sort needs the work of all its blocks";
   schedule.calls.push_back(std::move(call));
 }
 

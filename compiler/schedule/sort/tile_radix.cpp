@@ -118,8 +118,8 @@ void layOutScatter(SortCall &call, int64_t threads, int64_t tileKeys) {
   sort.planes.codes.value = call.share(tileKeys * std::max(4, itemsize(sort.key)));
   sort.planes.positions.value = call.share(sort.position ? tileKeys * itemsize(*sort.position) : 0);
   // These leave room for four, three and two blocks on a multiprocessor.
-  double needed = kBaseRegisters + sort.radix.summed +
-                  static_cast<double>(tileKeys / threads * registersPerKey(sort));
+  int64_t held = tileKeys / threads * registersPerKey(sort) + sort.radix.summed;
+  double needed = kBaseRegisters + static_cast<double>(held);
   call.form.registers = needed <= 64 ? 64 : needed <= 80 ? 80 : 128;
 }
 
