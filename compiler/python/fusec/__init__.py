@@ -34,14 +34,14 @@ from ._elementwise import *
 from ._exchange import *
 from ._host import *
 from ._indexing import *
-from ._scans import *
-from ._ordering import *
-from ._linear import *
 from ._jit import *
 from ._joining import *
+from ._linear import *
 from ._matrices import *
+from ._ordering import *
 from ._pointwise import *
 from ._reductions import *
+from ._scans import *
 from ._ufunc import *
 from ._views import *
 from .exceptions import Error as Error
