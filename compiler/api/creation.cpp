@@ -58,17 +58,22 @@ ValuePtr progression(ValuePtr start, ValuePtr step, int64_t count) {
   return api::makeMap(MapKind::Add, {count}, {std::move(scaled), std::move(start)});
 }
 
-int64_t countOfRange(Scalar start, Scalar stop, Scalar step, DType dtype) {
+bool isWhole(Scalar number) { return is_integer(number.dtype()) || number.dtype() == DType::Bool; }
+
+__int128 exact(Scalar number) {
+  return number.dtype() == DType::UInt64 ? __int128{number.bits()} : number.as<int64_t>();
+}
+
+int64_t countOfRange(Scalar start, Scalar stop, Scalar step) {
   if (step.as<double>() == 0)
     fail("the step cannot be 0.");
   double count = std::ceil((stop.as<double>() - start.as<double>()) / step.as<double>());
   if (std::isnan(count) || count > static_cast<double>(rt::kMaxElements))
     fail("no array holds the range from {} to {} by {}.", start.as<double>(), stop.as<double>(),
          step.as<double>());
-  if (is_float(dtype))
+  if (!isWhole(start) || !isWhole(stop) || !isWhole(step))
     return count > 0 ? static_cast<int64_t>(count) : 0;
   // A double is too coarse for large integers, and the distance may overflow an int64_t.
-  auto exact = [](Scalar number) { return static_cast<__int128>(number.as<int64_t>()); };
   const __int128 sign = exact(step) > 0 ? 1 : -1;
   const __int128 distance = (exact(stop) - exact(start)) * sign;
   return distance > 0 ? static_cast<int64_t>((distance - 1) / (exact(step) * sign) + 1) : 0;
@@ -178,11 +183,15 @@ Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype,
   for (const Scalar number : {start, stop, step})
     if (const std::optional<fuse::Fault> fault = fuse::checkOrdered(number.dtype()))
       fail(api::Cause::Type, "{}", fault->message);
-  const bool whole = !is_float(start.dtype()) && !is_float(stop.dtype()) && !is_float(step.dtype());
+  // As in NumPy, an integer that only a uint64 holds makes floats, unless integers are asked for.
+  auto staysWhole = [wraps = dtype && is_integer(*dtype)](Scalar number) {
+    return isWhole(number) && (wraps || exact(number) <= INT64_MAX);
+  };
+  const bool whole = staysWhole(start) && staysWhole(stop) && staysWhole(step);
   const DType wide = whole ? DType::Int64 : DType::Float64;
+  const int64_t count = countOfRange(start, stop, step);
   for (Scalar *number : {&start, &stop, &step})
-    *number = api::convertNumber(*number, wide);
-  const int64_t count = countOfRange(start, stop, step, wide);
+    *number = whole ? number->astype(wide) : api::convertNumber(*number, wide);
   ValuePtr values = start.bits() == 0 && step.as<double>() == 1
                         ? iota(count, whole ? dtype.value_or(wide) : wide)
                         : progression(api::makeNumber(start), api::makeNumber(step), count);

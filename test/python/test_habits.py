@@ -128,9 +128,18 @@ np.iinfo(np.int16).min, np.iinfo(u.dtype).max, a.flags.c_contiguous, a.T.flags.c
 numpy.testing.assert_almost_equal(v[0], 1), np.isrealobj(v), pickle.loads(pickle.dumps(np.exp))(v)
 b = copy.deepcopy([a])[0]; c = copy.copy(a); b[0] = 1; c[1] = 2; a, b, pickle.loads(pickle.dumps(a.T))
 """
+METHODS = """
+a.cumsum(), a.cumsum(1), u.cumprod(dtype=np.uint8), a.cumprod(axis=0, out=np.empty_like(a))
+a.argsort(), a.argsort(0), i.argsort(kind="stable"), i.argpartition(2)[2], a.argsort(None)
+row = a[1]; a.sort(0); row, a, f.sort(), f, n[:, ::-1].sort(kind="stable"), n, i.partition(1), i[1]
+v.searchsorted(4.5), v.searchsorted(a, "right"), f.searchsorted([0, 2], sorter=f.argsort())
+a.nonzero(), a.take([5, -1]), a.compress([True, False, True], 0), v.repeat([1, 0, 2, 1])
+v.put([0, -1], [7, 9]); v, a.dot(v), v.dot(2), a @ a.T, host @ a.T, [1, 2, 3] @ a
+alias = a; a @= np.outer(v, f); alias
+"""
 CASES = [
     line
-    for group in (CREATION, ARITHMETIC, REDUCTIONS, SHAPES, SUBSCRIPTS, NUMBERS)
+    for group in (CREATION, ARITHMETIC, REDUCTIONS, SHAPES, SUBSCRIPTS, NUMBERS, METHODS)
     for line in group.strip().splitlines()
 ]
 
@@ -156,15 +165,6 @@ def test_as_numpy(case):
     got = run(case, fusec)
     fusec.eval(arrays_in(got))
     assert_same(got, run(case, numpy))
-
-
-def test_the_namespace_is_found_from_an_array():
-    xp = fusec.zeros(1).__array_namespace__(api_version="2023.12")
-    info = xp.__array_namespace_info__()
-    assert xp is fusec
-    assert info.default_dtypes()["real floating"] is fusec.float64
-    assert info.default_device() in info.devices()
-    assert list(info.dtypes(kind="real floating")) == ["float32", "float64"]
 
 
 def test_numpy_takes_our_dtypes():

@@ -27,13 +27,17 @@ def unsupported(what: str) -> NoReturn:
     fail(f"fusec does not have {what}. {WAY_OUT}", UnsupportedError)
 
 
-def integer(given: Any) -> int:
+def unbounded_integer(given: Any) -> int:
     try:
-        value = operator.index(given)
+        return operator.index(given)
     except Error:
         raise
     except TypeError:
         fail(f"an integer is needed here, not {given!r}.", DTypeError)
+
+
+def integer(given: Any) -> int:
+    value = unbounded_integer(given)
     if abs(value) > _LARGEST_INTEGER:
         fail(f"{value} is too large for an extent, a count or an axis.")
     return value

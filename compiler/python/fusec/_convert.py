@@ -8,7 +8,6 @@ from typing import Any
 from . import _core, _dtypes, _exchange
 from ._arguments import ArrayLike, DeviceLike, DTypeLike, fail, is_fortran
 from ._core import Array, Device
-from ._masks import Selection
 from ._traced import TracedNumber
 from .exceptions import ComplexWarning, DTypeError, RangeError
 
@@ -31,7 +30,7 @@ def _fits_64_bits(value: int) -> bool:
     return -(2**63) <= value < 2**64
 
 
-def _plain_number(given: complex, floating: bool) -> complex:
+def plain_number(given: complex, floating: bool) -> complex:
     """Of exactly Python's type, and within what the C++ API takes."""
     if isinstance(given, int) and _fits_64_bits(given):
         return given if isinstance(given, bool) else int(given)
@@ -45,10 +44,8 @@ def operand(given: object, partner: Array | None) -> Array | complex | None:
     if type(given) is TracedNumber:
         return given.array
     if isinstance(given, int | float | complex) and not _is_from_numpy(given, "generic"):
-        return _plain_number(given, partner is not None and partner.dtype.kind in "fc")
-    if isinstance(given, list | tuple | range) or (
-        not isinstance(given, Selection) and any(hasattr(given, p) for p in _ARRAY_PROTOCOLS)
-    ):
+        return plain_number(given, partner is not None and partner.dtype.kind in "fc")
+    if isinstance(given, list | tuple | range) or any(hasattr(given, p) for p in _ARRAY_PROTOCOLS):
         return asarray(given, device=None if partner is None else partner.device)
     return None
 
@@ -101,7 +98,7 @@ def _from_host(given: Any, dtype: _dtypes.dtype | None, device: DeviceLike) -> A
         return _from_numpy(given, dtype, device)
     if isinstance(given, int | float | complex):
         floating = dtype is not None and dtype.kind in "fc"
-        return _core.full((), _plain_number(given, floating), dtype, device)
+        return _core.full((), plain_number(given, floating), dtype, device)
     if not isinstance(given, list | tuple | str | bytes):
         try:
             view = memoryview(given)
@@ -128,8 +125,6 @@ def asarray(
         return a
     is_fortran(order)
     wanted = None if dtype is None else _dtypes.dtype(dtype)
-    if isinstance(a, Selection):
-        a.refuse()
     x = source = a if isinstance(a, Array) else _exchange.share_gpu_array(a)
     if x is None and hasattr(a, "__dlpack__") and not _is_from_numpy(a, "ndarray"):
         x = _exchange.from_dlpack(a, device=Device(device), copy=True)
@@ -145,6 +140,22 @@ def asarray(
 
 
 asanyarray = asarray
+
+
+def device_among(given: Iterable[ArrayLike]) -> Device | None:
+    return next((each.device for each in given if isinstance(each, Array)), None)
+
+
+def beside(device: Device | None, given: ArrayLike, dtype: DTypeLike = None) -> Array:
+    """Host data goes to `device`. An array stays where it is."""
+    return asarray(given, dtype, device=None if isinstance(given, Array) else device)
+
+
+def together(given: Iterable[ArrayLike], dtype: DTypeLike = None) -> list[Array]:
+    """Host data joins the first of them that is an array already."""
+    items = list(given)
+    device = device_among(items)
+    return [beside(device, each, dtype) for each in items]
 
 
 def array(

@@ -16,8 +16,9 @@ from ._arguments import (
     integer,
     integers,
     is_fortran,
+    unbounded_integer,
 )
-from ._convert import asarray, iscomplexobj
+from ._convert import asarray, iscomplexobj, plain_number
 from ._core import Array
 from ._elementwise import where
 from ._joining import stack, take
@@ -122,10 +123,10 @@ def full_like(
     return full(fill_value=fill_value, order=order, **_like(a, dtype, shape, device))
 
 
-def _number(given: Any) -> int | float:
+def _number(given: Any, floating: bool) -> complex:
     """The number itself, from a scalar of any library."""
     given = given.item() if hasattr(given, "item") else given
-    return float(given) if isinstance(given, float) else integer(given)
+    return plain_number(given if isinstance(given, float) else unbounded_integer(given), floating)
 
 
 def arange(
@@ -138,8 +139,10 @@ def arange(
 ) -> Array:
     if stop is None:
         start, stop = None, start
-    first, stride = 0 if start is None else _number(start), 1 if step is None else _number(step)
-    return _core.arange(first, _number(stop), stride, dtype, device)
+    given = 0 if start is None else start, stop, 1 if step is None else step
+    floating = dtype is not None and _dtypes.dtype(dtype).kind in "fc"
+    first, last, stride = (_number(each, floating) for each in given)
+    return _core.arange(first, last, stride, dtype, device)
 
 
 def linspace(

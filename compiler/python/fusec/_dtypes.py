@@ -152,14 +152,18 @@ def real_dtype(given: dtype) -> dtype:
     return {complex64: float32, complex128: float64}.get(given, given)
 
 
-def isdtype(given: DTypeLike, kind: Any) -> builtins.bool:
+def _is_of_kind(given: DTypeLike, kind: Any) -> builtins.bool:
     if isinstance(kind, tuple):
-        return any(isdtype(given, each) for each in kind)
+        return any(_is_of_kind(given, each) for each in kind)
     if not isinstance(kind, str):
         return dtype(given) is dtype(kind)
     if kind not in _STANDARD_KINDS:
         fail(f"isdtype: {kind!r} is not one of {', '.join(map(repr, _STANDARD_KINDS))}.")
     return dtype(given).kind in _STANDARD_KINDS[kind]
+
+
+def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
+    return _is_of_kind(dtype, kind)
 
 
 def issubdtype(given: DTypeLike, parent: Any) -> builtins.bool:

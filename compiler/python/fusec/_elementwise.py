@@ -7,7 +7,7 @@ from typing import Any, overload
 from . import _core, _dtypes
 from . import _pointwise as table
 from ._arguments import ArrayLike, fail, integer
-from ._convert import asarray
+from ._convert import asarray, together
 from ._core import Array
 from ._ufunc import deliver, ufunc
 
@@ -114,13 +114,14 @@ around = round
 
 def clip(
     a: ArrayLike,
-    a_min: ArrayLike = None,
-    a_max: ArrayLike = None,
-    out: Any = None,
-    *,
     min: ArrayLike = None,
     max: ArrayLike = None,
+    out: Any = None,
+    *,
+    a_min: ArrayLike = None,
+    a_max: ArrayLike = None,
 ) -> Array:
+    """The bounds have the array API's names, and NumPy's older ones."""
     low, high = a_min if min is None else min, a_max if max is None else max
     if isinstance(a, Array) and a.dtype.kind in "iu":
         # A bound beyond the dtype's range binds nothing, so it is no error.
@@ -183,7 +184,7 @@ def nan_to_num(
 def isclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
-    x, y = _on_one_device(a, b)
+    x, y = together((a, b))
     if type(b) in (int, float, complex) and x.dtype.kind in "fc":
         y = y.astype(_dtypes.result_type(x, b))
     elif y.dtype.kind not in "fc":
@@ -199,16 +200,7 @@ def allclose(
 
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
-    a, b = _on_one_device(a1, a2)
+    a, b = together((a1, a2))
     if a.shape != b.shape:
         return False
     return bool((((a == b) | (table.isnan(a) & table.isnan(b))) if equal_nan else a == b).all())
-
-
-def _on_one_device(a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
-    """Host data joins the operand that is an array already."""
-    device = next((given.device for given in (a, b) if isinstance(given, Array)), None)
-    return (
-        a if isinstance(a, Array) else asarray(a, device=device),
-        b if isinstance(b, Array) else asarray(b, device=device),
-    )

@@ -10,7 +10,7 @@ from typing import Any
 from . import _core
 from . import _pointwise as table
 from ._arguments import ArrayLike, fail, integer, resolve_axis, unsupported
-from ._convert import asarray
+from ._convert import asarray, beside, device_among, together
 from ._core import Array, Device
 from ._elementwise import clip
 from ._ufunc import deliver, writable
@@ -22,18 +22,9 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _device_among(*given: ArrayLike) -> Device | None:
-    """Host data joins the first argument that is an array already."""
-    return next((each.device for each in given if isinstance(each, Array)), None)
-
-
-def _on(device: Device | None, given: ArrayLike) -> Array:
-    return asarray(given, device=None if isinstance(given, Array) else device)
-
-
 def as_indices(given: ArrayLike, device: Device | None) -> Array:
     """An empty list holds no floats."""
-    array = _on(device, given)
+    array = beside(device, given)
     return array.astype(int) if isinstance(given, Sequence) and array.size == 0 else array
 
 
@@ -101,7 +92,7 @@ def scatter_max(x: Array, indices: ArrayLike, values: ArrayLike, axis: int = -1)
 
 
 def ix_(*args: ArrayLike) -> tuple[Array, ...]:
-    device = _device_among(*args)
+    device = device_among(args)
     return _core.ix_([as_indices(vector, device) for vector in args])
 
 
@@ -124,23 +115,22 @@ def find_first(mask: ArrayLike, axis: int | None = None) -> Array:
 
 
 def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: Any = None) -> Array:
-    x = _on(_device_among(condition), a)
-    return deliver(_core.compress(_on(x.device, condition), x, _axis_of(x, axis)), out)
+    x, mask = together((a, condition))
+    return deliver(_core.compress(mask, x, _axis_of(x, axis)), out)
 
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
-    x = _on(_device_among(condition), arr)
-    return _core.extract(_on(x.device, condition), x)
+    return _core.extract(*together((condition, arr)))
 
 
 def bincount(
     x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0, *, length: int | None = None
 ) -> Array:
     """With `length` there is no wait, and a value that has no bin is an index out of range."""
-    values = as_indices(x, _device_among(weights))
+    values = as_indices(x, device_among([weights]))
     return _core.bincount(
         values,
-        None if weights is None else _on(values.device, weights),
+        None if weights is None else beside(values.device, weights),
         integer(minlength),
         None if length is None else integer(length),
     )
@@ -158,12 +148,12 @@ def histogram(
         unsupported(f"histogram with bins={bins!r}")
     if range is not None and len(range) != 2:
         fail(f"histogram: the range is a pair of numbers, not {range!r}.")
-    x = _on(_device_among(bins, weights), a)
+    x = beside(device_among((bins, weights)), a)
     has_edges = isinstance(bins, Sequence) or getattr(bins, "ndim", 0) != 0
     return _core.histogram(
         x,
-        _on(x.device, bins) if has_edges else integer(bins),
+        beside(x.device, bins) if has_edges else integer(bins),
         None if range is None else (float(range[0]), float(range[1])),
-        None if weights is None else _on(x.device, weights),
+        None if weights is None else beside(x.device, weights),
         bool(density),
     )

@@ -13,7 +13,7 @@ class Info:
     """What `fusec.__array_namespace_info__()` returns. Every device has every dtype."""
 
     def capabilities(self) -> dict[str, Any]:
-        return {"boolean indexing": False, "data-dependent shapes": False, "max dimensions": 64}
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
 
     def default_device(self) -> Device:
         return _core.default_device()

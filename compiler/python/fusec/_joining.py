@@ -15,7 +15,7 @@ from ._arguments import (
     resolve_axis,
     unsupported,
 )
-from ._convert import asarray
+from ._convert import asarray, together
 from ._core import Array
 from ._indexing import as_indices, brought_in_range
 from ._ufunc import deliver
@@ -28,12 +28,10 @@ __all__ = [
 
 
 def _parts(arrays: Iterable[ArrayLike], dtype: DTypeLike = None) -> list[Array]:
-    """Host data joins the first part that is an array already."""
-    given = list(arrays)
-    if not given:
+    parts = together(arrays, dtype)
+    if not parts:
         fail("there are no arrays to join.")
-    device = next((each.device for each in given if isinstance(each, Array)), None)
-    return [asarray(x, dtype, device=None if isinstance(x, Array) else device) for x in given]
+    return parts
 
 
 def concatenate(

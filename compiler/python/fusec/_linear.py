@@ -9,10 +9,10 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-from . import _core, _methods
+from . import _core
 from ._arguments import ArrayLike, DTypeLike, fail, integer
 from ._arguments import axes as checked_axes
-from ._convert import asarray
+from ._convert import together
 from ._core import Array
 from ._ufunc import deliver
 from .exceptions import DTypeError, UnsupportedError
@@ -31,17 +31,10 @@ def precision_named(name: str) -> _core.Precision:
     return _core.Precision[name]
 
 
-def arrays(given: Iterable[ArrayLike], dtype: DTypeLike = None) -> list[Array]:
-    """Data from the host goes to the device of the arrays that it meets."""
-    given = list(given)
-    device = next((x.device for x in given if isinstance(x, Array)), None)
-    return [asarray(x, dtype, device=None if isinstance(x, Array) else device) for x in given]
-
-
 def _pair(a: ArrayLike, b: ArrayLike, dtype: DTypeLike = None) -> tuple[Array, Array]:
     if dtype is None and isinstance(a, Array) and isinstance(b, Array):
         return a, b
-    left, right = arrays((a, b), dtype)
+    left, right = together((a, b), dtype)
     return left, right
 
 
@@ -143,31 +136,10 @@ def einsum(
             subscripts += "->" + _subscript(operands[-1])
         operands = operands[:-1:2]
     return deliver(
-        _core.einsum(subscripts, arrays(operands, dtype), precision_named(precision)), out
+        _core.einsum(subscripts, together(operands, dtype), precision_named(precision)), out
     )
 
 
-def _multiply_in_place(x: Array, other: ArrayLike) -> Array:
-    product = matmul(x, other)
-    if product.shape != x.shape:
-        fail(f"@=: the product has shape {product.shape}, so it cannot replace shape {x.shape}.")
-    return deliver(product, x)
-
-
-def _is_like_array(other: object) -> bool:
-    """An operator leaves other objects to their own classes."""
-    return isinstance(other, Array | list | tuple | int | float | complex) or any(
-        hasattr(other, protocol) for protocol in ("__array__", "__dlpack__")
-    )
-
-
-# The package attaches these to Array with the rest.
-_methods._MEMBERS.update(
-    __matmul__=lambda x, other: matmul(x, other) if _is_like_array(other) else NotImplemented,
-    __rmatmul__=lambda x, other: matmul(other, x) if _is_like_array(other) else NotImplemented,
-    __imatmul__=_multiply_in_place,
-    dot=dot,
-)
 # NVIDIA's packages may hold cuBLASLt. A name that is not valid text cannot be passed to C++.
 _core.set_package_folders(
     [path for path in sys.path if isinstance(path, str) and path.isprintable()]

@@ -13,14 +13,18 @@ from . import (
     _host,
     _indexing,
     _joining,
+    _linear,
     _matrices,
+    _ordering,
     _pointwise,
     _reductions,
+    _scans,
     _views,
 )
-from ._arguments import WAY_OUT, ArrayLike, DeviceLike, fail, integer, unsupported
+from ._arguments import WAY_OUT, ArrayLike, DeviceLike, Integers, fail, integer
 from ._core import Array, Device
 from ._info import API_VERSIONS
+from ._ufunc import deliver
 from .exceptions import DTypeError, Error, IndexingError, MissingNameError
 
 
@@ -148,8 +152,30 @@ def _packed(arguments: tuple[Any, ...]) -> Any:
     return arguments[0] if len(arguments) == 1 else arguments
 
 
-def _matrix_product(*_: object, **__: object) -> NoReturn:
-    unsupported("the matrix product")
+def _matmul_in_place(x: Array, other: ArrayLike) -> Array:
+    product = _linear.matmul(x, other)
+    if product.shape != x.shape:
+        fail(f"@=: the product has shape {product.shape}, so it cannot replace shape {x.shape}.")
+    return deliver(product, x)
+
+
+def _is_like_array(other: object) -> bool:
+    """An operator leaves other objects to their own classes."""
+    return isinstance(other, Array | list | tuple | int | float | complex) or any(
+        hasattr(other, protocol) for protocol in ("__array__", "__dlpack__")
+    )
+
+
+def _matmul(a: object, b: object) -> Any:
+    return _linear.matmul(a, b) if _is_like_array(a) and _is_like_array(b) else NotImplemented
+
+
+def _sort(x: Array, axis: int = -1, kind: str | None = None, *, stable: bool | None = None) -> None:
+    x[...] = _ordering.sort(x, integer(axis), kind)
+
+
+def _partition(x: Array, kth: Integers, axis: int = -1, kind: str | None = None) -> None:
+    x[...] = _ordering.partition(x, kth, integer(axis), kind)
 
 
 class _Missing:
@@ -163,7 +189,7 @@ class _Missing:
 
 
 _REDUCTIONS = ("sum", "prod", "min", "max", "all", "any", "mean", "var", "std", "argmin", "argmax")
-_MISSING = ("argsort", "cumprod", "cumsum", "dot", "searchsorted", "sort", "view")
+_MISSING = ("base", "byteswap", "choose", "ctypes", "data", "resize", "setflags", "tofile", "view")
 
 _MEMBERS: dict[str, Any] = {
     "__module__": "fusec",
@@ -178,8 +204,9 @@ _MEMBERS: dict[str, Any] = {
     ),
     "__divmod__": _elementwise.divmod,
     "__rdivmod__": lambda x, other: _elementwise.divmod(other, x),
-    "__matmul__": _matrix_product,
-    "__rmatmul__": _matrix_product,
+    "__matmul__": _matmul,
+    "__rmatmul__": lambda x, other: _matmul(other, x),
+    "__imatmul__": _matmul_in_place,
     "__len__": _length,
     "__iter__": lambda x: (x[i] for i in range(len(x))),
     "__contains__": lambda x, value: bool(_pointwise.equal(x, value).any()),
@@ -202,6 +229,8 @@ _MEMBERS: dict[str, Any] = {
     "flat": property(Flat),
     "itemsize": property(lambda x: x.dtype.itemsize),
     "nbytes": property(lambda x: x.size * x.dtype.itemsize),
+    "argpartition": _ordering.argpartition,
+    "argsort": _ordering.argsort,
     "astype": _convert.astype,
     "clip": _elementwise.clip,
     "compress": lambda x, condition, *rest, **named: _indexing.compress(
@@ -210,16 +239,22 @@ _MEMBERS: dict[str, Any] = {
     "conj": _conjugate,
     "conjugate": _conjugate,
     "copy": _copy,
+    "cumprod": _scans.cumprod,
+    "cumsum": _scans.cumsum,
     "diagonal": _matrices.diagonal,
+    "dot": _linear.dot,
     "fill": lambda x, value: x.__setitem__(..., value),
     "flatten": lambda x, order=None: _core.copy(_views.ravel(x, order)),
     "item": _item,
     "nonzero": _indexing.nonzero,
+    "partition": _partition,
     "put": _indexing.put,
     "ravel": _views.ravel,
     "repeat": _joining.repeat,
     "reshape": lambda x, *shape, **options: _views.reshape(x, _packed(shape), **options),
     "round": _elementwise.round,
+    "searchsorted": _ordering.searchsorted,
+    "sort": _sort,
     "squeeze": _views.squeeze,
     "swapaxes": _views.swapaxes,
     "take": _joining.take,

@@ -13,7 +13,7 @@ from ._arguments import (
     optional_axes,
     unsupported,
 )
-from ._convert import asarray
+from ._convert import asarray, beside, device_among
 from ._core import Array
 from ._ufunc import deliver
 
@@ -110,9 +110,7 @@ def top_k(x: ArrayLike, k: int, axis: int | None = -1, largest: bool = True) -> 
 def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike = None) -> Array:
     if side not in ("left", "right"):
         fail(f"searchsorted: the side is 'left' or 'right', not {side!r}.")
-    table = asarray(
-        a, device=v.device if isinstance(v, Array) and not isinstance(a, Array) else None
-    )
+    table = beside(device_among([v]), a)
     order = None if sorter is None else asarray(sorter, device=table.device)
     return _core.searchsorted(table, v, side == "right", order)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _core, _linear, _matrices
 from ._arguments import ArrayLike, DTypeLike, Integers, fail, integer, optional_axes, resolve_axes
-from ._convert import asarray
+from ._convert import asarray, together
 from ._core import Array
 from ._linear import cross, matmul, tensordot, vecdot
 from ._ufunc import deliver
@@ -36,7 +36,7 @@ def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array
 
 
 def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    a, b = _linear.arrays((x1, x2))
+    a, b = together((x1, x2))
     if (a.ndim, b.ndim) != (1, 1):
         fail(f"outer: takes two vectors, not shapes {a.shape} and {b.shape}.")
     return _matrices.outer(a, b)
@@ -49,7 +49,7 @@ def matrix_power(a: ArrayLike, n: int, *, precision: str = "full") -> Array:
 
 
 def multi_dot(arrays: Iterable[ArrayLike], *, out: Any = None, precision: str = "full") -> Array:
-    return deliver(_core.multi_dot(_linear.arrays(arrays), _linear.precision_named(precision)), out)
+    return deliver(_core.multi_dot(together(arrays), _linear.precision_named(precision)), out)
 
 
 def _order(given: Any) -> float:
