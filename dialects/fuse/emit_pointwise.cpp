@@ -149,7 +149,9 @@ Term floorDivide(Term a, Term b) {
   // The quotient is whole but for rounding.
   Term quotient = (a - rest) / b - excess, below = floor(quotient), plain = a / b;
   Term rounded = select(quotient - below > 0.5, below + a.like(1), below);
-  return select(b == 0, plain, select(quotient == 0, copysign(a.like(0), plain), rounded));
+  // With an infinity the array API prefers floor(a / b) to Python's NaN or -1, and that is a / b.
+  Term isPlain = (b == 0) | isInfinite(a) | isInfinite(b);
+  return select(isPlain, plain, select(quotient == 0, copysign(a.like(0), plain), rounded));
 }
 
 // Integers

@@ -97,7 +97,7 @@ T floorRemainder(T a, T b) {
 Integer floorDivide(Integer a, Integer b) { return b == 0 ? 0 : a / b - truncatedUp(a % b, b); }
 template <std::floating_point T>
 T floorDivide(T a, T b) {
-  if (b == 0)
+  if (b == 0 || std::isinf(a) || std::isinf(b))
     return a / b;
   T rest = std::fmod(a, b);
   T quotient = (a - rest) / b - (truncatedUp(rest, b) ? 1 : 0);

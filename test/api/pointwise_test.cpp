@@ -55,7 +55,7 @@ double modulo(double a, double b) {
   return rest == 0 ? std::copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
 }
 double quotient(double a, double b) {
-  if (b == 0)
+  if (b == 0 || std::isinf(a) || std::isinf(b))
     return a / b;
   const double rest = std::fmod(a, b);
   const double whole = std::round((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);

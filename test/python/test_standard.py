@@ -1,5 +1,7 @@
 """What the array API standard asks for, where NumPy is no guide."""
 
+import math
+
 import pytest
 
 import fusec
@@ -47,3 +49,12 @@ def test_keywords_have_the_standards_names():
 def test_arange_spans_its_dtype(bounds, dtype, want):
     got = fusec.arange(*bounds, dtype=dtype)
     assert (got.dtype, got.tolist()) == (want, list(range(*bounds)))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+def test_floor_division_with_an_infinity_is_plain_division(dtype):
+    inf = math.inf
+    pairs = [(a, b) for a in (inf, -inf, 2, -2, 0.0) for b in (inf, -inf)]
+    pairs += [(a, b) for a in (inf, -inf) for b in (2, -2)]
+    x, y = fusec.asarray(pairs, dtype).T
+    assert str((x // y).tolist()) == str([a / b for a, b in pairs])
