@@ -119,6 +119,10 @@ private:
   Values scanTile(const Patches &columns, ValueRange earlier) {
     Values totals;
     for (const Sweep &sweep : form.sweeps.overColumns) {
+      if (sweep.reductions.empty()) {
+        emitter.storeAll(sweep.stores, points(columns));
+        continue;
+      }
       std::vector<Combiner> combiners = emitter.combiners(sweep.reductions, own.size());
       emitter.loadAll(emitter.neededBy({.reductions = sweep.reductions}), points(columns));
       // For each patch, the tuple before it in its group, and those of its points within it.
@@ -126,8 +130,10 @@ private:
       Values inGroup = identities(combiners);
       for (const Patch &column : columns) {
         llvm::SmallVector<Values, 0> local = scanPatch(sweep, combiners, column);
-        Scanned across =
-            scanTeam(combiners, orIdentities(combiners, column.valid, local.back()), 1, lanes);
+        Values totalsOfPatch = orIdentities(combiners, column.valid, local.back());
+        Scanned across = lanes == simt::kWarpThreads && local.size() == 1 && onlyCounts(sweep)
+                             ? countInWarp(totalsOfPatch)
+                             : scanTeam(combiners, totalsOfPatch, 1, lanes);
         patches.emplace_back(combine(combiners, inGroup, across.prefixes), std::move(local));
         inGroup = combine(combiners, inGroup, across.totals);
       }
@@ -272,6 +278,32 @@ private:
       llvm::append_range(scanned.prefixes, op.getPrefixes());
       llvm::append_range(scanned.totals, op.getTotals());
     });
+    return scanned;
+  }
+
+  /// Whether all its scans are sums of bools, as those of a selection are.
+  bool onlyCounts(const Sweep &sweep) const {
+    return llvm::all_of(sweep.reductions, [&](int id) {
+      const Operation &op = form.nodes[id].op, &term = form.nodes[op.operands.front()].op;
+      return op.kind == NodeKind::Scan && is_integer(op.dtype) &&
+             form.combiners[op.variant].asReduction() == fuse::ReduceKind::Sum &&
+             term.kind == NodeKind::Cast &&
+             form.nodes[term.operands.front()].op.dtype == DType::Bool;
+    });
+  }
+
+  Scanned countInWarp(ValueRange ones) {
+    Value id = builder.threadId(),
+          lane = builder.bitAnd(id, builder.like(id, simt::kWarpThreads - 1));
+    Value earlier =
+        builder.subtract(builder.shiftLeft(builder.like(id, 1), lane), builder.like(id, 1));
+    Scanned scanned;
+    for (Value one : ones) {
+      Value votes = builder.ballot(builder.less(builder.like(one, 0), one));
+      scanned.prefixes.push_back(
+          builder.resize(builder.countBits(builder.bitAnd(votes, earlier)), one.getType()));
+      scanned.totals.push_back(builder.resize(builder.countBits(votes), one.getType()));
+    }
     return scanned;
   }
 

@@ -44,6 +44,12 @@ public:
                             1 + static_cast<int64_t>(static_cast<double>(tiler.target.cacheBytes) /
                                                      knob("K_AHEAD", 8) / stride));
     allowRegisters();
+    if (int t = knob("K_THR", 0)) {
+      tiling.columns.threads = t;
+      tiling.columnBlocks = 1;
+      tiling.columnBlocks = tiled.steps();
+      tiling.ahead = tiling.ahead * 256 / t;
+    } // KNOB
     const Tiling lookingBack = tiling;
     // Across a strip, a tile is short, and looking back is a good part of its work.
     double time =
@@ -64,11 +70,16 @@ public:
 private:
   double points() const { return static_cast<double>(tiled.points()); }
 
+  double held() const { return std::max(tiler.burden.carriedRegisters, tiler.burden.bytes / 4); }
+
   /// Gives a thread about so many bytes to load at once, and a row at most so many threads.
   void shape(double bytes, int64_t maxThreads) {
     int64_t vectors = tiled.vectors(kColumn);
-    int unroll =
-        std::min(tiler.room(), powerBelow(bytes / std::max(tiler.burden.bytes, 4.0) / points()));
+    // Only what waits for the scan takes registers at every point.
+    double most =
+        std::min({32.0, bytes / std::max(tiler.burden.bytes, 4.0),
+                  2048 / (tiler.burden.instructions + 1), (128 - kBaseRegisters) / (held() + 1)});
+    int unroll = powerBelow(knob("K_PTS", most) / points());
     int64_t strip = 1, fewest = 1;
     if (tiling.rowsAdjacent)
       strip = std::min({tiler.threadsFilling(4 * kSectorBytes), powerAbove(tiled.vectors(kRow)),
@@ -86,9 +97,8 @@ private:
   }
 
   void allowRegisters() {
-    double held = std::max(tiler.burden.carriedRegisters, tiler.burden.bytes / 4);
     double ahead = tiling.resident ? 0 : tiler.burden.bytes / 4;
-    tiler.allowRegisters(knob("K_REGS", kBaseRegisters + points() * (held + ahead) +
+    tiler.allowRegisters(knob("K_REGS", kBaseRegisters + points() * (held() + ahead) +
                                             tiling.columns.unroll * tiled.rowPoints()));
   }
 

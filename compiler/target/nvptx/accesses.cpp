@@ -257,11 +257,11 @@ llvm::SmallVector<Value> lowerAwait(ImplicitLocOpBuilder &builder, llvm::ArrayRe
     Attempt attempt;
     for (const Access &read : reads)
       attempt.words.push_back(AtomicElement(builder, read).read(mask));
-    for (Value word : attempt.words) {
-      Value isZero = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, word, zero);
-      attempt.again = attempt.again ? arith::OrIOp::create(builder, attempt.again, isZero) : isZero;
-    }
-    attempt.again = andMask(builder, attempt.again, mask);
+    Value least = attempt.words.front();
+    for (Value word : llvm::drop_begin(attempt.words))
+      least = arith::MinUIOp::create(builder, least, word);
+    attempt.again = andMask(
+        builder, arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, least, zero), mask);
     return attempt;
   });
 }
