@@ -6,6 +6,8 @@
 #include "compiler/api/tracer.h"
 #include "fusec/creation.h"
 
+#include <chrono>
+
 namespace fusec {
 namespace {
 
@@ -73,6 +75,13 @@ void run_job(std::function<void()> job) {
     runner(std::move(job));
   else
     job();
+}
+
+void await_idle(const Stream &stream) {
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(5);
+  while (!stream.is_idle())
+    if (std::chrono::steady_clock::now() > patience)
+      return run_job([stream] { stream.synchronize(); });
 }
 
 bool views_same_array(const Array &a, const Array &b) {

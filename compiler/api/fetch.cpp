@@ -79,7 +79,7 @@ Stream readyToFetch(Block &block, Device device) {
   thread_local int64_t awaited = 0;
   if (const int64_t launches = stats().launches;
       !device.backend().isHost() && launches != awaited) {
-    run_job([stream] { stream.synchronize(); });
+    await_idle(stream);
     awaited = launches;
   }
   return stream;

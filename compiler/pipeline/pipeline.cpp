@@ -60,9 +60,6 @@ std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelS
     for (KernelCall &call : schedule->calls) {
       call.launch.kernel = kernels.add(std::move(call.form));
       annotate(call.note, fusion);
-      if (&call != &schedule->calls.back())
-        call.note.cut =
-            "its rows are few, so blocks share them, and the next kernel joins the shares";
       steps.push_back({std::move(call.launch), std::move(call.note)});
     }
   }

@@ -73,7 +73,9 @@ rt::Step interpret(Workspace &workspace, mlir::Block &body, llvm::ArrayRef<Array
 
 void annotate(rt::StepNote &note, fuse::FusionOp fusion) {
   annotate(note, *fusion.getBody());
-  note.cut = fusion.getCut();
+  // A kernel that is not the last of its fusion has a reason of its own.
+  if (note.cut.empty())
+    note.cut = fusion.getCut();
 }
 
 rt::Step interpretFusion(Workspace &workspace, fuse::FusionOp fusion) {

@@ -44,11 +44,13 @@ Device orDefault(nb::handle object) {
   return device ? *device : compute(default_device);
 }
 
-/// Only a GPU can take long. A device on the host may still have a fault to report.
+/// What is left for `queue` after its stream is idle is mostly to report a fault.
 template <class Queue>
-void waitFor(const Queue &queue, Device device) {
-  const auto wait = [queue] { queue.synchronize(); };
-  compute([&] { device.name().starts_with("cuda") ? run_job(wait) : wait(); });
+void waitFor(const Queue &queue, const Stream &stream) {
+  compute([&] {
+    await_idle(stream);
+    queue.synchronize();
+  });
 }
 
 void bindDevices(nb::module_ &module) {
@@ -91,7 +93,7 @@ void bindDevices(nb::module_ &module) {
       .def(
           "wait", [](const Stream &self, const Stream &other) { self.wait(Event(other)); },
           "Holds back later work until the work that is now on the other stream has finished.")
-      .def("synchronize", [](const Stream &self) { waitFor(self, self.device()); });
+      .def("synchronize", [](const Stream &self) { waitFor(self, self); });
   makeContextManager<StreamScope>(stream);
 
   module.def("devices", [] { return compute(devices); }, "Every device here, GPUs first.");
@@ -104,7 +106,7 @@ void bindDevices(nb::module_ &module) {
       "synchronize",
       [](nb::handle on) {
         const Device chosen = orDefault(on);
-        waitFor(chosen, chosen);
+        waitFor(chosen, current_stream(chosen));
       },
       optionalDevice, "Waits for the work that has been enqueued. It evaluates nothing.");
 }

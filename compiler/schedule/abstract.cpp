@@ -76,6 +76,8 @@ public:
           passed(tiling.ahead)};
     }
 
+    if (form.lookBack && getenv("K_MODE"))
+      form.lookBack->mode.value = atoi(getenv("K_MODE")); // KNOB
     Streams streams = findStreams(space, form.footprint, tiling.peel, /*widens=*/!tiling.onCpu);
     for (const Stream &source : streams.streams)
       form.streams.push_back(stream(source));

@@ -15,6 +15,8 @@
 #include "compiler/schedule/block_emitter.h"
 #include "dialects/simt/ops.h"
 
+#include "llvm/ADT/BitVector.h"
+
 namespace fusec::compiler {
 namespace {
 
@@ -60,6 +62,8 @@ private:
 
   /// Blocks number themselves as they start, so that each waits only for some that are running.
   Value takeTicket() {
+    if (mode() & 1)
+      return toIndex(builder.blockId(0)); // KNOB
     Value cell = builder.shared(count(form.scratchBytes)), id = builder.threadId(),
           first = builder.like(id, 0);
     builder.when(builder.equal(id, first), {}, [&] {
@@ -84,6 +88,8 @@ private:
   /// Blocks wait for each other, and would leave memory idle together. So each asks for a later
   /// one's tile, whose loads then also take a short and even time.
   void prefetchAhead() {
+    if (mode() & 4)
+      return; // KNOB
     Patches later = columnsFrom(
         builder.multiply(builder.add(tile, emitter.number(form.lookBack->ahead)), reach(kColumn)));
     for (int id : streamedLoads())
@@ -138,6 +144,9 @@ private:
         inGroup = combine(combiners, inGroup, across.totals);
       }
       emitter.storeAll(sweep.stores, points(columns));
+      if (&sweep == form.sweeps.overColumns.begin())
+        if (!(mode() & 8)) // KNOB
+          computeEarly(columns);
 
       Scanned inBlock = scanTeam(combiners, inGroup, stride() * lanes, team / lanes);
       Values before = form.lookBack ? lookBack(combiners, inBlock.totals)
@@ -151,6 +160,21 @@ private:
     }
     return totals;
   }
+
+  /// Does the work of later sweeps that waits for no scan, so that results and not their operands
+  /// take up registers meanwhile.
+  void computeEarly(const Patches &columns) {
+    llvm::BitVector waits(form.nodes.size());
+    for (auto [id, node] : llvm::enumerate(form.nodes))
+      waits[id] =
+          node.op.sweeps() || llvm::any_of(node.op.operands, [&](int k) { return waits[k]; });
+    for (const Sweep &sweep : llvm::drop_begin(form.sweeps.overColumns))
+      for (int id : emitter.neededBy(sweep))
+        if (!waits[id] && form.nodes[id].op.kind == NodeKind::Map)
+          for (const Point &point : points(columns))
+            emitter.value(id, point);
+  }
+  int64_t mode() const { return form.lookBack ? form.lookBack->mode.value : 0; } // KNOB
 
   /// For each point along the patch, the running tuples of all the sweep's scans and rows.
   llvm::SmallVector<Values, 0> scanPatch(const Sweep &sweep, Combiners combiners,
@@ -199,6 +223,8 @@ private:
           Value entry = builder.add(start, node), earlier = builder.bitAnd(node, last);
           publish(total, entry, publishes);
           Value counts = builder.less(thread, earlier);
+          if (mode() & 2)
+            counts = builder.less(earlier, zero); // KNOB
           Values sibling =
               await(total, builder.add(builder.subtract(entry, earlier), thread), counts);
           Values siblings =

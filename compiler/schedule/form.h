@@ -110,6 +110,7 @@ struct LookBackForm {
   Number levels, entries;
   /// As in Tiling.
   Number ahead;
+  Number mode; // KNOB
 };
 
 struct Form {

@@ -42,7 +42,7 @@ public:
                     std::max(1.0, tiler.burden.bytes);
     tiling.ahead = std::min(tiling.columnBlocks,
                             1 + static_cast<int64_t>(static_cast<double>(tiler.target.cacheBytes) /
-                                                     knob("K_AHEAD", 8) / stride));
+                                                     knob("K_AHEAD", 20) / stride));
     allowRegisters();
     if (int t = knob("K_THR", 0)) {
       tiling.columns.threads = t;

@@ -102,6 +102,9 @@ bool Tiler::vectorPays() const {
     bool wide = streams.of(id).width > 1 || llvm::is_contained(tiling.transposed, id);
     if (llvm::is_contained(llvm::map_range(tiling.bins, std::mem_fn(&Bins::scatter)), id))
       continue;
+    // A scan costs less in vectors than a scatter's stores lose by them.
+    if (space.nest.nodes[id].op.scatters() && space.nest.isOrdered() && !tiling.rowsAdjacent)
+      continue;
     if (!wide && space.nest.nodes[id].op.kind == NodeKind::Store)
       return false;
     balance += wide ? 2 * space.bytesOf(id) : -space.bytesOf(id);

@@ -220,6 +220,11 @@ public:
     check(driver_.eventSynchronize(asEvent(event)), "cuEventSynchronize");
   }
 
+  bool isIdle(void *stream) override {
+    const ContextScope scope(*this);
+    return driver_.streamQuery(asStream(stream)) != CUDA_ERROR_NOT_READY;
+  }
+
   void waitForStream(void *stream) override {
     const ContextScope scope(*this);
     check(driver_.streamSynchronize(asStream(stream)), "cuStreamSynchronize");

@@ -32,6 +32,7 @@
   X(memcpyDtoDAsync, cuMemcpyDtoDAsync, "_v2")                                                     \
   X(streamCreate, cuStreamCreate, "")                                                              \
   X(streamDestroy, cuStreamDestroy, "_v2")                                                         \
+  X(streamQuery, cuStreamQuery, "")                                                                \
   X(streamSynchronize, cuStreamSynchronize, "")                                                    \
   X(streamWaitEvent, cuStreamWaitEvent, "")                                                        \
   X(eventCreate, cuEventCreate, "")                                                                \

@@ -93,6 +93,7 @@ public:
   /// Both events have happened.
   virtual double secondsBetween(void *startEvent, void *endEvent) = 0;
 
+  virtual bool isIdle(void * /*stream*/) { return true; }
   virtual void waitForEvent(void *event) = 0;
   virtual void waitForStream(void *stream) = 0;
   virtual void waitForAll() = 0;

@@ -147,6 +147,8 @@ Stream Stream::borrow(Device device, void *handle) {
   return {device, handle ? device.backend().borrowStream(handle) : nullptr};
 }
 
+bool Stream::is_idle() const { return device_.backend().isIdle(handle_); }
+
 void Stream::synchronize() const {
   device_.backend().waitForStream(handle_);
   device_.backend().reportFault();

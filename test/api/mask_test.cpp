@@ -201,7 +201,8 @@ TEST(Mask, ASmallSelectionLeavesItsLargeBuffer) {
   const Array x = arange(kCount);
   const Counter counter;
   EXPECT_HOLDS(x(x > kCount - 3), {kCount - 2, kCount - 1});
-  EXPECT_TRUE(counter.launched(2));
+  // The scan's totals are cleared, the selection is made, and it is copied out.
+  EXPECT_TRUE(counter.launched(3));
 }
 
 TEST(Mask, RefusesBadSubscripts) {

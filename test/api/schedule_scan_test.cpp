@@ -56,7 +56,7 @@ TEST(ScheduleScan, ColumnsThatFitATile) {
 }
 
 TEST(ScheduleScan, ABlockCarriesItsTotalsAlongManyRows) {
-  expectChain(inSteps("row"), {sized(20, 30), sized(2101, 4101), 1});
+  expectChain(inSteps("row"), {sized(20, 200), sized(2101, 8301), 1});
   expectChain(inSteps("column"), {1, sized(90, 300), sized(400, 200)});
 }
 

@@ -23,17 +23,17 @@ from small_cases import CASES, Case
 
 import fusec
 
-CALLS = 200
+MIN_CALLS, MAX_CALLS, MAX_SECONDS = 5, 300, 0.1
 
 
 def microseconds(call: Callable[[], object], wait: Callable[[], object]) -> float:
-    times = []
-    for _ in range(CALLS + CALLS // 10):
+    times: list[float] = []
+    while len(times) < MIN_CALLS or (len(times) < MAX_CALLS and sum(times[1:]) < MAX_SECONDS):
         start = time.perf_counter()
         call()
         wait()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[-CALLS:]) * 1e6
+    return statistics.median(times) * 1e6
 
 
 def host_input(case: Case) -> Any:

@@ -85,6 +85,8 @@ public:
   [[nodiscard]] void *handle() const { return handle_; }
 
   void synchronize() const;
+  /// Whether `synchronize` would return, or throw, at once.
+  [[nodiscard]] bool is_idle() const;
   /// Holds back later work on this stream until `event` has happened.
   void wait(const Event &event) const;
 

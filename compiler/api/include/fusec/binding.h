@@ -27,6 +27,9 @@ void set_line_provider(SourceLine (*provider)());
 void set_job_runner(void (*runner)(std::function<void()> job));
 /// By way of the runner, if there is one.
 void run_job(std::function<void()> job);
+/// Returns once the stream is idle. Only a wait that turns out to be long becomes a job, since the
+/// runner may cost more than a short one.
+void await_idle(const Stream &stream);
 
 /// A usage error, with what a language that has several kinds of exception needs to choose one.
 class [[gnu::visibility("default")]] Misuse : public Error {
