@@ -29,6 +29,13 @@ std::vector<bool> neededInEveryColumn(const Nest &nest) {
   return needed;
 }
 
+/// Whether the store's last axis is a pair of neighbouring rows, and the load stays in that pair.
+bool staysInPair(const Nest &nest, const NestNode &load, const NestNode &store) {
+  return nest.columns() == 1 && !load.op.looksUp() && !store.op.looksUp() && !store.at.empty() &&
+         store.at.back() == Index(Digit{kRow, nullptr, 1, 2}) &&
+         llvm::ArrayRef(load.at).drop_back() == llvm::ArrayRef(store.at).drop_back();
+}
+
 } // namespace
 
 bool NestNode::mentions(int variable) const {
@@ -52,6 +59,16 @@ llvm::SmallVector<DType, 3> Nest::tupleOf(const Operation &op) const {
   return op.kind == NodeKind::Scan
              ? compiler::tupleOf(combiners[op.variant])
              : compiler::tupleOf(op.reduceKind(), op.dtype, nodes[op.operands.back()].op.dtype);
+}
+
+bool Nest::overwritesPairs() const {
+  return llvm::any_of(nodes, [&](const NestNode &store) {
+    return store.op.kind == NodeKind::Store && accesses(NodeKind::Load, store.number) &&
+           llvm::any_of(nodes, [&](const NestNode &load) {
+             return load.op.kind == NodeKind::Load && load.at.size() == store.at.size() &&
+                    load.at != store.at && staysInPair(*this, load, store);
+           });
+  });
 }
 
 bool Nest::accesses(NodeKind kind, size_t array) const {
@@ -145,7 +162,7 @@ bool mayOverwrite(fuse::FusionOp fusion, unsigned result, Value operand) {
     if (load.op.kind != NodeKind::Load || fusion->getOperand(load.number) != operand)
       return true;
     bool oneReader = store.mentions(kColumn) || !shared[entry.index()];
-    return areDisjoint(load.at, store.at) ||
+    return areDisjoint(load.at, store.at) || staysInPair(*nest, load, store) ||
            (load.index == store.index && !load.op.looksUp() && !store.op.looksUp() && oneReader);
   });
 }

@@ -113,6 +113,9 @@ struct Nest {
   bool accumulates() const;
   /// The dtypes of the tuple of a Reduce or a Scan.
   llvm::SmallVector<DType, 3> tupleOf(const Operation &op) const;
+  /// Whether a point reads what its neighbour overwrites, as the parts of a complex number do. Rows
+  /// 2k and 2k + 1 must then be one thread's, which loads before it stores.
+  bool overwritesPairs() const;
   /// Whether it has a Load, or a Store, in the buffer of this array.
   bool accesses(NodeKind kind, size_t array) const;
 

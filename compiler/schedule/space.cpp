@@ -9,7 +9,7 @@ namespace {
 
 /// The strides at which a variable is cut, ascending, from 1 to its extent. Each divides the next;
 /// a digit that does not fit such a chain is left to a division in the kernel.
-llvm::SmallVector<int64_t> cutsOf(const Nest &nest, int variable) {
+llvm::SmallVector<int64_t> cutsOf(const Nest &nest, int variable, bool paired) {
   llvm::SmallVector<int64_t> cuts{1};
   auto add = [&](int64_t cut) {
     if (llvm::all_of(cuts, [&](int64_t c) { return c != cut && (c % cut == 0 || cut % c == 0); }))
@@ -22,6 +22,8 @@ llvm::SmallVector<int64_t> cutsOf(const Nest &nest, int variable) {
     }
   };
   add(nest.extents[variable]);
+  if (paired && variable == kRow)
+    add(2);
   for (const NestNode &node : llvm::reverse(nest.nodes)) {
     node.index.forEachVariableDigit(visit);
     for (const Bound &bound : node.bounds)
@@ -57,7 +59,7 @@ std::optional<int64_t> stepOf(const Index &index, int dim, int64_t extent) {
   return step;
 }
 
-Space::Space(Nest source) {
+Space::Space(Nest source) : paired(source.overwritesPairs()) {
   cutIntoDims(source);
   if (followMemoryOrder(source))
     cutIntoDims(source);
@@ -68,7 +70,7 @@ void Space::cutIntoDims(const Nest &source) {
   dims.clear();
   std::array<Index, 3> variables;
   for (Variable axis : {kRow, kColumn, kSplit}) {
-    llvm::SmallVector<int64_t> cuts = cutsOf(source, axis);
+    llvm::SmallVector<int64_t> cuts = cutsOf(source, axis, paired);
     for (size_t k = cuts.size() - 1; k > 0; --k) {
       int64_t extent = cuts[k] / cuts[k - 1];
       variables[axis] =
@@ -115,7 +117,8 @@ bool Space::followMemoryOrder(Nest &source) const {
   for (Variable axis : {kRow, kColumn}) {
     llvm::SmallVector<int> before = spread(axis), after = before;
     llvm::sort(after, [&](int a, int b) { return std::pair(step(b), a) < std::pair(step(a), b); });
-    if (after == before || step(after.back()) == 0 || (axis == kColumn && source.isOrdered()))
+    if (after == before || step(after.back()) == 0 || (axis == kColumn && source.isOrdered()) ||
+        (paired && after.back() != before.back()))
       continue;
     auto extent = [&](int dim) { return dims[dim].extent; };
     Indices moved = unflatten(variables[axis], llvm::map_to_vector(after, extent)),
@@ -133,6 +136,8 @@ bool Space::followMemoryOrder(Nest &source) const {
 // Holding a dim pays if it lets a thread read whole vectors, or compute something once for all of
 // its elements, or reduce without other threads.
 void Space::holdShortDims() {
+  if (paired)
+    dims[spread(kRow).back()].held = true;
   DimSet longDims = 0;
   for (auto [number, dim] : llvm::enumerate(dims))
     if (dim.extent > kHeldExtent && dim.axis != kSplit)
@@ -140,7 +145,7 @@ void Space::holdShortDims() {
 
   for (int number : llvm::reverse(llvm::seq(static_cast<int>(dims.size())))) {
     Dim &dim = dims[number];
-    if (dim.axis == kSplit || heldPoints() * dim.extent > kHeldExtent)
+    if (dim.held || dim.axis == kSplit || heldPoints() * dim.extent > kHeldExtent)
       continue;
     // A thread's points of a scan must be neighbours, and a sort moves single points.
     if (dim.axis == kColumn && nest.isOrdered() &&

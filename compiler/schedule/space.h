@@ -48,6 +48,8 @@ public:
   llvm::SmallVector<Dim> dims;
   /// For each node, the dims that its value depends on.
   std::vector<DimSet> dependence;
+  /// Whether the last dim of the rows is a pair that must be held: see Nest::overwritesPairs.
+  bool paired;
 
 private:
   /// The dims, outermost first.

@@ -56,10 +56,13 @@ private:
     }
 
     auto neighbour = llvm::find_if(found.streams, [&](const Stream &other) {
-      if (stream.written || stream.lookupStride || other.lookupStride ||
-          other.array != stream.array || other.guards != stream.guards)
+      if (stream.lookupStride || other.lookupStride || other.array != stream.array ||
+          other.guards != stream.guards)
         return false;
       Index distance = stream.base - other.base;
+      // The two loads of a pair that is overwritten are one thread's, and precede its stores.
+      if (stream.written && !(space.paired && std::abs(distance.constant()) == 1))
+        return false;
       return distance.terms().empty() && std::abs(distance.constant()) <= kReach;
     });
     auto number = neighbour - found.streams.begin();

@@ -115,6 +115,24 @@ def test_mandelbrot_iterations_are_one_kernel():
     assert counter.launches == 2
 
 
+@counts_kernels
+@pytest.mark.parametrize("shape", [(), (3,), (23, 37), (5, 3, 2)])
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x.T], ids=["plain", "transposed"])
+def test_a_masked_step_in_place_is_one_kernel(shape, view):
+    def step(z, c):
+        inside = abs(z) < 2
+        z[inside] = z[inside] ** 2 + c[inside]
+
+    host = [numpy.asarray(normal(*shape)) for _ in range(2)]
+    z, c = (view(fusec.asarray(each)) for each in host)
+    fusec.eval(z, c)
+    counter = Counter()
+    fusec.jit(step)(z, c)
+    assert counter.launches == 1
+    step(*map(view, host))
+    assert_same(z, view(host[0]))
+
+
 def test_a_complex_argument_is_a_run_time_value():
     f = counted(lambda w, c, n: w * (c * n * 1j) + c.imag + c.conjugate())
     w = ARRAYS["w"]
