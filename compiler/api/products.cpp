@@ -110,14 +110,7 @@ Array matmul(const Operand &a, const Operand &b, Precision precision) {
     api::checkWidening(factor.dtype(), op.dtype);
     factors.push_back(api::readAs(factor, op.dtype));
   }
-  // The op takes no complex vector on its right.
-  const Shape shape = op.shape;
-  if (right.ndim() == 1) {
-    factors[1] = api::reshapeTo(factors[1], {right.size(), 1});
-    op.shape.push_back(1);
-  }
-  return api::makeArray(api::reshapeTo(api::makeValue(std::move(op), std::move(factors)), shape),
-                        left.device());
+  return api::makeArray(api::makeValue(std::move(op), std::move(factors)), left.device());
 }
 
 Array matvec(const Operand &matrices, const Operand &vectors) {

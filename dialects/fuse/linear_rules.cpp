@@ -29,8 +29,6 @@ Checked<ArraySpec> MatmulOp::infer(Adaptor op) {
   Checked<DType> dtype = commonDType(op.getOperands());
   if (!dtype)
     return dtype.fault();
-  if (is_complex(*dtype) && shapeOf(op.getRight()).size() == 1)
-    return Fault{"takes a complex vector on its right only as a column. Use fuse.reshape."};
   return array(*dtype, matmulShape(shapeOf(op.getLeft()), shapeOf(op.getRight())));
 }
 

@@ -25,14 +25,6 @@ func.func @no_axes(%a: tensor<4xf32>, %s: f32) {
 
 // -----
 
-func.func @complex_vector(%v: tensor<4xcomplex<f32>>) {
-  // expected-error @+1 {{only as a column}}
-  %0 = fuse.matmul %v, %v : tensor<4xcomplex<f32>>, tensor<4xcomplex<f32>>
-  return
-}
-
-// -----
-
 func.func @integers(%a: tensor<4x4xi32>) {
   // expected-error @+1 {{takes floats, not i32}}
   %0 = fuse.gemm %a[0, 0, 4, 1], %a[0, 0, 4, 1] sizes [1, 4, 4, 4] to [4, 4] : tensor<4x4xi32>, tensor<4x4xi32>
