@@ -65,7 +65,7 @@ public:
                    passed(space.dims[peel->dim].extent)};
     if (const auto &strip = tiling.strip)
       form.strip = {strip->dim, passed(strip->length), passed(space.dims[strip->dim].extent)};
-    if (!tiling.parked.empty() || tiled.looksBack())
+    if (!tiling.parked.empty())
       form.scratchBytes = passed(tiled.scratchBytes(), false);
     if (tiled.looksBack()) {
       const ArrayLayout &words = nest.arrays.back();
@@ -76,8 +76,6 @@ public:
           passed(tiling.ahead)};
     }
 
-    if (form.lookBack && getenv("K_MODE"))
-      form.lookBack->mode.value = atoi(getenv("K_MODE")); // KNOB
     Streams streams = findStreams(space, form.footprint, tiling.peel, /*widens=*/!tiling.onCpu);
     for (const Stream &source : streams.streams)
       form.streams.push_back(stream(source));

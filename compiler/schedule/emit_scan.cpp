@@ -15,8 +15,6 @@
 #include "compiler/schedule/block_emitter.h"
 #include "dialects/simt/ops.h"
 
-#include "llvm/ADT/BitVector.h"
-
 namespace fusec::compiler {
 namespace {
 
@@ -32,7 +30,7 @@ public:
     Value rowBlock = toIndex(builder.blockId(0));
     tile = zero;
     if (form.lookBack)
-      std::tie(tile, rowBlock) = emitter.divide(takeTicket(), form.lookBack->rowBlocks);
+      std::tie(tile, rowBlock) = emitter.divide(rowBlock, form.lookBack->rowBlocks);
     Value rowThreads = emitter.number(form.rows.threads);
     rows = patchesFrom(kRow, builder.add(builder.multiply(rowBlock, reach(kRow)), threads[kRow]),
                        rowThreads);
@@ -60,23 +58,6 @@ private:
     Values prefixes, totals;
   };
 
-  /// Blocks number themselves as they start, so that each waits only for some that are running.
-  Value takeTicket() {
-    if (mode() & 1)
-      return toIndex(builder.blockId(0)); // KNOB
-    Value cell = builder.shared(count(form.scratchBytes)), id = builder.threadId(),
-          first = builder.like(id, 0);
-    builder.when(builder.equal(id, first), {}, [&] {
-      builder.store(
-          simt::AtomicOp::create(builder, mlir::arith::AtomicRMWKind::addi, builder.like(id, 1),
-                                 emitter.parameter(form.lookBack->pointer), first, nullptr),
-          cell, first);
-      return Values();
-    });
-    builder.barrier();
-    return toIndex(builder.load(id.getType(), cell, first));
-  }
-
   /// A group's patches make one run, in which neighbouring lanes have neighbouring vectors.
   Patches columnsFrom(Value first) {
     Value lane = builder.bitAnd(threads[kColumn], builder.like(zero, lanes - 1));
@@ -88,8 +69,6 @@ private:
   /// Blocks wait for each other, and would leave memory idle together. So each asks for a later
   /// one's tile, whose loads then also take a short and even time.
   void prefetchAhead() {
-    if (mode() & 4)
-      return; // KNOB
     Patches later = columnsFrom(
         builder.multiply(builder.add(tile, emitter.number(form.lookBack->ahead)), reach(kColumn)));
     for (int id : streamedLoads())
@@ -144,9 +123,6 @@ private:
         inGroup = combine(combiners, inGroup, across.totals);
       }
       emitter.storeAll(sweep.stores, points(columns));
-      if (&sweep == form.sweeps.overColumns.begin())
-        if (!(mode() & 8)) // KNOB
-          computeEarly(columns);
 
       Scanned inBlock = scanTeam(combiners, inGroup, stride() * lanes, team / lanes);
       Values before = form.lookBack ? lookBack(combiners, inBlock.totals)
@@ -160,21 +136,6 @@ private:
     }
     return totals;
   }
-
-  /// Does the work of later sweeps that waits for no scan, so that results and not their operands
-  /// take up registers meanwhile.
-  void computeEarly(const Patches &columns) {
-    llvm::BitVector waits(form.nodes.size());
-    for (auto [id, node] : llvm::enumerate(form.nodes))
-      waits[id] =
-          node.op.sweeps() || llvm::any_of(node.op.operands, [&](int k) { return waits[k]; });
-    for (const Sweep &sweep : llvm::drop_begin(form.sweeps.overColumns))
-      for (int id : emitter.neededBy(sweep))
-        if (!waits[id] && form.nodes[id].op.kind == NodeKind::Map)
-          for (const Point &point : points(columns))
-            emitter.value(id, point);
-  }
-  int64_t mode() const { return form.lookBack ? form.lookBack->mode.value : 0; } // KNOB
 
   /// For each point along the patch, the running tuples of all the sweep's scans and rows.
   llvm::SmallVector<Values, 0> scanPatch(const Sweep &sweep, Combiners combiners,
@@ -223,8 +184,6 @@ private:
           Value entry = builder.add(start, node), earlier = builder.bitAnd(node, last);
           publish(total, entry, publishes);
           Value counts = builder.less(thread, earlier);
-          if (mode() & 2)
-            counts = builder.less(earlier, zero); // KNOB
           Values sibling =
               await(total, builder.add(builder.subtract(entry, earlier), thread), counts);
           Values siblings =
@@ -237,7 +196,7 @@ private:
                        builder.both(publishes, builder.equal(earlier, last))});
           return next;
         });
-    planes += wordsOf(totals);
+    planes += pitchOf(totals);
     carried.truncate(totals.size());
     return carried;
   }
@@ -248,15 +207,18 @@ private:
                             }));
   }
 
+  int64_t pitchOf(ValueRange tuples) const {
+    return entryPitch(wordsOf(tuples), form.rowsAdjacent);
+  }
+
   /// Each team has a tree for each sweep, with a word in each entry for each 32 bits of the tuples.
   Value offsetOf(ValueRange tuples, Value entry) {
     Value entries = emitter.number(form.lookBack->entries);
     Value teams =
         builder.multiply(emitter.number(form.lookBack->rowBlocks.divisor), form.rows.threads.value);
-    Value start = builder.add(builder.multiply(builder.multiply(teams, entries), planes), 1);
-    return builder.add(start,
-                       builder.multiply(builder.add(builder.multiply(teamNumber, entries), entry),
-                                        wordsOf(tuples)));
+    Value own = builder.add(builder.multiply(teamNumber, entries), entry);
+    return builder.add(builder.multiply(builder.multiply(teams, entries), planes),
+                       builder.multiply(own, pitchOf(tuples)));
   }
 
   /// A word carries its own flag, so no fence is needed.
@@ -361,7 +323,7 @@ private:
   /// Which of its row's tiles the block has, and which of the grid's teams the thread is in.
   Value tile, teamNumber;
   /// The words in an entry of the trees of earlier sweeps.
-  int planes = 0;
+  int64_t planes = 0;
 };
 
 } // namespace

@@ -4,13 +4,14 @@
 //   if the team spans warps:   write x to shared memory;  barrier;  combine each warp's x in order
 //   if it spans blocks:        write x to every block;    barrier;  combine each block's x in order
 //
-// A scan takes the same steps, and keeps the part that came from earlier threads as its prefix.
+// A scan combines with the lane that is so far back, and then with the totals of the earlier warps.
 
 #include "compiler/schedule/kernel_builder.h"
 #include "compiler/schedule/schedule.h"
 #include "dialects/simt/ops.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace fusec::compiler {
@@ -52,19 +53,28 @@ public:
   /// The prefixes, and then the totals.
   Values scan(simt::ScanOp op) {
     size_t members = op.getInputs().size();
-    Values start = joined(op.getIdentities(), op.getInputs());
-    Values inWarp = forEachLaneBit(start, [&](Value lanes, ValueRange both) {
-      ValueRange prefix = both.take_front(members), total = both.drop_front(members);
-      Values other = exchange(total, lanes);
-      Value upper = builder.less(builder.like(lanes, 0), builder.bitAnd(builder.threadId(), lanes));
-      Values next = choose(upper, combine(other, prefix), prefix);
-      next.append(combine(choose(upper, other, total), choose(upper, total, other)));
-      return next;
+    Value lane = builder.bitAnd(builder.threadId(), builder.add(builder.min(span, warp), -1));
+    auto from = [&](ValueRange tuple, Value source) {
+      source = builder.add(builder.subtract(builder.threadId(), lane), source);
+      return llvm::map_to_vector<6>(tuple,
+                                    [&](Value value) { return builder.fromLane(value, source); });
+    };
+    Values running = forEachLaneBit(op.getInputs(), [&](Value distance, ValueRange own) {
+      return choose(builder.less(lane, distance), own,
+                    combine(from(own, builder.subtract(lane, distance)), own));
     });
+    Value last =
+        builder.bitOr(lane, builder.subtract(builder.min(span, warp), builder.min(stride, warp)));
+    Values inWarp =
+        builder.when(builder.less(stride, warp), joined(op.getIdentities(), running), [&] {
+          return joined(choose(builder.less(lane, stride), op.getIdentities(),
+                               from(running, builder.subtract(lane, stride))),
+                        from(running, last));
+        });
     return builder.when(spansWarps(), inWarp, [&] {
       share(ValueRange(inWarp).drop_front(members));
       Value step = builder.max(stride, warp), first = leader();
-      start = joined(op.getIdentities(), op.getIdentities());
+      Values start = joined(op.getIdentities(), op.getIdentities());
       Value own = builder.add(first, builder.bitAnd(builder.subtract(builder.threadId(), first),
                                                     builder.subtract(builder.like(step, 0), step)));
       Values inBlock = builder.loop(
@@ -108,6 +118,15 @@ private:
 
   /// Passes `step` each power of two that tells lanes of a team apart.
   Values forEachLaneBit(ValueRange start, llvm::function_ref<Values(Value, ValueRange)> step) {
+    // ptxas would keep a loop, and move the thread's later loads behind it.
+    if (auto first = mlir::getConstantIntValue(stride),
+        end = mlir::getConstantIntValue(builder.min(span, warp));
+        first && end) {
+      Values own = start;
+      for (int64_t lanes = *first; lanes < *end; lanes *= 2)
+        own = step(builder.like(span, lanes), own);
+      return own;
+    }
     auto logarithm = [&](Value power) {
       return builder.createOrFold<mlir::math::CountTrailingZerosOp>(power);
     };

@@ -65,7 +65,7 @@ private:
   FUSEC_MEMBERS(Sweeps, a, b, c)
   FUSEC_MEMBERS(PeelForm, a, b)
   FUSEC_MEMBERS(StripForm, a, b, c)
-  FUSEC_MEMBERS(LookBackForm, a, b, c, d, e, f)
+  FUSEC_MEMBERS(LookBackForm, a, b, c, d, e)
   FUSEC_MEMBERS(fuse::ScalarStep, a, b, c, d)
   FUSEC_MEMBERS(fuse::ScalarFunction, a, b)
   FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z,

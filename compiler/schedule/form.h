@@ -110,7 +110,6 @@ struct LookBackForm {
   Number levels, entries;
   /// As in Tiling.
   Number ahead;
-  Number mode; // KNOB
 };
 
 struct Form {
@@ -131,7 +130,7 @@ struct Form {
   int registers = 64;
   /// The logarithm, rounded up, of the threads along the adjacent axis.
   Number adjacentBits;
-  /// The shared memory for combining between threads. Parked loads, or a ticket, follow it.
+  /// Where the parked loads start in shared memory.
   Number scratchBytes;
   /// The parameter that points to the device's rt::Fault, if there is a gather or a scatter.
   int fault = -1;

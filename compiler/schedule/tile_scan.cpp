@@ -12,13 +12,12 @@ namespace {
 using llvm::divideCeilSigned;
 using simt::kWarpThreads;
 
-int knob(const char *name, int otherwise) {
-  const char *s = getenv(name);
-  return s ? atoi(s) : otherwise;
-} // KNOB
-
-/// A block has nothing in flight while it looks back, so it must load much before.
-constexpr double kTileBytes = 128;
+/// What a thread loads at once: enough to hide the latency of memory, and, in a large array, enough
+/// that a block's wait for the others is a small part of its time.
+constexpr double kStepBytes = 64, kLargeTileBytes = 256;
+constexpr double kMaxPoints = 32, kMaxInstructions = 2048, kFreeRegisters = 128 - kBaseRegisters;
+/// Prefetched tiles must not be pushed out of the cache by the stores before they are used.
+constexpr double kPrefetchedShare = 1.0 / 14;
 
 class ScanTiler {
 public:
@@ -27,29 +26,15 @@ public:
   void run() {
     tiling.rowsAdjacent = tiler.memoryRunsAlongRows();
     tiler.chooseVector(tiling.rowsAdjacent ? kRow : kColumn);
-    if (int v = knob("K_VEC", 0))
-      tiling.columns.vector = v; // KNOB
     const Tiling start = tiling;
 
-    for (double bytes : {kTileBytes / 2, 1.0 * knob("K_TILE", kTileBytes)}) {
+    for (double bytes : {kStepBytes, 2 * kStepBytes}) {
       tiling = start;
       shape(bytes, tiler.blockThreads);
       if (tiled.steps() == 1)
         return allowRegisters();
     }
-    tiling.columnBlocks = tiled.steps();
-    double stride = points() * static_cast<double>(tiling.blockThreads() * tiled.rowBlocks()) *
-                    std::max(1.0, tiler.burden.bytes);
-    tiling.ahead = std::min(tiling.columnBlocks,
-                            1 + static_cast<int64_t>(static_cast<double>(tiler.target.cacheBytes) /
-                                                     knob("K_AHEAD", 20) / stride));
-    allowRegisters();
-    if (int t = knob("K_THR", 0)) {
-      tiling.columns.threads = t;
-      tiling.columnBlocks = 1;
-      tiling.columnBlocks = tiled.steps();
-      tiling.ahead = tiling.ahead * 256 / t;
-    } // KNOB
+    lookBack();
     const Tiling lookingBack = tiling;
     // Across a strip, a tile is short, and looking back is a good part of its work.
     double time =
@@ -57,11 +42,11 @@ public:
                                                     2 + std::ssize(tiled.lookBackLevels())) +
         tiler.cost.launch();
 
-    // The next step's loads are in flight during this one, so steps are half as long.
+    // The next step's loads are in flight during this one, so steps are short.
     tiling = start;
     tiling.resident = false;
     int64_t needed = powerAbove(divideCeilSigned(tiler.machineThreads() / 2, tiled.vectors(kRow)));
-    shape(kTileBytes / 2, tiling.rowsAdjacent ? needed : std::max<int64_t>(needed, kWarpThreads));
+    shape(kStepBytes, tiling.rowsAdjacent ? needed : std::max<int64_t>(needed, kWarpThreads));
     allowRegisters();
     if (lookingBack.columns.threads > 1 && time < timeFor(tiled.rowBlocks(), tiled.steps()))
       tiling = lookingBack;
@@ -76,10 +61,10 @@ private:
   void shape(double bytes, int64_t maxThreads) {
     int64_t vectors = tiled.vectors(kColumn);
     // Only what waits for the scan takes registers at every point.
-    double most =
-        std::min({32.0, bytes / std::max(tiler.burden.bytes, 4.0),
-                  2048 / (tiler.burden.instructions + 1), (128 - kBaseRegisters) / (held() + 1)});
-    int unroll = powerBelow(knob("K_PTS", most) / points());
+    int unroll = powerBelow(std::min({kMaxPoints, bytes / std::max(tiler.burden.bytes, 4.0),
+                                      kMaxInstructions / (tiler.burden.instructions + 1),
+                                      kFreeRegisters / (held() + 1)}) /
+                            points());
     int64_t strip = 1, fewest = 1;
     if (tiling.rowsAdjacent)
       strip = std::min({tiler.threadsFilling(4 * kSectorBytes), powerAbove(tiled.vectors(kRow)),
@@ -96,10 +81,29 @@ private:
       tiling.rows.unroll = std::min(2, unroll / tiling.columns.unroll);
   }
 
+  void lookBack() {
+    if (tiled.steps() * tiled.rowBlocks() >= 32 * int64_t{tiler.target.multiprocessors}) {
+      double patch = points() / tiling.columns.unroll;
+      double most =
+          std::min({kLargeTileBytes / std::max(tiler.burden.bytes, 4.0) / patch,
+                    2 * kMaxInstructions / (tiler.burden.instructions + 1) / patch,
+                    kFreeRegisters / (patch * held() + static_cast<double>(tiled.rowPoints()))});
+      tiling.columns.unroll = std::max(tiling.columns.unroll, static_cast<int>(most));
+    }
+    tiling.columnBlocks = tiled.steps();
+    double stepBytes = points() * static_cast<double>(tiling.blockThreads() * tiled.rowBlocks()) *
+                       std::max(1.0, tiler.burden.bytes);
+    tiling.ahead = std::min(
+        tiling.columnBlocks,
+        1 + static_cast<int64_t>(kPrefetchedShare * static_cast<double>(tiler.target.cacheBytes) /
+                                 stepBytes));
+    allowRegisters();
+  }
+
   void allowRegisters() {
     double ahead = tiling.resident ? 0 : tiler.burden.bytes / 4;
-    tiler.allowRegisters(knob("K_REGS", kBaseRegisters + points() * (held() + ahead) +
-                                            tiling.columns.unroll * tiled.rowPoints()));
+    tiler.allowRegisters(kBaseRegisters + points() * (held() + ahead) +
+                         static_cast<double>(tiling.columns.unroll * tiled.rowPoints()));
   }
 
   /// For so many blocks, each of which waits for memory so many times in turn.

@@ -65,13 +65,15 @@ llvm::SmallVector<int64_t> Tiled::lookBackLevels() const {
 
 // Each word holds 32 bits of a tuple, beside a bit that says that it has been written.
 int64_t Tiled::lookBackWords() const {
-  int64_t words = 0;
-  for (const Sweep &sweep : sweeps.overColumns)
+  int64_t pitches = 0;
+  for (const Sweep &sweep : sweeps.overColumns) {
+    int64_t words = 0;
     for (int id : sweep.reductions)
       for (DType dtype : space.nest.tupleOf(space.nest.nodes[id].op))
         words += itemsize(dtype) > 4 ? 2 : 1;
-  return 1 +
-         words * rowPoints() * rowBlocks() * tiling.rows.threads * llvm::sum_of(lookBackLevels());
+    pitches += entryPitch(words * rowPoints(), tiling.rowsAdjacent);
+  }
+  return pitches * rowBlocks() * tiling.rows.threads * llvm::sum_of(lookBackLevels());
 }
 
 int64_t Tiled::binBytes(const Bins &bins) const {
@@ -107,7 +109,7 @@ int64_t tileBytes(int64_t rows, int64_t columns, DType dtype) {
 }
 
 int64_t Tiled::sharedBytes() const {
-  int64_t bytes = scratchBytes() + (looksBack() ? rt::kVectorBytes : 0);
+  int64_t bytes = scratchBytes();
   for (const Bins &bins : tiling.bins)
     bytes += binBytes(bins);
   for (int id : tiling.parked)

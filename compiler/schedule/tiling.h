@@ -99,7 +99,7 @@ struct Tiled {
   /// The totals of a row's blocks form a tree, in which a node has a child for each of the row's
   /// threads. These are the sizes of its levels, from the leaves up, and without the root.
   llvm::SmallVector<int64_t> lookBackLevels() const;
-  /// The 64-bit words of all the trees, after one for the blocks' tickets.
+  /// The 64-bit words of all the trees.
   int64_t lookBackWords() const;
   int64_t binBytes(const Bins &bins) const;
 
@@ -115,6 +115,11 @@ struct Tiled {
 /// walk down a column meets every bank.
 constexpr int64_t tilePitch(int64_t columns, DType dtype) {
   return columns + std::max(1, 4 / itemsize(dtype));
+}
+/// The words from one entry of a scan's tree to the next. Writing a cache line disturbs all who
+/// poll it, so each entry has one to itself, except where a block has many rows.
+constexpr int64_t entryPitch(int64_t words, bool rowsAdjacent) {
+  return rowsAdjacent ? words : (words + 15) / 16 * 16;
 }
 /// The shared memory of one transposed tile.
 int64_t tileBytes(int64_t rows, int64_t columns, DType dtype);

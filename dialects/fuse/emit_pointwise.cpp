@@ -72,6 +72,8 @@ Term stickyInteger(Term a) {
 
 /// The conversion is poison only where a select passes over it.
 Term saturate(Term a, DType to) {
+  if (a.dtype == DType::Float32 && to == DType::Int32)
+    return a.convertBy<simt::TruncateOp>(to);
   bool isSigned = kind(to) == DTypeKind::Signed;
   double limit = std::ldexp(1, 8 * itemsize(to) - (isSigned ? 1 : 0));
   Term raw = isSigned ? a.convertBy<arith::FPToSIOp>(to) : a.convertBy<arith::FPToUIOp>(to);

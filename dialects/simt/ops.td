@@ -98,7 +98,8 @@ def Simt_AwaitOp : Simt_Op<"await", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Waits until another block's simt.atomic makes a word nonzero, and gives the word";
   let description = [{
     With several results it waits for so many consecutive words at once. Where the mask is false it
-    gives zeros at once. The other block must be known to have started.
+    gives zeros at once. The other block must have a lower number in a grid of one axis, or be
+    known to have started.
   }];
   let arguments = (ins Simt_GlobalType:$pointer, Simt_Offset:$offset, Optional<I1>:$mask);
   let results = (outs Variadic<I64>:$words);
@@ -124,6 +125,13 @@ def Simt_BallotOp : Simt_Op<"ballot"> {
 def Simt_WarpBarrierOp : Simt_Op<"warp_barrier"> {
   let summary = "Waits for the 32 lanes of the warp, and orders their accesses";
   let assemblyFormat = "attr-dict";
+}
+
+def Simt_TruncateOp : Simt_Op<"truncate", [Pure]> {
+  let summary = "Rounds toward zero and saturates, with 0 for NaN: one instruction on a GPU";
+  let arguments = (ins F32:$input);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$input attr-dict";
 }
 
 def Simt_LibmOp : Simt_Op<"libm", [Pure, SameOperandsAndResultType]> {

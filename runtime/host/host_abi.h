@@ -23,8 +23,15 @@ inline constexpr size_t kCpuStackBytes = size_t{1} << 20;
 using HostLinker = HostEntry (*)(const Kernel &kernel);
 void setHostLinker(HostLinker linker);
 
-/// The argument of fusec_sim_id is one of these, plus 0, 1 or 2 for x, y or z.
-enum SimId : uint8_t { kThreadId = 0, kBlockId = 3, kBlockSize = 6, kGridSize = 9 };
+/// The argument of fusec_sim_id is one of these, plus 0, 1 or 2 for x, y or z. kStartOrder is how
+/// many blocks started before this one, and 0 in y and z.
+enum SimId : uint8_t {
+  kThreadId = 0,
+  kBlockId = 3,
+  kBlockSize = 6,
+  kGridSize = 9,
+  kStartOrder = 12
+};
 /// Stands for the slot in an access to shared memory.
 inline constexpr int32_t kSharedSlot = -1;
 

@@ -24,6 +24,7 @@ struct Simulation {
   GlobalMemory memory{launch, slots};
   std::minstd_rand random;
   uint64_t clock = 0;
+  uint32_t startedBlocks = 0;
 };
 
 /// A seat, in which one cluster of a launch runs after another. It is hidden so that the calls
@@ -51,6 +52,8 @@ public:
       return running().id[which - kThreadId];
     if (which < kBlockSize)
       return blocks_[running().stamp.rank].id[which - kBlockId];
+    if (which >= kStartOrder)
+      return which == kStartOrder ? firstStart_ + running().stamp.rank : 0;
     const Launch &launch = simulation_.launch;
     return which < kGridSize ? launch.block[which - kBlockSize] : launch.grid[which - kGridSize];
   }
@@ -146,6 +149,7 @@ private:
 
   Simulation &simulation_;
   size_t blockThreads_;
+  uint32_t firstStart_ = 0;
   std::vector<Block> blocks_;
   std::vector<Thread> threads_;
   std::vector<Warp> warps_;

@@ -69,7 +69,9 @@ Value underMask(ImplicitLocOpBuilder &builder, const Access &access,
   return branch.getResult(0);
 }
 
-Value lowerHostLibm(ImplicitLocOpBuilder &builder, simt::LibmOp op) {
+namespace {
+
+Value lowerLibm(ImplicitLocOpBuilder &builder, simt::LibmOp op) {
   llvm::StringRef function = op.getFunction();
   function.consume_front("fast_");
   if (function != "rcp" && function != "rsqrt")
@@ -78,6 +80,29 @@ Value lowerHostLibm(ImplicitLocOpBuilder &builder, simt::LibmOp op) {
   return arith::DivFOp::create(
       builder, arith::ConstantOp::create(builder, builder.getFloatAttr(op.getType(), 1)),
       function == "rcp" ? input : mlir::math::SqrtOp::create(builder, input));
+}
+
+/// LLVM's own saturating conversion would not be vectorised.
+Value lowerTruncate(ImplicitLocOpBuilder &builder, simt::TruncateOp op) {
+  using Limits = std::numeric_limits<int32_t>;
+  Value result = arith::FPToSIOp::create(builder, op.getType(), op.getInput());
+  auto unless = [&](arith::CmpFPredicate test, float bound, int32_t instead) {
+    Value limit = arith::ConstantOp::create(builder, builder.getF32FloatAttr(bound));
+    result = arith::SelectOp::create(
+        builder, arith::CmpFOp::create(builder, test, op.getInput(), limit),
+        arith::ConstantOp::create(builder, builder.getI32IntegerAttr(instead)), result);
+  };
+  unless(arith::CmpFPredicate::OGE, 0x1p31F, Limits::max());
+  unless(arith::CmpFPredicate::OLE, -0x1p31F, Limits::min());
+  unless(arith::CmpFPredicate::UNO, 0, 0);
+  return result;
+}
+
+} // namespace
+
+void lowerHostArithmetic(mlir::Operation *root) {
+  replaceEach<simt::LibmOp>(root, lowerLibm);
+  replaceEach<simt::TruncateOp>(root, lowerTruncate);
 }
 
 } // namespace fusec::compiler

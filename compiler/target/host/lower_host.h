@@ -17,7 +17,7 @@ mlir::Value readSlot(mlir::ImplicitLocOpBuilder &builder, mlir::Type type, int s
 mlir::Value underMask(mlir::ImplicitLocOpBuilder &builder, const Access &access,
                       llvm::function_ref<mlir::Value()> perform);
 
-/// The host computes exactly what a GPU would approximate.
-mlir::Value lowerHostLibm(mlir::ImplicitLocOpBuilder &builder, simt::LibmOp op);
+/// Replaces the simt ops that only compute.
+void lowerHostArithmetic(mlir::Operation *root);
 
 } // namespace fusec::compiler

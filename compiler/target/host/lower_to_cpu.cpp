@@ -112,7 +112,7 @@ public:
     });
     replaceEach<arith::ExtFOp>(module, lowerExtension);
     replaceEach<arith::TruncFOp>(module, lowerTruncation);
-    replaceEach<simt::LibmOp>(module, lowerHostLibm);
+    lowerHostArithmetic(module);
     replaceAccesses(module, [](ImplicitLocOpBuilder &builder, const Access &access) {
       return underMask(builder, access,
                        [&] { return access.perform(builder, access.address(builder)); });

@@ -130,7 +130,10 @@ public:
 
     Slots slots = lowerSignatures(module);
     lowerIds<gpu::ThreadIdOp>(module, rt::kThreadId);
-    lowerIds<gpu::BlockIdOp>(module, rt::kBlockId);
+    // A GPU starts blocks in the order of their numbers, and one that awaits others relies on it.
+    bool awaits =
+        module.walk([](simt::AwaitOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted();
+    lowerIds<gpu::BlockIdOp>(module, awaits ? rt::kStartOrder : rt::kBlockId);
     lowerIds<gpu::BlockDimOp>(module, rt::kBlockSize);
     lowerIds<gpu::GridDimOp>(module, rt::kGridSize);
     replaceEach<gpu::ShuffleOp>(module, lowerShuffle);
@@ -139,7 +142,7 @@ public:
     lowerBarriers<gpu::BarrierOp>(module, "fusec_sim_barrier");
     lowerBarriers<simt::ClusterBarrierOp>(module, "fusec_sim_cluster_barrier");
     replaceEach<simt::SharedOp>(module, lowerShared);
-    replaceEach<simt::LibmOp>(module, lowerHostLibm);
+    lowerHostArithmetic(module);
     replaceAccesses(module, [&](ImplicitLocOpBuilder &builder, const Access &access) {
       return lowerAccess(builder, access, slots);
     });

@@ -31,6 +31,10 @@ Value lowerLibm(ImplicitLocOpBuilder &builder, simt::LibmOp op) {
                   instruction.str() + ".approx.ftz.f32 $0, $1;", "=f,f", false);
 }
 
+Value lowerTruncate(ImplicitLocOpBuilder &builder, simt::TruncateOp op) {
+  return assembly(builder, op.getType(), op.getInput(), "cvt.rzi.s32.f32 $0, $1;", "=r,f", false);
+}
+
 Value lowerShared(ImplicitLocOpBuilder &builder, simt::SharedOp op) {
   auto module = op->getParentOfType<mlir::gpu::GPUModuleOp>();
   auto memory = module.lookupSymbol<LLVM::GlobalOp>(kSharedSymbol);
@@ -106,6 +110,7 @@ public:
     replaceEach<simt::WarpBarrierOp>(module, lowerWarpBarrier);
     replaceEach<simt::BallotOp>(module, lowerBallot);
     replaceEach<simt::LibmOp>(module, lowerLibm);
+    replaceEach<simt::TruncateOp>(module, lowerTruncate);
     lowerAccessesToPtx(module);
     if (failed(convertToLlvm(module, [](auto &converter, auto &patterns) {
           mlir::populateGpuToNVVMConversionPatterns(converter, patterns);
