@@ -1,3 +1,3 @@
-file(GLOB listed CONFIGURE_DEPENDS *.cpp)
-fusec_mlir_library(fusec_analysis ${listed})
+fusec_mlir_library(fusec_analysis
+  build_nest.cpp index.cpp layouts.cpp nest.cpp reads.cpp)
 target_link_libraries(fusec_analysis PUBLIC fusec_fuse)

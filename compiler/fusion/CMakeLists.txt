@@ -1,3 +1,4 @@
-file(GLOB listed CONFIGURE_DEPENDS *.cpp)
-fusec_mlir_library(fusec_fusion ${listed})
+fusec_mlir_library(fusec_fusion
+  decide.cpp estimates.cpp form_fusions.cpp groups.cpp join.cpp lower_matmul.cpp
+  matrix_operands.cpp merge.cpp one_pass.cpp place_updates.cpp required.cpp)
 target_link_libraries(fusec_fusion PUBLIC fusec_analysis fusec_simplify)

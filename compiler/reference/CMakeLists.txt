@@ -1,3 +1,3 @@
-file(GLOB listed CONFIGURE_DEPENDS *.cpp)
-fusec_mlir_library(fusec_reference ${listed})
+fusec_mlir_library(fusec_reference
+  elements.cpp interpreter.cpp irregular.cpp linear.cpp semantics.cpp)
 target_link_libraries(fusec_reference PUBLIC fusec_fuse)

@@ -16,6 +16,7 @@ using simt::kWarpThreads;
 /// that a block's wait for the others is a small part of its time.
 constexpr double kStepBytes = 64, kLargeTileBytes = 256;
 constexpr double kMaxPoints = 32, kMaxInstructions = 2048, kFreeRegisters = 128 - kBaseRegisters;
+constexpr double kLookBackRegisters = 12;
 /// Prefetched tiles must not be pushed out of the cache by the stores before they are used.
 constexpr double kPrefetchedShare = 1.0 / 14;
 
@@ -102,7 +103,8 @@ private:
 
   void allowRegisters() {
     double ahead = tiling.resident ? 0 : tiler.burden.bytes / 4;
-    tiler.allowRegisters(kBaseRegisters + points() * (held() + ahead) +
+    tiler.allowRegisters(kBaseRegisters + (tiled.looksBack() ? kLookBackRegisters : 0) +
+                         points() * (held() + ahead) +
                          static_cast<double>(tiling.columns.unroll * tiled.rowPoints()));
   }
 

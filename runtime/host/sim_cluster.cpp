@@ -47,8 +47,8 @@ void Cluster::start(uint64_t number) {
     warp.history.clusterStart = simulation_.clock;
   for (size_t rank = 0; rank < blocks_.size(); ++rank)
     blocks_[rank].id = unflatten(number * blocks_.size() + rank, simulation_.launch.grid);
-  firstStart_ =
-      std::exchange(simulation_.startedBlocks, simulation_.startedBlocks + blocks_.size());
+  firstStart_ = simulation_.startedBlocks;
+  simulation_.startedBlocks += blocks_.size();
   shared_.poison();
   const auto firstWarp = static_cast<ptrdiff_t>(simulation_.random() % warps_.size());
   std::rotate(order_.begin(), order_.begin() + firstWarp * kWarpSize, order_.end());
