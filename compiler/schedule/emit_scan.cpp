@@ -10,7 +10,7 @@
 // Looking back goes through a tree. A node is the total of its children, and the last block below
 // it works that out and publishes it. A block's prefix is made of the earlier siblings of its
 // ancestors, so no block waits on a chain of others, and the order of combining never depends on
-// timing.
+// timing. A block waits only for those of lower numbers, which a GPU starts first.
 
 #include "compiler/schedule/block_emitter.h"
 #include "dialects/simt/ops.h"

@@ -18,7 +18,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x89"
                                     "fusec\r\n";
 /// Goes up with any change to what `fields` lists.
-constexpr uint32_t kFormatVersion = 2;
+constexpr uint32_t kFormatVersion = 1;
 
 template <class T, class Struct>
 concept Is = std::is_same_v<std::remove_const_t<T>, Struct>;

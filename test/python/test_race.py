@@ -13,8 +13,10 @@ import pytest
 
 import fusec
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "tools" / "bench" / "race"))
 
+sys.path[:0] = [str(Path(__file__).parents[2] / "tools" / "bench" / sub) for sub in ("", "race")]
+
+import small
 from engines import fusec_jit
 from referees import NumpyReferee, WrongResult, as_tuple
 from registry import Input
@@ -34,8 +36,7 @@ def members(*families):
 
 
 STREAMING = members("pointwise", "layout", "reduction", "normalization")
-COMPILED = [*STREAMING, "n_body", "nearest_centre"]
-SUPPORTED = [*COMPILED, *members("stencil", "latency"), "embedding_bag"]
+COMPILED = [*STREAMING, *members("scan", "irregular", "compute")]
 
 # The rest are one launch. A reduction with too few results to fill the GPU is split among blocks,
 # and a second launch combines their parts.
@@ -50,7 +51,19 @@ LAUNCHES = {
     "cross_entropy": [2, 3],
     # Enough results to fill the GPU, but barely.
     "n_body": [1, 2],
+    "monte_carlo_pi": [2],
+    # The first clears the totals that blocks look back at.
+    "scan_flat": [2],
+    "scan_columns_of_3": [2],
+    "select": [2],
+    # The bins are cleared, counted in int32, and widened.
+    "histogram": [3],
+    # A count, a scan and a scatter for each byte.
+    "sort_flat": [12],
 }
+# Room for the parts of a split reduction, but not for an intermediate array. A library has its
+# workspace, and a long sort two copies of its keys.
+TEMPORARY_MIB = {"matmul_bias_relu": 32, "matmul_f32": 32, "sort_flat": 272}
 
 
 def compile_for_h100(function, inputs):
@@ -76,12 +89,11 @@ def assert_no_spills(program, folder):
 def test_launches(name):
     program = compile_workload(name)
     assert program.launches in LAUNCHES.get(name, [1]), program.explain()
-    # Room for the parts of a split reduction, but not for an intermediate array.
-    assert program.temporary_bytes <= 16 << 20
+    assert program.temporary_bytes <= TEMPORARY_MIB.get(name, 16) << 20
 
 
 @needs_ptxas
-@pytest.mark.parametrize("name", COMPILED)
+@pytest.mark.parametrize("name", [name for name in COMPILED if not name.startswith("matmul")])
 def test_no_spills(name, tmp_path):
     assert_no_spills(compile_workload(name), tmp_path)
 
@@ -141,7 +153,7 @@ def run_tiny(name):
     return results, lambda: referee.check(workload, inputs, results)
 
 
-@pytest.mark.parametrize("name", SUPPORTED)
+@pytest.mark.parametrize("name", WORKLOADS)
 def test_results(name):
     _, check = run_tiny(name)
     check()
@@ -153,3 +165,11 @@ def test_the_referee_sees_one_wrong_element(error):
     results[0][3, 5] += error
     with pytest.raises(WrongResult):
         check()
+
+
+@pytest.mark.parametrize("case", small.CASES, ids=lambda case: case.name)
+def test_small_arrays(case):
+    call = small.checked(case)
+    before = fusec.stats().kernels_compiled
+    call()
+    assert fusec.stats().kernels_compiled == before
