@@ -223,7 +223,9 @@ std::pair<Value, Value> PointEmitter::address(const NodeForm &access, const Plac
   const Point &point = place.base;
   Value offset = builder.add(sum(stream.sum, point), int64_t{place.vector} * place.width);
   // Threads beyond the last row may repeat the reads of others, but must keep off what is written.
-  Value mask = builder.both(access.dims & rowDims || stream.written ? point.row->valid : nullptr,
+  // So their positions may be garbage, which must not be reported as a fault.
+  bool needsRow = access.dims & rowDims || stream.written || access.op.looksUp();
+  Value mask = builder.both(needsRow ? point.row->valid : nullptr,
                             access.dims & columnDims ? point.column->valid : nullptr);
   mask = holds(stream.guards, point, mask);
   if (stream.span)
