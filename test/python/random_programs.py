@@ -1,4 +1,4 @@
-"""A Hypothesis strategy for NumPy programs with views and writes, as source text.
+"""A Hypothesis strategy for NumPy programs with views, subscripts and writes, as source text.
 
 Each statement is run by NumPy as it is drawn, which gives the shapes that the next may use. Every
 value is a small whole number, whatever its dtype, so no order of evaluation rounds it and results
@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 import numpy
 from hypothesis import strategies as st
+
+import fusec
 
 DTYPES = ["float64", "float32", "int64", "int32", "uint8", "bool"]
 EXTENTS = [4, 3, 5, 2, 1, 8, 17, 33, 64, 130]
@@ -23,6 +25,13 @@ BINARY = [
     *("np.maximum({}, {})", "np.minimum({}, {})", "np.where({0} > {1}, {0}, 2)"),
 ]
 REDUCTIONS = ["sum", "max", "min", "argmax", "argmin", "any", "all"]
+ALONG_AN_AXIS = [
+    *(f"np.{f}.accumulate({{0}}, {{1}})" for f in ("minimum", "maximum")),
+    *("np.cumsum({0}, {1})", "np.flip(np.cumsum(np.flip({0}, {1}), {1}), {1})"),
+    *("np.cumprod(np.where({0} < 0, -1, 1), {1})", "last_nonzero({0}, {1})"),
+    *("np.sort({0}, {1})", "np.argsort({0}, {1}, stable=True)", "top({0}, {1})"),
+    "np.count_nonzero({0}, {1})",
+]
 ROUNDED = [
     "np.tanh({0} / 7)",
     "np.sqrt(abs({0}))",
@@ -31,6 +40,34 @@ ROUNDED = [
     "{0}.var(0)",
     "(e := np.exp({0} - {0}.max(-1, keepdims=True))) / e.sum(-1, keepdims=True)",
 ]
+
+
+def numpy_last_nonzero(x, axis):
+    result = numpy.moveaxis(x.copy(), axis, 0)
+    for i in range(1, len(result)):
+        result[i] = numpy.where(result[i] != 0, result[i], result[i - 1])
+    return numpy.moveaxis(result, 0, axis)
+
+
+def numpy_top(x, axis):
+    order = numpy.argsort(-x.astype(float), axis, stable=True)
+    return order.take(range((x.shape[axis] + 1) // 2), axis)
+
+
+def fusec_last_nonzero(x, axis):
+    return fusec.associative_scan(lambda a, b: fusec.where(b != 0, b, a), x, axis=axis)
+
+
+def fusec_top(x, axis):
+    return fusec.top_k(x, (x.shape[axis] + 1) // 2, axis=axis)[1]
+
+
+# Between overlapping vectors of different strides, NumPy's assignment reads values that it has
+# already written. `old` makes it keep its own rule.
+NAMES = {
+    numpy: {"np": numpy, "old": numpy.copy, "last_nonzero": numpy_last_nonzero, "top": numpy_top},
+    fusec: {"np": fusec, "old": lambda x: x, "last_nonzero": fusec_last_nonzero, "top": fusec_top},
+}
 
 
 @dataclass
@@ -42,9 +79,7 @@ class Program:
         return f"# of {', '.join(f'{x.dtype}{x.shape}' for x in self.inputs)}\n{self.source}"
 
     def function(self, np, evaluate=lambda _: None):
-        # Between overlapping vectors of different strides, NumPy's assignment reads values that it
-        # has already written. `old` makes it keep its own rule.
-        names = {"np": np, "evaluate": evaluate, "old": numpy.copy if np is numpy else lambda x: x}
+        names = NAMES[np] | {"evaluate": evaluate}
         exec(self.source, names)
         return names["program"]
 
@@ -72,7 +107,7 @@ class Writer:
         """None if NumPy refuses it, or if it breaks the bounds above."""
         try:
             with numpy.errstate(all="ignore"):
-                value = eval(expression, {"np": numpy}, self.values)
+                value = eval(expression, dict(NAMES[numpy]), self.values)
         except (TypeError, ValueError, OverflowError):
             return None
         small = 0 < value.size <= MOST_ELEMENTS and value.ndim <= 5
@@ -85,6 +120,16 @@ class Writer:
             self.lines.append(f"{name} = {expression}")
             if laid_out:
                 self.laid_out.add(name)
+
+    def execute(self, statement):
+        try:
+            exec(statement, dict(NAMES[numpy]), dict(self.values))
+        except (TypeError, ValueError, OverflowError):
+            return
+        self.lines.append(statement)
+
+    def axis(self, shape):
+        return self.between(-len(shape), len(shape) - 1)
 
     def window(self, extent, length):
         """A slice that takes `length` of `extent` elements, in either direction."""
@@ -129,6 +174,12 @@ class Writer:
         cast = f"(abs({{}}) % 100).astype('{self.pick(DTYPES)}')"
         self.define(self.pick([*UNARY, cast]).format(name))
 
+    def complex_part(self):
+        name, shape = self.array()
+        z = f"({name} + 1j * {self.operand(shape)})"
+        choices = [f"{z} * ({name} - 2j)", f"{z}.conj().sum(-1)", f"np.cumsum({z}.T, 0)"]
+        self.define(f"({self.pick(choices)}).{self.pick(['real', 'imag'])}.copy()")
+
     def view(self):
         name, shape = self.array()
         order = tuple(self.draw(st.permutations(range(len(shape)))))
@@ -148,7 +199,7 @@ class Writer:
 
     def rearrange(self):
         name, shape = self.array()
-        axis = self.between(-len(shape), len(shape) - 1)
+        axis = self.axis(shape)
         other = f"np.broadcast_to({self.operand(shape)}, {shape})"
         choices = [
             f"np.concatenate([{name}, {other}], {axis})",
@@ -187,12 +238,65 @@ class Writer:
             numpy.result_type(eval(value, {}, self.values)), place.dtype, "same_kind"
         ):
             statements.insert(0, f"{target} = old({value})")
-        statement = self.pick(statements)
-        try:
-            exec(statement, {"np": numpy, "old": numpy.copy}, self.values)
-        except (TypeError, ValueError, OverflowError):
+        self.execute(self.pick(statements))
+
+    def along_an_axis(self):
+        name, shape = self.array()
+        self.define(self.pick(ALONG_AN_AXIS).format(name, self.axis(shape)))
+
+    def positions(self, extent):
+        """A vector of indices, which are likely to repeat."""
+        flat = f"{self.array()[0]}.ravel()[:{self.pick(EXTENTS)}]"
+        return f"({flat}.astype('int32') % {self.pick([extent, -extent])})"
+
+    def subscript(self, name, shape):
+        """A tuple with a mask or an array of integers."""
+        axis = self.between(0, len(shape) - 1)
+        vector = f"np.broadcast_to({self.operand(shape[axis : axis + 1])}, {shape[axis]})"
+        first = self.positions(shape[0])
+        choices = [
+            [f"{name} > {self.between(-1, 3)}"],
+            [*["slice(None)"] * axis, f"{vector} > 0"],
+            [*["slice(None)"] * axis, self.positions(shape[axis])],
+            [first, "...", f"{first} % {shape[-1]}"] if len(shape) > 1 else [first],
+        ]
+        return f"({', '.join(self.pick(choices))},)"
+
+    def select(self):
+        name, shape = self.array()
+        picked = f"{name}[{self.subscript(name, shape)}]"
+        flat = f"{name}.ravel()"
+        choices = [
+            picked,
+            f"({picked} * 2).{self.pick(['sum', 'max', 'any'])}()",
+            f"np.nonzero({name})[-1]",
+            f"np.bincount(abs({flat}.astype('int32')) % 11, {self.pick(['None', flat])}, 11)",
+            f"np.searchsorted(np.sort({self.array()[0]}.ravel()), {name}, 'right')",
+            f"np.unique({name}, return_counts=True)[{self.between(0, 1)}]",
+        ]
+        self.define(self.pick(choices))
+
+    def scatter(self):
+        name, shape = self.array()
+        if self.between(0, 2) == 2:
+            name = self.part(name, shape)
+            if not (shape := numpy.shape(self.compute(name))):
+                return
+        subscript = self.subscript(name, shape)
+        target = f"{name}[{subscript}]"
+        if (place := self.compute(target)) is None:
             return
-        self.lines.append(statement)
+        value = f"np.asarray({self.operand(place.shape)} % 3).astype('{place.dtype}')"
+        statements = [
+            *(f"{target} = {value}", f"{target} = {target} % 5 > 1", f"{target} += True"),
+            *(f"np.{f}.at({name}, {subscript}, {value})" for f in ("add", "maximum")),
+        ]
+        self.execute(self.pick(statements))
+
+    def product(self):
+        name, shape = self.array()
+        other = (shape[-1], self.pick(EXTENTS))
+        self.define(f"({name} % 3) @ np.broadcast_to({self.operand(other)} % 3, {other})")
 
     def evaluate(self):
         self.lines.append(f"evaluate({self.array()[0]})")
@@ -207,7 +311,8 @@ class Writer:
 STATEMENTS = [
     *(Writer.pointwise, Writer.write, Writer.view) * 3,
     *(Writer.reduce, Writer.rearrange) * 2,
-    *(Writer.unary, Writer.reshape, Writer.evaluate),
+    *(Writer.along_an_axis, Writer.select, Writer.scatter) * 2,
+    *(Writer.unary, Writer.reshape, Writer.product, Writer.complex_part, Writer.evaluate),
 ]
 
 

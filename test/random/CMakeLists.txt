@@ -4,9 +4,13 @@ add_executable(fusec_random_tests
   arithmetic.cpp
   bounds.cpp
   generator.cpp
+  masks.cpp
   motifs.cpp
+  numbers.cpp
+  ordered.cpp
   random_test.cpp
   script.cpp
+  subscripts.cpp
   views.cpp)
 target_link_libraries(fusec_random_tests PRIVATE fusec::fusec GTest::gtest_main)
 # The time goes to the libraries; optimising the generator would only slow the build.

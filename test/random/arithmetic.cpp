@@ -244,6 +244,29 @@ Generator::Id Generator::reducedBy(Statistic statistic, Id a, const std::vector<
   }
 }
 
+Generator::Id Generator::asTerms(Id a) {
+  const DType dtype = array(a).dtype();
+  if (!is_float(dtype))
+    return a;
+  // No partial sum of these reaches 2^24, so float32 holds every one.
+  static_assert(128 * 2 * kMostElements < 1 << 24);
+  return cast(
+      hidden(define(
+          {"astype($0 * 8, int8)", {a}, [](Operands x) { return astype(x[0] * 8, DType::Int8); }})),
+      dtype);
+}
+
+Generator::Id Generator::asFactors(Id a) {
+  const DType dtype = array(a).dtype();
+  if (is_float(dtype))
+    return cast(
+        hidden(define(
+            {"where($0 < 0, -1, 1)", {a}, [](Operands x) { return where(x[0] < 0, -1, 1); }})),
+        dtype);
+  // Even factors would soon wrap the product to zero.
+  return is_integer(dtype) ? define({"$0 | 1", {a}, [](Operands x) { return x[0] | 1; }}) : a;
+}
+
 /// A reduction whose result does not depend on the order of its steps.
 Generator::Id Generator::exactlyReduced(Id a, const std::vector<int> &axes, bool keep) {
   const Reduction kinds[] = {{"sum", sum},
@@ -261,19 +284,10 @@ Generator::Id Generator::exactlyReduced(Id a, const std::vector<int> &axes, bool
   if (reduction.needsElement && countAlong(array(a), axes) == 0)
     reduction = kinds[0];
 
-  const DType dtype = array(a).dtype();
-  const auto prepare = [&](const char *text, Array (*map)(const Operand &)) {
-    a = cast(define({text, {a}, [map](Operands x) { return map(x[0]); }}), dtype);
-  };
-  // No partial sum of these reaches 2^24, so float32 holds every one.
-  static_assert(128 * 2 * kMostElements < 1 << 24);
-  if (reduction.reduce == kinds[0].reduce && is_float(dtype))
-    prepare("astype($0 * 8, int8)", [](const Operand &x) { return astype(x * 8, DType::Int8); });
-  else if (reduction.reduce == Reduce(prod) && is_float(dtype))
-    prepare("where($0 < 0, -1, 1)", [](const Operand &x) { return where(x < 0, -1, 1); });
-  // Even factors would soon wrap the product to zero.
-  else if (reduction.reduce == Reduce(prod) && is_integer(dtype))
-    prepare("$0 | 1", [](const Operand &x) { return bitwise_or(x, 1); });
+  if (reduction.reduce == kinds[0].reduce)
+    a = asTerms(a);
+  else if (reduction.reduce == Reduce(prod))
+    a = asFactors(a);
   return define(statementOf(reduction, a, axes, keep));
 }
 

@@ -93,6 +93,14 @@ Array throughSum(const Terms &t, const Axes &axes, KeepDims keep, int64_t count)
   return sumError(t.x[0], t.e[0], t.dtype, axes, keep, count);
 }
 
+Array throughCumulativeSum(const Terms &t, int axis) {
+  const Format format = workingFormatOf(t.dtype);
+  const auto count = static_cast<double>(t.v.shape(axis));
+  const Array magnitude = cumulative_sum(abs(t.x[0]) + t.e[0], axis);
+  return unlessOverflowing(cumulative_sum(t.e[0], axis) + count * format.epsilon * magnitude,
+                           2 * magnitude, format);
+}
+
 // var = mean((x - mean(x))^2), one step at a time.
 Array throughVariance(const Terms &t, const Axes &axes, KeepDims keep, int64_t count,
                       Accuracy division) {

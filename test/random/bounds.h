@@ -32,6 +32,7 @@ Array throughExtremum(const Terms &t);
 
 // These hold for any order of summation. `count` elements go into each result.
 Array throughSum(const Terms &t, const Axes &axes, KeepDims keep, int64_t count);
+Array throughCumulativeSum(const Terms &t, int axis);
 Array throughVariance(const Terms &t, const Axes &axes, KeepDims keep, int64_t count,
                       Accuracy division);
 

@@ -19,10 +19,6 @@ std::vector<DType> realDTypes() {
   return dtypes;
 }
 
-int64_t countOf(const Shape &shape) {
-  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
-}
-
 bool broadcastsTo(const Shape &from, const Shape &to) {
   return from.size() <= to.size() &&
          std::equal(from.rbegin(), from.rend(), to.rbegin(),
@@ -42,15 +38,29 @@ Generator::Generator(uint64_t seed) : random_(seed) {
   narrowFloats_ = std::ranges::any_of(floats_, [](DType dtype) { return itemsize(dtype) == 2; });
 
   int64_t steps = between(1, chance(20) ? 14 : 7);
-  if (chance(25)) {
-    openWithMotif();
+  // The other programs keep their chains of views and arithmetic unbroken.
+  const bool irregular = chance(35);
+  if (chance(irregular ? 22 : 30)) {
+    irregular ? openWithIrregularMotif() : openWithMotif();
     steps /= 3;
   } else {
     const Shape shape = freshShape();
     input(shape, oneOf(dtypes_));
   }
   for (; steps > 0; --steps)
-    grow();
+    irregular &&chance(45) ? growIrregular() : grow();
+}
+
+void Generator::growIrregular() {
+  Id a = pickExact();
+  if (array(a).ndim() == 0)
+    a = index(a);
+  const auto kind = oneOf({&Generator::scan, &Generator::scan, &Generator::scan, &Generator::order,
+                           &Generator::order, &Generator::mask, &Generator::mask, &Generator::mask,
+                           &Generator::lookUp, &Generator::lookUp, &Generator::scatter,
+                           &Generator::scatter, &Generator::scatter, &Generator::count,
+                           &Generator::draw, &Generator::product, &Generator::complexes});
+  (this->*kind)(a);
 }
 
 void Generator::grow() {
@@ -113,6 +123,11 @@ std::vector<int> Generator::permutation(int rank) {
   for (int axis = 0; axis < rank; ++axis)
     axes.insert(axes.begin() + between(0, axis), axis);
   return axes;
+}
+
+int Generator::someAxis(Id a) {
+  const int rank = array(a).ndim();
+  return chance(30) ? rank - 1 : static_cast<int>(between(0, rank - 1));
 }
 
 int64_t Generator::extent() {
@@ -178,7 +193,8 @@ Generator::Id Generator::record(Statement statement, const Operand &value, bool 
   return id;
 }
 
-Generator::Id Generator::input(const Shape &shape, DType dtype) {
+Generator::Id Generator::input(const Shape &shape, DType dtype,
+                               const std::function<Scalar()> &elements) {
   const int rank = static_cast<int>(shape.size());
   Input input{.dtype = dtype,
               .stored = shape,
@@ -202,11 +218,12 @@ Generator::Id Generator::input(const Shape &shape, DType dtype) {
   // Extremes keep to a stretch, or every long row would hold a NaN and say little.
   const int64_t stretch = between(0, std::ssize(input.buffer));
   for (int64_t at = 0; at < std::ssize(input.buffer); at += itemsize(dtype)) {
-    const uint64_t bits = element(dtype, extremes && std::abs(at - stretch) < 1024).bits();
+    const bool extreme = extremes && std::abs(at - stretch) < 1024;
+    const uint64_t bits = (elements ? elements().astype(dtype) : element(dtype, extreme)).bits();
     std::memcpy(&input.buffer[at], &bits, itemsize(dtype));
   }
 
-  const Array value = permute_dims(sliced(empty(input.stored, dtype), input.ranges), input.axes);
+  const Array value = viewOf(input, bufferOf(input));
   Statement statement{fmt::format("input(offset={}, stored=[{}], strides=[{}], extremes={})",
                                   input.offset, fmt::join(input.stored, ", "),
                                   fmt::join(value.strides(), ", "), extremes)};
@@ -259,6 +276,34 @@ Generator::Id Generator::partnerFor(Id a) {
   }
   return chance(15) ? iota(shape) : input(shape, chance(70) ? array(a).dtype() : oneOf(dtypes_));
 }
+
+/// The same for an exact `a`, with its dtype.
+Generator::Id Generator::exactPartnerFor(Id a) {
+  Id b = partnerFor(a);
+  while (!isExact(b))
+    b = partnerFor(a);
+  return cast(b, array(a).dtype());
+}
+
+/// An exact array of this shape: an old one, or a view of part of one, or a new one.
+Generator::Id Generator::exactArray(const Shape &shape) {
+  const auto holds = [&](Id id) {
+    return isExact(id) && std::ranges::equal(array(id).shape(), shape, std::greater_equal());
+  };
+  std::vector<Id> fitting;
+  std::ranges::copy_if(pool_, std::back_inserter(fitting), holds);
+  if (fitting.empty() || chance(40))
+    return input(shape, oneOf(dtypes_));
+  const Id old = oneOf(fitting);
+  return array(old).shape() == shape ? old : slice(old, shape);
+}
+
+Generator::Id Generator::hidden(Id a) {
+  std::erase(pool_, a);
+  return a;
+}
+
+void Generator::finishWith(Id a) { script_.results.push_back(hidden(a)); }
 
 Script generate(uint64_t seed) {
   const DeviceScope scope(Device("reference"));

@@ -21,9 +21,10 @@ void Generator::openWithMotif() {
 
 /// A few rows, of any length up to thousands, which lie along either axis.
 void Generator::longRows() {
-  const int axis = chance(70) ? 1 : 0;
+  const int axis = chance(62) ? 1 : 0;
   const int64_t rows = axis ? between(1, 4) : between(5, 24);
-  const int64_t longest = kMostElements / rows / oneOf({1, 1, 4, 16});
+  const int64_t longest =
+      kMostElements / rows / (axis ? oneOf({1, 1, 4, 16}) : oneOf({1, 4, 8, 8}));
   int64_t length = between(longest / 4, longest);
   if (chance(40))
     length -= length % 8;
@@ -85,6 +86,32 @@ void Generator::allPairs() {
   const Id pairs = binary(first, input({1, between(5, 60), coordinates}, dtype));
   const Id measure = reduced(pairs, {2}, true);
   reduced(chance(50) ? measure : binary(pairs, measure), {1}, false);
+}
+
+void Generator::openWithIrregularMotif() {
+  const int64_t choice = between(0, 99);
+  const int axis = chance(55) ? 1 : 0;
+  if (choice < 50) {
+    // Few rows look back, and many go in steps.
+    const int64_t rows = chance(50) ? between(1, 6) : between(24, axis ? 40 : 400);
+    const Id a = rowsAlong(axis, rows, between(kMostElements / rows / 4, kMostElements / rows));
+    choice < 40 ? follow(a, scanned(a, axis), axis) : mask(a);
+  } else if (choice < 70) {
+    const int64_t rows = between(1, 5);
+    const Id a = rowsAlong(axis, rows, between(1000, kMostElements / 4 / rows));
+    follow(a, sorted(a, axis), axis);
+  } else if (choice < 85) {
+    count(rowsAlong(1, 1, between(1000, kMostElements / 4)));
+  } else {
+    multiply(asFloat(rowsAlong(1, between(30, 70), between(16, 64))), between(30, 70));
+  }
+}
+
+Generator::Id Generator::rowsAlong(int axis, int64_t rows, int64_t length) {
+  if (chance(40))
+    length -= length % 8;
+  const Id a = input(axis ? Shape{rows, length} : Shape{length, rows}, oneOf(dtypes_));
+  return chance(30) ? exactFunction(a, exactPartnerFor(a)) : a;
 }
 
 /// As in softmax, or in its logarithm.

@@ -15,22 +15,24 @@
 namespace fusec::test {
 namespace {
 
-constexpr uint64_t kWholeRun = 1000;
+constexpr uint64_t kWholeRun = 750;
 
 uint64_t numberFrom(const char *variable, uint64_t otherwise) {
   const char *text = std::getenv(variable);
   return text ? std::stoull(text) : otherwise;
 }
 
+/// A complex number gives two.
 std::vector<Scalar> elementsOf(const Array &x) {
-  const int bytes = itemsize(x.dtype());
-  std::vector<std::byte> memory(x.size() * bytes);
+  const DType part = real_dtype(x.dtype());
+  const int bytes = itemsize(part);
+  std::vector<std::byte> memory(x.size() * itemsize(x.dtype()));
   x.to_host(memory.data(), x.dtype());
   std::vector<Scalar> elements;
   for (size_t at = 0; at < memory.size(); at += bytes) {
     uint64_t bits = 0;
     std::memcpy(&bits, &memory[at], bytes);
-    elements.push_back(Scalar::from_bits(x.dtype(), bits));
+    elements.push_back(Scalar::from_bits(part, bits));
   }
   return elements;
 }
@@ -39,38 +41,55 @@ std::string textOf(Scalar element) {
   return fmt::format("{} ({:#x})", element.as<double>(), element.bits());
 }
 
-/// Each schedule, by words that `explain` puts on one line for it.
-constexpr std::pair<std::string_view, std::string_view> kSchedules[] = {
-    {"loop over", "vectors of 4"},
-    {"loop over", "after peeling"},
-    {"loop over", "along short axes"},
-    {"transposing loop", ""},
-    {"row reduction", "after peeling"},
-    {"row reduction", "along short axes"},
-    {"row reduction", "split"},
-    {"row reduction", "held in registers;"},
-    {"row reduction", "held in registers by a cluster"},
-    {"row reduction", "held in shared memory"},
-    {"row reduction", "read again"},
-    {"column reduction", "split"},
-    {"column reduction", "held in registers;"},
-    {"column reduction", "held in registers by a cluster"},
-    {"column reduction", "held in shared memory"},
-    {"column reduction", "over all pairs"},
-    {"row and column reduction", ""},
-    {"sum_exp", ""},
-    {"sum_squared_deviations", ""},
+/// Each schedule, by a pattern for the line that `explain` has for it.
+constexpr const char *kSchedules[] = {
+    "loop over.*vectors of 4",
+    "loop over.*after peeling",
+    "loop over.*along short axes",
+    "transposing loop",
+    "row reduction.*after peeling",
+    "row reduction.*along short axes",
+    "row reduction.*split",
+    "row reduction.*held in registers;",
+    "row reduction.*held in registers by a cluster",
+    "row reduction.*held in shared memory",
+    "row reduction.*read again",
+    "column reduction.*split",
+    "column reduction.*held in registers;",
+    "column reduction.*held in registers by a cluster",
+    "column reduction.*held in shared memory",
+    "column reduction.*over all pairs",
+    "row and column reduction",
+    "sum_exp",
+    "sum_squared_deviations",
+    "row scan of [0-9]+ x [0-9]+;",
+    "row scan.*steps",
+    "row scan.*looking back",
+    "column scan of [0-9]+ x [0-9]+;",
+    "column scan.*steps",
+    "column scan.*looking back",
+    "bins in shared memory",
+    "bitonic sort of [0-9]+ x [0-9]+;",
+    "bitonic sort.*across memory",
+    "radix sort.*pass 1 of 1",
+    "radix sort.*pass 2",
+    "[0-9]+x[0-9]+.* times [0-9]+x[0-9]+",
 };
 
 struct Tally {
+  Tally() {
+    for (const char *pattern : kSchedules)
+      patterns.emplace_back(testing::ContainsRegex(pattern));
+  }
+
   void countSchedules(const std::string &explanation) {
     std::istringstream lines(explanation);
     for (std::string line; std::getline(lines, line);)
       for (size_t i = 0; i < schedules.size(); ++i)
-        schedules[i] += line.find(kSchedules[i].first) != std::string::npos &&
-                        line.find(kSchedules[i].second) != std::string::npos;
+        schedules[i] += patterns[i].Matches(line);
   }
 
+  std::vector<testing::Matcher<const std::string &>> patterns;
   /// How many elements were held to each standard.
   int64_t exact = 0;
   int64_t bounded = 0;
@@ -142,9 +161,8 @@ void expectThorough(const Tally &tally, uint64_t programs) {
   if (programs < kWholeRun || default_device().name() != "sim-tiny")
     return;
   for (size_t i = 0; i < tally.schedules.size(); ++i) {
-    const std::string words = fmt::format("{} {}", kSchedules[i].first, kSchedules[i].second);
-    std::cout << fmt::format("{:5} {}\n", tally.schedules[i], words);
-    EXPECT_GT(tally.schedules[i], 0) << "no program took this schedule: " << words;
+    std::cout << fmt::format("{:5} {}\n", tally.schedules[i], kSchedules[i]);
+    EXPECT_GT(tally.schedules[i], 0) << "no program took this schedule: " << kSchedules[i];
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 namespace fusec::test {
 namespace {
 
@@ -68,10 +70,7 @@ std::vector<Array> call(const Script &script, Device device, Replay body,
       arguments.emplace_back(*input.number);
       continue;
     }
-    const Array &buffer = buffers.emplace_back(from_host(
-        input.buffer.data(), {std::ssize(input.buffer) / itemsize(input.dtype)}, input.dtype));
-    const Array stored = reshape(buffer(range(input.offset, {})), input.stored);
-    arguments.emplace_back(permute_dims(sliced(stored, input.ranges), input.axes));
+    arguments.emplace_back(viewOf(input, buffers.emplace_back(bufferOf(input))));
   }
 
   const Function::Body onArguments = [&](std::span<const Argument> given) {
@@ -83,17 +82,31 @@ std::vector<Array> call(const Script &script, Device device, Replay body,
     return body(script, inputs);
   };
   const Function function("random");
-  if (explanation && script.jit)
-    *explanation = function.explain(onArguments, arguments);
   auto results = script.jit ? function.call(onArguments, arguments) : onArguments(arguments);
   results.insert(results.end(), buffers.begin(), buffers.end());
   if (explanation && !script.jit)
     *explanation = explain(results);
+  else if (explanation && function.has_trace(arguments))
+    *explanation = function.explain(onArguments, arguments);
   eval(results);
   return results;
 }
 
 } // namespace
+
+Array bufferOf(const Input &input) {
+  return from_host(input.buffer.data(), {std::ssize(input.buffer) / itemsize(input.dtype)},
+                   input.dtype);
+}
+
+Array viewOf(const Input &input, const Array &buffer) {
+  const Array stored = reshape(buffer(range(input.offset, {})), input.stored);
+  return permute_dims(sliced(stored, input.ranges), input.axes);
+}
+
+int64_t countOf(const Shape &shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
 
 Array sliced(const Array &x, const std::vector<Range> &ranges) {
   const std::vector<Index> indices(ranges.begin(), ranges.end());

@@ -61,11 +61,16 @@ Script generate(uint64_t seed);
 std::string toText(const Script &script);
 
 /// The results, and then the whole buffer of each array among the inputs. `explanation` gets
-/// what `explain` says of the program.
+/// what `explain` says of the program. It may leave out work if the script awaits a length.
 std::vector<Array> run(const Script &script, Device device, std::string *explanation = nullptr);
 /// The bound of each result's error, from `reference`; zeros for one that is exact.
 std::vector<Array> errorBounds(const Script &script);
 
+/// A new array on the default device, and the view of it that `input` describes.
+Array bufferOf(const Input &input);
+Array viewOf(const Input &input, const Array &buffer);
+
+int64_t countOf(const Shape &shape);
 Array sliced(const Array &x, const std::vector<Range> &ranges);
 
 } // namespace fusec::test

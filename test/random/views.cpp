@@ -221,9 +221,7 @@ Generator::Id Generator::gathered(Id a) {
 }
 
 Generator::Id Generator::iota(const Shape &shape) {
-  int64_t count = 1;
-  for (const int64_t extent : shape)
-    count *= extent;
+  const int64_t count = countOf(shape);
   return define({fmt::format("arange({}).reshape([{}])", count, fmt::join(shape, ", ")),
                  {},
                  [=](Operands) { return reshape(arange(count), shape); }});
@@ -239,11 +237,22 @@ Generator::Id Generator::view(Id a) {
   return (this->*kind)(a);
 }
 
+Generator::Id Generator::writable(Id a) {
+  return writable_[a] ? a : define({"copy($0)", {a}, [](Operands x) { return copy(x[0]); }});
+}
+
+/// `to` is a view of `whole`, which is the statement's value, so that later ones are likely to read
+/// it.
+void Generator::assigned(Id whole, Id to, Id from) {
+  define({"$0; $1[...] = $2", {whole, to, cast(from, array(to).dtype())}, [](Operands x) {
+            assign(*x[1].array(), x[2]);
+            return x[0];
+          }});
+}
+
 /// Assigns to a window of an array, often from another window of the same one.
 void Generator::write() {
-  Id whole = pickExact();
-  if (!writable_[whole])
-    whole = define({"copy($0)", {whole}, [](Operands x) { return copy(x[0]); }});
+  const Id whole = writable(pickExact());
   const Shape window = chance(85) ? shapeWithin(array(whole).shape()) : array(whole).shape();
   const Id to = slice(whole, window);
   Id from = chance(55) ? slice(whole, window) : partnerFor(to);
@@ -251,12 +260,7 @@ void Generator::write() {
     from = shuffled(to);
   if (chance(45))
     from = exactFunction(to, from);
-  from = cast(from, array(to).dtype());
-  // Its value is the whole array again, so that later statements are likely to read it.
-  define({"$0; $1[...] = $2", {whole, to, from}, [](Operands x) {
-            assign(*x[1].array(), x[2]);
-            return x[0];
-          }});
+  assigned(whole, to, from);
 }
 
 } // namespace fusec::test
