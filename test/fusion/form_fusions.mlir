@@ -98,7 +98,7 @@ func.func @cut_for_repeated_work(%x: tensor<8192x4096xf64>, %y: tensor<4096xf64>
 
 // CHECK-LABEL: @cut_for_a_gather
 // CHECK:       fuse.fusion
-// CHECK:       cut "it is gathered from
+// CHECK:       cut "its reader needs it whole, in memory"
 // CHECK:       fuse.fusion
 func.func @cut_for_a_gather(%x: tensor<500xf32>, %i: tensor<9000xi64>) -> tensor<9000xf32> {
   %0 = fuse.map exp %x : tensor<500xf32>

@@ -9,7 +9,7 @@ void Generator::openWithMotif() {
   const int64_t choice = between(0, 99);
   if (choice < 50)
     longRows();
-  else if (choice < 53)
+  else if (choice < 55)
     rowsOfManyArrays();
   else if (choice < 70)
     reducedBothWays();
@@ -93,8 +93,8 @@ void Generator::openWithIrregularMotif() {
   const int axis = chance(55) ? 1 : 0;
   if (choice < 50) {
     // Few rows look back, and many go in steps.
-    const int64_t rows = chance(50) ? between(1, 6) : between(24, axis ? 40 : 400);
-    const Id a = rowsAlong(axis, rows, between(kMostElements / rows / 4, kMostElements / rows));
+    const int64_t rows = chance(50) ? between(1, 6) : axis ? between(8, 18) : between(24, 400);
+    const Id a = rowsAlong(axis, rows, between(kMostElements / rows / 3, kMostElements / rows));
     choice < 40 ? follow(a, scanned(a, axis), axis) : mask(a);
   } else if (choice < 70) {
     const int64_t rows = between(1, 5);
