@@ -83,8 +83,8 @@ public:
         shape.rows * shape.elementBytes <= 4 * kSectorBytes)
       return 1;
     if (!shape.aligned)
-      return shape.columns > 2 * kSectorBytes ? 3 : 1;
-    return shape.stripBytes() >= target.maxBlockThreads / 2 * kResidentBytes ? 1.75 : 1;
+      return shape.columns > 3 * kSectorBytes ? 3 : 1;
+    return shape.stripBytes() >= target.maxBlockThreads * kResidentBytes / 2.0 ? 1.75 : 1;
   }
 
   /// Whether a reduction that needs another's result should run beside it, with a running

@@ -14,7 +14,7 @@ using simt::kWarpThreads;
 
 /// What a thread loads at once: enough to hide the latency of memory, and, in a large array, enough
 /// that a block's wait for the others is a small part of its time.
-constexpr double kStepBytes = 64, kLargeTileBytes = 256;
+constexpr double kStepBytes = 64, kLargeTileBytes = 224;
 constexpr double kMaxPoints = 32, kMaxInstructions = 2048, kFreeRegisters = 128 - kBaseRegisters;
 constexpr double kLookBackRegisters = 12;
 /// Prefetched tiles must not be pushed out of the cache by the stores before they are used.

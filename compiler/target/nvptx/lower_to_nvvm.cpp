@@ -17,6 +17,22 @@ using mlir::Value;
 
 constexpr llvm::StringLiteral kSharedSymbol = "fusec_shared";
 
+/// libdevice's hypot may be an ulp too high, and so overflow, where one side is too small to count.
+Value longerSideIfAlone(ImplicitLocOpBuilder &builder, mlir::ValueRange sides, Value otherwise) {
+  namespace arith = mlir::arith;
+  auto type = llvm::cast<mlir::FloatType>(otherwise.getType());
+  Value a = LLVM::FAbsOp::create(builder, sides[0]), b = LLVM::FAbsOp::create(builder, sides[1]);
+  Value scale = arith::ConstantOp::create(
+      builder, builder.getFloatAttr(
+                   type, std::ldexp(1, static_cast<int>(type.getFPMantissaWidth() / 2 + 1))));
+  for (auto [longer, shorter] : {std::pair(a, b), std::pair(b, a)}) {
+    Value alone = arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT,
+                                        arith::MulFOp::create(builder, shorter, scale), longer);
+    otherwise = arith::SelectOp::create(builder, alone, longer, otherwise);
+  }
+  return otherwise;
+}
+
 Value lowerLibm(ImplicitLocOpBuilder &builder, simt::LibmOp op) {
   llvm::StringRef instruction = llvm::StringSwitch<llvm::StringRef>(op.getFunction())
                                     .Case("fast_exp2", "ex2")
@@ -24,9 +40,12 @@ Value lowerLibm(ImplicitLocOpBuilder &builder, simt::LibmOp op) {
                                     .Case("fast_rcp", "rcp")
                                     .Case("fast_rsqrt", "rsqrt")
                                     .Default("");
-  if (instruction.empty())
-    return callExternal(builder, "__nv_" + libmName(op.getFunction(), op.getType()), op.getType(),
-                        op.getInputs());
+  if (instruction.empty()) {
+    Value result = callExternal(builder, "__nv_" + libmName(op.getFunction(), op.getType()),
+                                op.getType(), op.getInputs());
+    return op.getFunction() == "hypot" ? longerSideIfAlone(builder, op.getInputs(), result)
+                                       : result;
+  }
   return assembly(builder, op.getType(), op.getInputs(),
                   instruction.str() + ".approx.ftz.f32 $0, $1;", "=f,f", false);
 }
