@@ -33,7 +33,7 @@ struct ByContents {
 class NestBuilder {
 public:
   NestBuilder(fuse::FusionOp fusion, std::vector<ArrayLayout> arrays, bool wideSums)
-      : wideSums(wideSums) {
+      : wideSums(wideSums), operandCount(fusion->getNumOperands()) {
     nest.extents = {fusion.getRows(), fusion.getColumns(), 1};
     nest.arrays = std::move(arrays);
   }
@@ -84,12 +84,19 @@ private:
         {.op = {NodeKind::Position, narrow ? DType::Int32 : DType::Int64}, .index = index});
   }
 
+  /// A gather's table may be a reshape of an operand that is row-major.
+  Strides stridesOf(Value array, unsigned number) const {
+    return number < operandCount && array.getDefiningOp()
+               ? rt::rowMajorStrides(fuse::shapeOf(array))
+               : nest.arrays[number].strides;
+  }
+
   /// An access is guarded by its own indices alone, not by the choices that lead to it, so that
   /// all who read an element share one load.
   NestNode access(NodeKind kind, Value array, unsigned number, const Indices &at) {
+    Strides strides = stridesOf(array, number);
     NestNode node{.op = {kind, fuse::dtypeOf(array)}, .number = number, .at = at};
-    for (auto [index, extent, stride] :
-         llvm::zip_equal(at, fuse::shapeOf(array), nest.arrays[number].strides)) {
+    for (auto [index, extent, stride] : llvm::zip_equal(at, fuse::shapeOf(array), strides)) {
       node.index = node.index + index * (extent == 1 ? 0 : stride);
       if (extent != 1 && !index.isWithin(extent))
         node.bounds.push_back({index, extent});
@@ -260,7 +267,7 @@ private:
   NestNode accessAlong(size_t axis, NodeKind kind, Value array, unsigned number, Indices at) {
     at[axis] = 0;
     NestNode node = access(kind, array, number, at);
-    node.lookup = {fuse::shapeOf(array)[axis], nest.arrays[number].strides[axis]};
+    node.lookup = {fuse::shapeOf(array)[axis], stridesOf(array, number)[axis]};
     node.at[axis] = Index::variable(kSplit, node.lookup.extent);
     return node;
   }
@@ -277,14 +284,19 @@ private:
   }
 
   int lookUp(fuse::GatherOp op, const Indices &at) {
-    auto table = llvm::dyn_cast<mlir::BlockArgument>(op.getInput());
-    if (!table) {
+    auto reshape = op.getInput().getDefiningOp<fuse::ReshapeOp>();
+    auto table = llvm::dyn_cast<mlir::BlockArgument>(reshape ? reshape.getInput() : op.getInput());
+    if (!table || (reshape && nest.arrays[table.getArgNumber()].strides !=
+                                  rt::rowMajorStrides(fuse::shapeOf(table)))) {
       misplaced = op.getInput().getDefiningOp<fuse::EmptyOp>() ? misplaced : op;
       return unique({{NodeKind::Constant, fuse::dtypeOf(op)}});
     }
     auto reads = readsOf(op, at);
     NestNode node =
-        accessAlong(op.getAxis(), NodeKind::Load, table, table.getArgNumber(), reads[0].at);
+        accessAlong(op.getAxis(), NodeKind::Load, op.getInput(), table.getArgNumber(), reads[0].at);
+    if (reshape)
+      node.at = llvm::map_to_vector<2>(
+          fuse::shapeOf(table), [](int64_t extent) { return Index::variable(kSplit, extent); });
     node.op.operands = {valueAt(op.getIndices(), reads[1].at)};
     // Outside its own result, the position is garbage, and must not be reported as a fault.
     for (auto [index, extent] : llvm::zip_equal(at, fuse::shapeOf(op)))
@@ -294,6 +306,7 @@ private:
   }
 
   bool wideSums;
+  unsigned operandCount;
   llvm::DenseMap<Value, llvm::SmallVector<std::pair<Indices, int>, 1>> computed;
   std::map<NestNode, int, ByContents> known;
 };

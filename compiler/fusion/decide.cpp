@@ -167,8 +167,13 @@ private:
       group.members.push_back(op);
       group.accesses -= takesAnAccess(op->getResult(0));
       group.operations += 1;
-      for (Read &read : readsOf(op, demand.at))
-        groups.demand(read.operand, {&group, std::move(read.at), demand.perColumn, read.gathers});
+      for (Read &read : readsOf(op, demand.at)) {
+        Value source = read.gathers ? memoryOf(read.operand) : read.operand;
+        if (source != read.operand)
+          group.members.push_back(read.operand.getDefiningOp());
+        groups.demand(source, {&group, read.gathers ? Indices() : std::move(read.at),
+                               demand.perColumn, read.gathers});
+      }
     }
   }
 

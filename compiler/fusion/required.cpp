@@ -4,6 +4,7 @@
 #include "compiler/fusion/required.h"
 
 #include "compiler/fusion/groups.h"
+#include "runtime/core/shapes.h"
 
 namespace fusec::compiler {
 namespace {
@@ -39,12 +40,31 @@ bool readsNearby(mlir::Operation *writer) {
 
 } // namespace
 
+Value memoryOf(Value table) {
+  auto reshape = table.getDefiningOp<fuse::ReshapeOp>();
+  if (!reshape || fuse::isScalar(reshape.getInput()) || !takesAnAccess(reshape.getInput()))
+    return table;
+  auto function = reshape->getParentOfType<mlir::func::FuncOp>();
+  auto isDense = [&](unsigned argument) {
+    rt::Parameter parameter = fuse::parameterOf(function, argument);
+    return parameter.strides == rt::rowMajorStrides(parameter.shape);
+  };
+  // A computed value may be given the memory of any argument that is overwritten.
+  auto argument = llvm::dyn_cast<mlir::BlockArgument>(reshape.getInput());
+  bool dense = argument ? isDense(argument.getArgNumber())
+                        : llvm::all_of(llvm::seq(function.getNumResults()), [&](unsigned result) {
+                            std::optional<int> into = fuse::intoOf(function, result);
+                            return !into || isDense(*into);
+                          });
+  return dense ? reshape.getInput() : table;
+}
+
 llvm::DenseSet<Value> requiredValues(mlir::Block &body) {
   llvm::DenseSet<Value> required;
   required.insert_range(body.getTerminator()->getOperands());
   for (mlir::Operation &op : body.without_terminator()) {
     if (auto gather = llvm::dyn_cast<fuse::GatherOp>(op))
-      required.insert(gather.getInput());
+      required.insert(memoryOf(gather.getInput()));
     if (llvm::isa<fuse::GemmOp>(op))
       required.insert_range(op.getOperands());
     if (!writerOf(op.getResult(0)))

@@ -5,6 +5,10 @@
 
 namespace fusec::compiler {
 
+/// The value in whose memory a gather finds its table: the table itself, or what that is a reshape
+/// of, if that is sure to lie in row-major order.
+mlir::Value memoryOf(mlir::Value table);
+
 llvm::DenseSet<mlir::Value> requiredValues(mlir::Block &body);
 
 } // namespace fusec::compiler

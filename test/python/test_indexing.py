@@ -204,3 +204,16 @@ def test_an_index_out_of_range_is_an_error_at_the_next_wait():
     with pytest.raises(fusec.Error, match="index 7 is out of range"):
         x.tolist()
     assert x.tolist() == [0, 1, 0]
+
+
+@pytest.mark.skipif(fusec.default_device().name == "reference", reason="has no temporaries")
+def test_a_gather_by_several_arrays_reads_its_table_in_place():
+    table, rows = numpy.arange(60_000.0).reshape(200, 300), numpy.array([199, 0, 7])
+    pick = fusec.jit(lambda x, i: x[i, i + 1] + fusec.take(x, i))
+    specs = (fusec.Spec(table.shape, "float64"), fusec.Spec(rows.shape, "int64"))
+    program = pick.compile(*specs, arch="sm_90")
+    assert (program.launches, program.temporary_bytes) == (1, 0)
+    for flipped in (slice(None), slice(None, None, -1)):
+        got = pick(fusec.asarray(table)[flipped], fusec.asarray(rows))
+        expected = table[flipped][rows, rows + 1] + numpy.take(table[flipped], rows)
+        numpy.testing.assert_array_equal(numpy.asarray(got), expected)

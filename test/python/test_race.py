@@ -13,8 +13,8 @@ import pytest
 
 import fusec
 
-
-sys.path[:0] = [str(Path(__file__).parents[2] / "tools" / "bench" / sub) for sub in ("", "race")]
+sys.path.insert(0, str(Path(__file__).parents[2] / "tools" / "bench"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "tools" / "bench" / "race"))
 
 import small
 from engines import fusec_jit
