@@ -120,7 +120,7 @@ Array binAmongEqual(const Array &x, const Array &edges) {
   const DType wide = fuse::computeType(edges.dtype());
   const Array start = astype(edges(range(0, 1)), wide);
   const Array width = astype(edges(range(-1, {})), wide) - start;
-  const Array estimate = (astype(x, wide) - start) * ((last + 1) / width);
+  const Array estimate = (astype(x, wide) - start) / width * (last + 1);
   const DType counter = api::counterFor(last + 2);
   const Array bin = clip(astype(estimate, counter), 0, last);
   const Array moved =

@@ -53,7 +53,9 @@ Array reduceUnderMask(ReduceKind kind, const api::Masked &x, const std::vector<i
   if (kind == ReduceKind::Mean)
     return astype(total(values, keep) / count, result);
   const Array deviation = values - total(values, keepdims) / count;
-  const Array variance = total(deviation * deviation, keep) / maximum(count - correction, 0);
+  const Array squares =
+      is_complex(dtype) ? real(deviation * conj(deviation)) : deviation * deviation;
+  const Array variance = total(squares, keep) / maximum(real(count) - correction, 0);
   return astype(kind == ReduceKind::Std ? sqrt(variance) : variance, result);
 }
 

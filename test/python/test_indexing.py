@@ -217,3 +217,14 @@ def test_a_gather_by_several_arrays_reads_its_table_in_place():
         got = pick(fusec.asarray(table)[flipped], fusec.asarray(rows))
         expected = table[flipped][rows, rows + 1] + numpy.take(table[flipped], rows)
         numpy.testing.assert_array_equal(numpy.asarray(got), expected)
+
+
+def test_the_variance_of_a_complex_selection():
+    z = numpy.array([1 + 2j, -3j, 4, 0.5 - 1j, 9j])
+    w = fusec.asarray(z)
+    assert_same(w[abs(w) < 5].var(ddof=1), z[abs(z) < 5].var(ddof=1))
+
+
+def test_a_histogram_of_subnormal_numbers():
+    x = numpy.arange(301.0) ** 2 * 1e-315
+    assert_same(fusec.histogram(fusec.asarray(x), 5)[0], numpy.histogram(x, 5)[0])

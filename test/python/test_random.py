@@ -85,7 +85,7 @@ def test_distributions(dtype):
     rng = random.default_rng(3)
     assert_follows(rng.uniform(-2, 6, N, dtype=dtype), lambda x: (x + 2) / 8)
     assert_follows(rng.exponential(3, N, dtype=dtype), lambda x: -math.expm1(-x / 3))
-    sample = random.normal(N + 1, dtype=dtype, seed=4, mean=5, std=2)
+    sample = random.normal(N + 1, dtype=dtype, seed=4, loc=5, scale=2)
     assert_follows(sample, lambda x: (1 + math.erf((x - 5) / 8**0.5)) / 2)
     z = (numpy.array(exact(sample)) - 5) / 2
     for power, moment, variance in [(1, 0, 1), (2, 1, 2), (3, 0, 15), (4, 3, 96)]:
@@ -235,8 +235,8 @@ def test_shapes_and_dtypes_are_numpys():
         (lambda: random.uniform(-1), ValueError, "negative extent"),
         (lambda: random.uniform(3, dtype=int), TypeError, r"uniform: .* use integers\(\)"),
         (lambda: random.uniform(3, high=math.inf), OverflowError, "not finite"),
-        (lambda: random.normal(3, std=-1), ValueError, "normal: the scale cannot be negative"),
-        (lambda: random.normal(3, mean=[1, 2]), ValueError, r"\(2\) does not broadcast to \(3\)"),
+        (lambda: random.normal(3, scale=-1), ValueError, "normal: the scale cannot be negative"),
+        (lambda: random.normal(3, loc=[1, 2]), ValueError, r"\(2\) does not broadcast to \(3\)"),
         (lambda: random.integers(3, 3, 2), ValueError, "no integer from 3 to 2"),
         (lambda: random.integers(0, 257, 2, dtype="uint8"), ValueError, "257 is out of range"),
         (lambda: random.integers(0, 2.5, 2), TypeError, "must be integers"),
@@ -252,3 +252,12 @@ def test_shapes_and_dtypes_are_numpys():
 def test_misuse(call, kind, message):
     with pytest.raises(kind, match=message):
         call()
+
+
+def test_numpys_order_of_arguments_gives_the_same_draws():
+    for draw, names in ((random.uniform, ("low", "high")), (random.normal, ("loc", "scale"))):
+        expected = draw(4, seed=1, **dict(zip(names, (2, 5), strict=True))).tolist()
+        assert draw(2, 5, 4, seed=1).tolist() == draw(2, 5, size=4, seed=1).tolist() == expected
+        assert (draw(2, 5).shape, draw(2, size=3).shape, draw().shape) == ((), (3,), ())
+        with pytest.raises(fusec.Error, match="two parameters and a size"):
+            draw(0, 1, 2, size=3)

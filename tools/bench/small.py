@@ -5,8 +5,8 @@
   small.py scan sort           those whose names hold one of the words
   small.py --check-only        no timing and no peers: fusec against NumPy, on any device
 
-A time is the median of the calls, by the wall clock. Each engine makes a whole new result in memory.
-fusec runs the case under `jit`. Its results are checked against NumPy's, random fills by their mean.
+A time is the median of the calls, by the wall clock. Each engine stores a whole result. fusec runs
+the case under `jit`. Its results are checked against NumPy's, random fills by their mean.
 """
 # mypy: disable-error-code="import-not-found"
 

@@ -149,29 +149,49 @@ def _generator(seed: _Seed, device: DeviceLike) -> Generator:
     return default_rng(_GLOBAL if seed is None else seed, device=device)
 
 
+def _placed(
+    name: str, given: tuple[Any, ...], shape: _Size, size: _Size, *defaults: ArrayLike
+) -> tuple[Any, ...]:
+    """Two parameters and a size. A lone argument is the shape, unless a keyword gives that."""
+    size = shape if size is None else size
+    if len(given) + (size is not None) > 3:
+        fail(f"{name}: takes a shape, or as in NumPy two parameters and a size.", DTypeError)
+    if len(given) == 1 and size is None:
+        return (*defaults, given[0])
+    return (*given, *(*defaults, size)[len(given) :])
+
+
 def uniform(
-    shape: Integers = (),
-    *,
+    *arguments: Any,
+    shape: _Size = None,
+    size: _Size = None,
     dtype: DTypeLike = None,
     seed: _Seed = None,
     low: ArrayLike = 0,
     high: ArrayLike = 1,
     device: DeviceLike = None,
 ) -> Array:
-    """Floats in [low, high). With a seed they depend on nothing else; without, each draw is new."""
-    return _generator(seed, device).uniform(low, high, shape, dtype=dtype)
+    """Floats in [low, high), as `uniform(shape)` or NumPy's `uniform(low, high, size)`.
+
+    With a seed they depend on nothing else; without, each draw is new.
+    """
+    placed = _placed("uniform", arguments, shape, size, low, high)
+    return _generator(seed, device).uniform(*placed, dtype=dtype)
 
 
 def normal(
-    shape: Integers = (),
-    *,
+    *arguments: Any,
+    shape: _Size = None,
+    size: _Size = None,
     dtype: DTypeLike = None,
     seed: _Seed = None,
-    mean: ArrayLike = 0,
-    std: ArrayLike = 1,
+    loc: ArrayLike = 0,
+    scale: ArrayLike = 1,
     device: DeviceLike = None,
 ) -> Array:
-    return _generator(seed, device).normal(mean, std, shape, dtype=dtype)
+    """As `normal(shape)`, or NumPy's `normal(loc, scale, size)`."""
+    placed = _placed("normal", arguments, shape, size, loc, scale)
+    return _generator(seed, device).normal(*placed, dtype=dtype)
 
 
 def integers(
