@@ -55,6 +55,12 @@ ValuePtr iota(int64_t count, DType dtype) {
 /// `start + step * i`, in the dtype of those two.
 ValuePtr progression(ValuePtr start, ValuePtr step, int64_t count) {
   ValuePtr scaled = api::makeMap(MapKind::Multiply, {count}, {iota(count, step->dtype()), step});
+  // NumPy rounds the product, and so hits 0 midway from -1 to 1. A choice keeps it out of an fma.
+  if (is_float(step->dtype())) {
+    const ValuePtr zero = api::makeConstant(Scalar::from_bits(step->dtype(), 0));
+    ValuePtr isFirst = api::makeMap(MapKind::Equal, {count}, {iota(count, step->dtype()), zero});
+    scaled = api::makeMap(MapKind::Where, {count}, {std::move(isFirst), zero, std::move(scaled)});
+  }
   return api::makeMap(MapKind::Add, {count}, {std::move(scaled), std::move(start)});
 }
 

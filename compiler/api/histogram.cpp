@@ -100,8 +100,13 @@ Array equalEdges(const Array &x, int64_t bins, std::optional<std::pair<double, d
   const DType dtype = is_float(x.dtype()) ? x.dtype() : DType::Float64;
   if (given || x.size() == 0) {
     const auto [first, last] = given.value_or(std::pair(0.0, 1.0));
-    if (!std::isfinite(first) || !std::isfinite(last) || first > last)
-      fail("the range must be finite and in order, but is from {} to {}.", first, last);
+    auto isHeld = [](double value, DType in) {
+      return std::isfinite(Scalar(value).astype(in).as<double>());
+    };
+    if (!isHeld(first, dtype) || !isHeld(last, dtype) ||
+        !isHeld(last - first, fuse::computeType(dtype)) || first > last)
+      fail("the range must be finite and in order, but is from {} to {} in {}.", first, last,
+           name(dtype));
     const double margin = first == last ? 0.5 : 0;
     auto end = [&](double at) { return full({}, at, DType::Float64, x.device()); };
     return astype(edgesBetween(end(first - margin), end(last + margin), bins), dtype);
@@ -109,9 +114,9 @@ Array equalEdges(const Array &x, int64_t bins, std::optional<std::pair<double, d
   const Array first = astype(min(x), dtype);
   const Array last = astype(max(x), dtype);
   const Array margin = astype(first == last, dtype) / 2;
-  return api::provided(isfinite(first) & isfinite(last),
-                       edgesBetween(first - margin, last + margin, bins),
-                       "the elements are not all finite, so they give no range. Name one.");
+  return api::provided(isfinite(last - first), edgesBetween(first - margin, last + margin, bins),
+                       "the elements are not all finite, or too far apart for their dtype, so they "
+                       "give no range. Name one.");
 }
 
 /// Arithmetic finds the bin to within one, and the edges themselves decide.

@@ -20,6 +20,8 @@ using api::Opcode;
 
 /// A row of this length is sorted without leaving a multiprocessor.
 constexpr int64_t kChunk = 1024;
+/// Up to this length a whole sort is one kernel, which chunks would not beat.
+constexpr int64_t kShortRow = 8 * kChunk;
 /// Comparing with so many candidates is cheaper than sorting them.
 constexpr int64_t kMostCompared = 32;
 
@@ -39,7 +41,7 @@ Array firstOfRows(const Array &x, int64_t k, Order order) {
   const int64_t rows = x.shape(0);
   const int64_t length = x.shape(1);
   const int64_t chunks = length / kChunk;
-  if (chunks < 2 || 4 * k > kChunk)
+  if (length <= kShortRow || 4 * k > kChunk)
     return argsort(x, -1, order)(all, range(0, k));
 
   auto count = [&](int64_t start, int64_t stop, int64_t step) {

@@ -180,3 +180,13 @@ def test_files_are_numpys(tmp_path):
     fusec.save(tmp_path / "ours", fusec.asarray(ARRAYS["a"]).T)
     assert_same(fusec.load(tmp_path / "ours.npy"), numpy.load(tmp_path / "ours.npy"))
     assert_same(fusec.load(tmp_path / "ours.npy"), ARRAYS["a"].T)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, fusec.jit], ids=["lazy", "jit"])
+def test_even_steps_have_numpys_bits(wrap):
+    def grids(xp):
+        ends = xp.asarray([1.0, 3.0])
+        return xp.linspace(-1, 1, 11), xp.linspace(-ends, ends, 31)
+
+    for got, want in zip(wrap(lambda: grids(fusec))(), grids(numpy), strict=True):
+        assert got.tolist() == want.tolist()

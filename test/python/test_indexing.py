@@ -228,3 +228,10 @@ def test_the_variance_of_a_complex_selection():
 def test_a_histogram_of_subnormal_numbers():
     x = numpy.arange(301.0) ** 2 * 1e-315
     assert_same(fusec.histogram(fusec.asarray(x), 5)[0], numpy.histogram(x, 5)[0])
+
+
+def test_a_histogram_refuses_a_range_that_overflows():
+    x = fusec.asarray([-3e38, 0, 3e38], dtype=fusec.float32)
+    for given_range in (None, (-3e38, 3e38)):
+        with pytest.raises(fusec.Error, match="finite"):
+            fusec.histogram(x, 3, range=given_range)

@@ -56,8 +56,8 @@ def test_lexsort_and_partition():
 
 @pytest.mark.parametrize(
     ("shape", "k", "axis"),
-    [((4, 9), 3, -1), ((4, 9), 0, 0), ((4, 9), 4, 0), ((0, 5), 2, 1), ((2, 2048), 1, 1),
-     ((3100, 2), 7, 0), ((11000,), 200, 0)],
+    [((4, 9), 3, -1), ((4, 9), 0, 0), ((4, 9), 4, 0), ((0, 5), 2, 1), ((2, 9216), 1, 1),
+     ((8300, 2), 7, 0), ((11000,), 200, 0)],
 )  # fmt: skip
 @pytest.mark.parametrize("largest", [True, False])
 def test_top_k_is_the_start_of_a_stable_sort(shape, k, axis, largest):

@@ -172,7 +172,8 @@ def linspace(
         values = _core.linspace(first, last, count, bool(endpoint), dtype, device)
     else:
         position = arange(count, device=arrays[0].device)[(..., *(None,) * len(shape))]
-        values = first + position * ((last - first) / max(gaps, 1))
+        # A choice keeps the product out of an fma, so that it is rounded as NumPy's is.
+        values = first + where(position == 0, 0, position * ((last - first) / max(gaps, 1)))
         values = where(position == gaps, last, values) if gaps > 0 else values
         values = table.floor(values) if _dtypes.dtype(dtype).kind in "iu" else values
         values = moveaxis(values.astype(dtype), 0, axis)
