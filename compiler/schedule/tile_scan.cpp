@@ -14,7 +14,7 @@ using simt::kWarpThreads;
 
 /// What a thread loads at once: enough to hide the latency of memory, and, in a large array, enough
 /// that a block's wait for the others is a small part of its time.
-constexpr double kStepBytes = 64, kLargeTileBytes = 224;
+constexpr double kStepBytes = 64, kLargeTileBytes = 256;
 constexpr double kMaxPoints = 32, kMaxInstructions = 2048, kFreeRegisters = 128 - kBaseRegisters;
 constexpr double kLookBackRegisters = 12;
 /// Prefetched tiles must not be pushed out of the cache by the stores before they are used.
@@ -86,7 +86,7 @@ private:
     if (tiled.steps() * tiled.rowBlocks() >= 32 * int64_t{tiler.target.multiprocessors}) {
       double patch = points() / tiling.columns.unroll;
       double most =
-          std::min({kLargeTileBytes / std::max(tiler.burden.bytes, 4.0) / patch,
+          std::min({1.0 * powerBelow(kLargeTileBytes / std::max(tiler.burden.bytes, 4.0) / patch),
                     2 * kMaxInstructions / (tiler.burden.instructions + 1) / patch,
                     kFreeRegisters / (patch * held() + static_cast<double>(tiled.rowPoints()))});
       tiling.columns.unroll = std::max(tiling.columns.unroll, static_cast<int>(most));
