@@ -203,6 +203,7 @@ void bindModule(nb::module_ &module) {
   bindOrdering(module);
   bindRandom(module);
   bindLinear(module);
+  bindDifferences(module);
   bindInterop(module);
   bindJit(module);
 }

@@ -48,6 +48,7 @@ nb::tuple wrapShape(const Shape &shape, int64_t scale = 1);
 std::string typeName(nb::handle object);
 
 void bindArray(nb::module_ &module);
+void bindDifferences(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
 void bindInterop(nb::module_ &module);
 void bindIndexing(nb::module_ &module);

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _arguments, _core, _info, _methods
 from . import exceptions as exceptions
+from . import fd as fd
 from . import fft as fft
 from . import linalg as linalg
 from . import random as random

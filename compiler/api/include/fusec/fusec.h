@@ -5,6 +5,7 @@
 #include "fusec/binding.h"
 #include "fusec/creation.h"
 #include "fusec/device.h"
+#include "fusec/differences.h"
 #include "fusec/dlpack.h"
 #include "fusec/dtype.h"
 #include "fusec/elementwise.h"
