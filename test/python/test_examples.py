@@ -1,5 +1,6 @@
-"""The programs in docs/examples give NumPy's results with only their import changed."""
+"""The programs in docs/examples, against NumPy with only their import changed, or closed forms."""
 
+import runpy
 from pathlib import Path
 
 import numpy
@@ -36,3 +37,18 @@ def test_example(name):
         numpy.testing.assert_allclose(
             numpy.asarray(got[key]), expected, 0, margin, err_msg=key, strict=True
         )
+
+
+@pytest.mark.skipif(
+    fusec.default_device().name.startswith(("sim", "reference")), reason="too large to simulate"
+)
+def test_a_wave_in_a_uniform_medium_is_the_analytic_one():
+    wave = runpy.run_path(str(EXAMPLES / "acoustic_wave.py"))
+    speed, size = 1500, 56
+    record = numpy.asarray(wave["simulate"](size, 210, 8, size // 2, [speed]))
+    for points in (-12, 6, 10):
+        distance = abs(points) * wave["SPACING"]
+        times = numpy.arange(len(record)) * wave["STEP"] - distance / speed
+        expected = numpy.vectorize(wave["ricker"])(times) / (4 * numpy.pi * distance)
+        margin = 0.01 * expected.max()
+        numpy.testing.assert_allclose(record[:, size // 2 + points], expected, 0, margin)
