@@ -88,9 +88,4 @@ bool views_same_array(const Array &a, const Array &b) {
   return a.handle().storage == b.handle().storage;
 }
 
-bool known_equal(const Array &a, const Array &b) {
-  const api::Call call("known_equal", Location());
-  return api::knownEqual(api::read(a), api::read(b));
-}
-
 } // namespace fusec

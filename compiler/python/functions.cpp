@@ -26,13 +26,6 @@ nb::object made(Action action) {
 
 Axes toAxes(const OptionalAxes &axes) { return axes ? Axes(*axes) : Axes(); }
 
-std::vector<Array> toArrays(const nb::iterable &objects) {
-  std::vector<Array> arrays;
-  for (const nb::handle object : objects)
-    arrays.push_back(toArray(object));
-  return arrays;
-}
-
 /// Nothing unless the object is Python's own numbers, in lists and tuples.
 std::optional<NestedList> asNestedList(nb::handle object, int depth = 0) {
   if (const std::optional<Scalar> number = asNumber(object)) {
@@ -233,9 +226,6 @@ void bindEvaluation(nb::module_ &module) {
   module.def("is_tracing", is_tracing);
   module.def("is_view_of",
              [](const PyArray &a, const PyArray &b) { return views_same_array(a.array, b.array); });
-  module.def("known_equal", [](const PyArray &a, const PyArray &b) {
-    return compute([&] { return known_equal(a.array, b.array); });
-  });
 }
 
 } // namespace

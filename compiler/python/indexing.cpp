@@ -36,9 +36,7 @@ void bindPositions(nb::module_ &module) {
     return wrap(compute([&] { return repeat(x.array, counts.array, axis); }));
   });
   module.def("ix_", [](const nb::iterable &objects) {
-    std::vector<Array> vectors;
-    for (const nb::handle object : objects)
-      vectors.push_back(toArray(object));
+    const std::vector<Array> vectors = toArrays(objects);
     return wrapAll(compute([&] { return ix_(vectors); }));
   });
 }

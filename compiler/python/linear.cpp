@@ -17,13 +17,6 @@ nb::object computed(Action action) {
   return wrapResult(compute(action));
 }
 
-std::vector<Array> unwrap(const nb::list &objects) {
-  std::vector<Array> arrays;
-  for (const nb::handle object : objects)
-    arrays.push_back(toArray(object));
-  return arrays;
-}
-
 void bindProducts(nb::module_ &module) {
   for (const auto &[name, multiply] :
        {std::pair("matmul", &matmul), std::pair("dot", &dot), std::pair("inner", &inner)})
@@ -48,11 +41,11 @@ void bindProducts(nb::module_ &module) {
   });
   module.def("einsum", [](const std::string &text, const nb::list &operands, Precision precision) {
     return computed(
-        [&, arrays = unwrap(operands)] { return einsum(text, arrays, precision, Location()); });
+        [&, arrays = toArrays(operands)] { return einsum(text, arrays, precision, Location()); });
   });
   module.def("multi_dot", [](const nb::list &matrices, Precision precision) {
     return computed(
-        [&, arrays = unwrap(matrices)] { return multi_dot(arrays, precision, Location()); });
+        [&, arrays = toArrays(matrices)] { return multi_dot(arrays, precision, Location()); });
   });
   module.def("matrix_power", [](const PyArray &x, int64_t exponent, Precision precision) {
     return computed([&] { return matrix_power(x.array, exponent, precision); });

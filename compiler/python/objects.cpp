@@ -52,6 +52,13 @@ Array toArray(nb::handle object) {
   return nb::cast<const PyArray &>(converted).array;
 }
 
+std::vector<Array> toArrays(nb::handle objects) {
+  std::vector<Array> arrays;
+  for (const nb::handle object : objects)
+    arrays.push_back(toArray(object));
+  return arrays;
+}
+
 std::optional<Scalar> asNumber(nb::handle object) {
   PyObject *raw = object.ptr();
   if (PyFloat_CheckExact(raw))

@@ -5,6 +5,7 @@
 #include "fusec/array.h"
 
 #include <optional>
+#include <vector>
 
 namespace fusec::python {
 
@@ -27,6 +28,8 @@ nb::object wrapResult(Array array);
 PyArray *asPyArray(nb::handle object);
 /// Anything that fusec.asarray takes.
 Array toArray(nb::handle object);
+/// Each of an iterable's items.
+std::vector<Array> toArrays(nb::handle objects);
 
 /// Nothing unless the object is exactly a bool, a float, a complex, or an int that fits 64 bits.
 std::optional<Scalar> asNumber(nb::handle object);

@@ -20,9 +20,7 @@ void bindSorts(nb::module_ &module) {
       return wrap(compute([&] { return sorted(x.array, axis, toOrder(descending)); }));
     });
   module.def("lexsort", [](const nb::list &objects, int axis) {
-    std::vector<Array> keys;
-    for (const nb::handle object : objects)
-      keys.push_back(toArray(object));
+    const std::vector<Array> keys = toArrays(objects);
     return wrap(compute([&] { return lexsort(keys, axis); }));
   });
   module.def("top_k", [](const PyArray &x, int64_t k, int axis, bool largest) {

@@ -17,10 +17,7 @@ nb::list wrapAll(std::vector<Array> arrays) {
 Combiner toCombiner(nb::handle combine) {
   return {[combine](std::vector<Array> earlier, std::vector<Array> later) {
     const WithGil held;
-    std::vector<Array> results;
-    for (const nb::handle result : combine(wrapAll(std::move(earlier)), wrapAll(std::move(later))))
-      results.push_back(toArray(result));
-    return results;
+    return toArrays(combine(wrapAll(std::move(earlier)), wrapAll(std::move(later))));
   }};
 }
 

@@ -80,11 +80,8 @@ void BlockEmitter::fillCombiner(mlir::Region &region, Combiners batch, ValueRang
   mlir::Block *body = builder.createBlock(&region);
   for (Value member : llvm::concat<Value>(tuples, tuples))
     body->addArgument(member.getType(), builder.getLoc());
-  ValueRange a = body->getArguments(), b = a.drop_front(tuples.size());
-  Values combined;
-  for (const Combiner &combiner : batch)
-    combined.append(combiner.combine(combiner.take(a), combiner.take(b)));
-  simt::YieldOp::create(builder, combined);
+  ValueRange both = body->getArguments();
+  simt::YieldOp::create(builder, combineAll(batch, both, both.drop_front(tuples.size())));
 }
 
 } // namespace fusec::compiler

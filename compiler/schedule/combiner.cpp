@@ -262,4 +262,19 @@ Values Combiner::momentsOf(ArrayRef<Batch> batches) const {
           })};
 }
 
+Values identitiesOf(llvm::ArrayRef<Combiner> combiners) {
+  Values all;
+  for (const Combiner &combiner : combiners)
+    all.append(combiner.identity());
+  return all;
+}
+
+Values combineAll(llvm::ArrayRef<Combiner> combiners, mlir::ValueRange earlier,
+                  mlir::ValueRange later) {
+  Values all;
+  for (const Combiner &combiner : combiners)
+    all.append(combiner.combine(combiner.take(earlier), combiner.take(later)));
+  return all;
+}
+
 } // namespace fusec::compiler

@@ -60,4 +60,9 @@ private:
   llvm::SmallVector<DType, 3> dtypes;
 };
 
+/// For the tuples of several combiners, laid end to end.
+Values identitiesOf(llvm::ArrayRef<Combiner> combiners);
+Values combineAll(llvm::ArrayRef<Combiner> combiners, mlir::ValueRange earlier,
+                  mlir::ValueRange later);
+
 } // namespace fusec::compiler

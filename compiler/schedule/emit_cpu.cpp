@@ -168,11 +168,8 @@ private:
       });
       Values totals =
           builder.loop(one, length, one, read(planes, zero), [&](Value lane, ValueRange running) {
-            Values next = read(planes, lane), combined;
-            ValueRange rest = next;
-            for (const Combiner &combiner : emitter.combiners(sweep.reductions, own.size()))
-              combined.append(combiner.combine(combiner.take(running), combiner.take(rest)));
-            return combined;
+            Values next = read(planes, lane);
+            return combineAll(emitter.combiners(sweep.reductions, own.size()), running, next);
           });
       emitter.finishAll(sweep.reductions, own, totals);
     }

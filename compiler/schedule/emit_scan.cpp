@@ -112,15 +112,15 @@ private:
       emitter.loadAll(emitter.neededBy({.reductions = sweep.reductions}), points(columns));
       // For each patch, the tuple before it in its group, and those of its points within it.
       llvm::SmallVector<std::pair<Values, llvm::SmallVector<Values, 0>>, 0> patches;
-      Values inGroup = identities(combiners);
+      Values inGroup = identitiesOf(combiners);
       for (const Patch &column : columns) {
         llvm::SmallVector<Values, 0> local = scanPatch(sweep, combiners, column);
         Values totalsOfPatch = orIdentities(combiners, column.valid, local.back());
         Scanned across = lanes == simt::kWarpThreads && local.size() == 1 && onlyCounts(sweep)
                              ? countInWarp(totalsOfPatch)
                              : scanTeam(combiners, totalsOfPatch, 1, lanes);
-        patches.emplace_back(combine(combiners, inGroup, across.prefixes), std::move(local));
-        inGroup = combine(combiners, inGroup, across.totals);
+        patches.emplace_back(combineAll(combiners, inGroup, across.prefixes), std::move(local));
+        inGroup = combineAll(combiners, inGroup, across.totals);
       }
       emitter.storeAll(sweep.stores, points(columns));
 
@@ -128,10 +128,10 @@ private:
       Values before = form.lookBack ? lookBack(combiners, inBlock.totals)
                                     : Values(earlier.take_front(inGroup.size()));
       earlier = earlier.drop_front(inGroup.size());
-      totals.append(combine(combiners, before, inBlock.totals));
-      before = combine(combiners, before, inBlock.prefixes);
+      totals.append(combineAll(combiners, before, inBlock.totals));
+      before = combineAll(combiners, before, inBlock.prefixes);
       for (auto [column, patch] : llvm::zip_equal(columns, patches))
-        finishPatch(sweep, combiners, column, combine(combiners, before, patch.first),
+        finishPatch(sweep, combiners, column, combineAll(combiners, before, patch.first),
                     patch.second);
     }
     return totals;
@@ -146,7 +146,8 @@ private:
       for (int id : sweep.reductions)
         for (const Point &row : own)
           elements.append(emitter.elementAt(id, {row.row, &column, row.offsets | along.offsets}));
-      running.push_back(running.empty() ? elements : combine(combiners, running.back(), elements));
+      running.push_back(running.empty() ? elements
+                                        : combineAll(combiners, running.back(), elements));
     }
     return running;
   }
@@ -154,7 +155,7 @@ private:
   void finishPatch(const Sweep &sweep, Combiners combiners, const Patch &column, ValueRange before,
                    llvm::ArrayRef<Values> running) {
     for (auto [along, local] : llvm::zip_equal(emitter.pointsOf(Point{}, column), running)) {
-      Values all = combine(combiners, before, local);
+      Values all = combineAll(combiners, before, local);
       ValueRange rest = all;
       const Combiner *combiner = combiners.begin();
       for (int id : sweep.reductions)
@@ -168,7 +169,7 @@ private:
   Values lookBack(Combiners combiners, ValueRange totals) {
     Value thread = threads[kColumn], bits = builder.like(zero, llvm::Log2_64(team)),
           last = builder.like(zero, team - 1);
-    Values carried = identities(combiners);
+    Values carried = identitiesOf(combiners);
     llvm::append_range(carried, totals);
     // The level's first entry and its size, the block's ancestor there, and whether it is to
     // publish that.
@@ -189,8 +190,8 @@ private:
           Values siblings =
               scanTeam(combiners, orIdentities(combiners, counts, sibling), stride(), team).totals;
 
-          Values next = combine(combiners, siblings, prefix);
-          next.append(combine(combiners, siblings, total));
+          Values next = combineAll(combiners, siblings, prefix);
+          next.append(combineAll(combiners, siblings, total));
           next.append({builder.add(start, size), builder.shiftRight(builder.add(size, last), bits),
                        builder.shiftRight(node, bits),
                        builder.both(publishes, builder.equal(earlier, last))});
@@ -256,12 +257,12 @@ private:
 
   Scanned scanTeam(Combiners combiners, ValueRange tuples, int64_t stride, int64_t size) {
     if (size == 1)
-      return {identities(combiners), tuples};
+      return {identitiesOf(combiners), tuples};
     Scanned scanned;
     inBatches(combiners, tuples, [&](Combiners batch, ValueRange inputs) {
       auto op = simt::ScanOp::create(builder, inputs.getTypes(), inputs.getTypes(),
                                      count({.value = stride}), count({.value = size}), inputs,
-                                     identities(batch));
+                                     identitiesOf(batch));
       fillCombiner(op.getCombiner(), batch, inputs);
       llvm::append_range(scanned.prefixes, op.getPrefixes());
       llvm::append_range(scanned.totals, op.getTotals());
@@ -295,24 +296,10 @@ private:
     return scanned;
   }
 
-  static Values identities(Combiners combiners) {
-    Values all;
-    for (const Combiner &combiner : combiners)
-      all.append(combiner.identity());
-    return all;
-  }
-
   Values orIdentities(Combiners combiners, Value valid, ValueRange tuples) {
-    Values all = identities(combiners);
+    Values all = identitiesOf(combiners);
     for (auto [result, member] : llvm::zip_equal(all, tuples))
       result = builder.select(valid, member, result);
-    return all;
-  }
-
-  static Values combine(Combiners combiners, ValueRange earlier, ValueRange later) {
-    Values all;
-    for (const Combiner &combiner : combiners)
-      all.append(combiner.combine(combiner.take(earlier), combiner.take(later)));
     return all;
   }
 

@@ -69,10 +69,7 @@ std::vector<Combiner> SweepEmitter::combiners(Nodes reductions, size_t points) {
 }
 
 Values SweepEmitter::identities(Nodes reductions, size_t points) {
-  Values totals;
-  for (const Combiner &combiner : combiners(reductions, points))
-    totals.append(combiner.identity());
-  return totals;
+  return identitiesOf(combiners(reductions, points));
 }
 
 Batch SweepEmitter::batchOf(int reduction, Points points, Value valid) {

@@ -72,8 +72,5 @@ Array view_traced(const Array &x, std::span<const Index> indices);
 
 /// Whether both are views of one array, whether or not they have an element in common.
 bool views_same_array(const Array &a, const Array &b);
-/// True only if the two are sure to be equal, as when they are the same expression of the same
-/// values. It evaluates nothing.
-bool known_equal(const Array &a, const Array &b);
 
 } // namespace fusec
