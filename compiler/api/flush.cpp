@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <unordered_map>
+#include <unordered_set>
 
 namespace fusec::api {
 namespace {
@@ -24,12 +24,8 @@ std::condition_variable &landed() {
   return condition;
 }
 
-/// Whether computing it again costs next to nothing.
-bool isFree(const Value &value) {
-  const Opcode opcode = value.op.opcode;
-  return value.operands.empty() || opcode == Opcode::Broadcast || opcode == Opcode::Slice ||
-         opcode == Opcode::Transpose || opcode == Opcode::Reshape;
-}
+/// Each points to a reference that outlives the flush's layout.
+using Roots = std::vector<const ValuePtr *>;
 
 bool isSharedWrite(const Value &value) {
   return !value.block && value.owner && value.owner->home();
@@ -37,12 +33,12 @@ bool isSharedWrite(const Value &value) {
 
 /// Walks the roots. A write to shared memory cannot go elsewhere, so whatever still reads that
 /// memory becomes a root too.
-Walk gather(std::vector<Storage *> &roots) {
+Walk gather(Roots &roots, Device device) {
   std::vector<const Value *> homes;
   while (true) {
     Walk walk;
-    for (const Storage *root : roots)
-      walk.add(root->value());
+    for (const ValuePtr *root : roots)
+      walk.add(*root);
     const size_t known = homes.size();
     for (int i = 0; i < walk.size(); ++i) {
       if (!isSharedWrite(*walk[i]))
@@ -55,9 +51,9 @@ Walk gather(std::vector<Storage *> &roots) {
     if (homes.size() == known)
       return walk;
     for (size_t i = known; i < homes.size(); ++i)
-      for (Storage *reader : pendingReadersOf(*homes[i]))
-        if (reader->device == roots.front()->device)
-          roots.push_back(reader);
+      for (const Storage *reader : pendingReadersOf(*homes[i]))
+        if (reader->device == device)
+          roots.push_back(&reader->value());
   }
 }
 
@@ -72,13 +68,13 @@ struct Fate {
 
 /// A value that is held may be a mere name, or a temporary of the C++ expression that is being
 /// printed. So it is stored only if it is state: written to, costly, or computed for a second time.
-std::vector<Fate> decideFates(const Walk &walk, const std::vector<Storage *> &roots) {
+std::vector<Fate> decideFates(const Walk &walk, const Roots &roots) {
   std::vector<Fate> fates(walk.size());
   std::vector<long> uses(walk.size());
   int64_t largest = 0;
-  for (const Storage *root : roots) {
-    fates[root->value()->position].stored = true;
-    largest = std::max(largest, root->value()->bytes());
+  for (const ValuePtr *root : roots) {
+    fates[(*root)->position].stored = true;
+    largest = std::max(largest, (*root)->bytes());
   }
   for (int i = 0; i < walk.size(); ++i) {
     if (walk[i]->block)
@@ -100,8 +96,8 @@ std::vector<Fate> decideFates(const Walk &walk, const std::vector<Storage *> &ro
       history[i] = std::max(history[i], history[operand->position]);
       repeated[i] = std::max(repeated[i], repeated[operand->position]);
     }
-    history[i] += isFree(value) ? 0 : 1;
-    repeated[i] += !isFree(value) && value.computedBefore ? 1 : 0;
+    history[i] += value.isFree() ? 0 : 1;
+    repeated[i] += !value.isFree() && value.computedBefore ? 1 : 0;
     if (value.owner && value.isWrite && (isSharedWrite(value) || value.bytes() <= largest))
       fate.stored = true;
     else if (fate.held && value.bytes() <= largest)
@@ -124,14 +120,13 @@ std::vector<Fate> decideFates(const Walk &walk, const std::vector<Storage *> &ro
 /// One program, and the values on either side of it.
 class Flush {
 public:
-  Flush(const Walk &walk, const std::vector<Storage *> &roots) : device_(roots.front()->device) {
+  Flush(const Walk &walk, const Roots &roots, Device device) : device_(device) {
     const std::vector<Fate> fates = decideFates(walk, roots);
     Walk::Lowered lowered = walk.lower();
     graph_ = std::move(lowered.graph);
     arguments_ = std::move(lowered.arguments);
 
-    // For each storage, the argument that holds an old value of it which dies here.
-    std::unordered_map<uint64_t, int> dying;
+    std::vector<int> dying;
     for (int i = 0; i < std::ssize(arguments_); ++i) {
       const Value &argument = *arguments_[i];
       const Block *block = argument.block.get();
@@ -139,7 +134,7 @@ public:
           block ? parameterFor(block->first(), argument.dtype(), argument.shape(), block->strides())
                 : scalarParameter(argument.dtype()));
       if (block && !block->isShared() && !fates[argument.position].survives)
-        dying[argument.lineage] = i;
+        dying.push_back(i);
     }
 
     for (int i = 0; i < walk.size(); ++i) {
@@ -152,11 +147,10 @@ public:
       compiler::Output output = {lowered.nodes[i]};
       if (isSharedWrite(value))
         output.into = graph_.nodes[lowered.nodes[value.owner->home()->position]].numbers[0];
-      else if (auto old = dying.find(value.lineage); value.owner && old != dying.end())
-        output.into = old->second;
       graph_.outputs.push_back(output);
       results_.push_back(walk[i]);
     }
+    reuseMemory(roots, std::move(dying));
   }
 
   [[nodiscard]] std::string explain() const {
@@ -181,6 +175,36 @@ public:
   }
 
 private:
+  /// A storage's value takes over the argument that held an older one, if that dies here. A root
+  /// that no storage holds is the state of a loop, many turns on, and takes any that fits.
+  void reuseMemory(const Roots &roots, std::vector<int> dying) {
+    std::unordered_set<const Value *> state;
+    for (const ValuePtr *root : roots)
+      if (!(*root)->owner)
+        state.insert(root->get());
+    auto pairUp = [&](auto fits) {
+      for (size_t i = results_.size(); i-- > 0;) {
+        std::optional<int> &into = graph_.outputs[i].into;
+        const auto old = std::ranges::find_if(dying, [&](int argument) {
+          return !into && fits(*results_[i], *arguments_[argument]);
+        });
+        if (old != dying.end()) {
+          into = *old;
+          dying.erase(old);
+        }
+      }
+    };
+    pairUp([&](const Value &result, const Value &old) {
+      return result.lineage != 0 && result.lineage == old.lineage &&
+             (result.owner || state.contains(&result));
+    });
+    if (!state.empty())
+      pairUp([&](const Value &result, const Value &old) {
+        return result.dtype() == old.dtype() && result.shape() == old.shape() &&
+               state.contains(&result);
+      });
+  }
+
   void markInFlight(bool inFlight) {
     for (const ValuePtr &result : results_)
       result->inFlight = inFlight;
@@ -268,15 +292,23 @@ private:
   std::vector<Value *> unstored_;
 };
 
-/// Those of the storages on `device` that are pending.
-std::vector<Storage *> pendingAmong(std::span<const StoragePtr> storages, Device device) {
-  std::vector<Storage *> roots;
+/// The values of the storages on `device` that are pending.
+Roots pendingAmong(std::span<const StoragePtr> storages, Device device) {
+  Roots roots;
   for (const StoragePtr &storage : storages) {
     if (storage->device == device && !storage->value()->block) {
       storage->wrapHostScalar();
-      roots.push_back(storage.get());
+      roots.push_back(&storage->value());
     }
   }
+  return roots;
+}
+
+Roots pendingAmong(std::span<const ValuePtr> values, Device /*device*/) {
+  Roots roots;
+  for (const ValuePtr &value : values)
+    if (!value->block)
+      roots.push_back(&value);
   return roots;
 }
 
@@ -288,19 +320,20 @@ std::vector<Device> devicesOf(std::span<const StoragePtr> storages) {
   return devices;
 }
 
-/// Lays out the flush of the storages on `device`, once nothing that it needs is in flight.
-std::optional<Flush> layOut(std::span<const StoragePtr> storages, Device device,
+/// Lays out the flush of storages or values on `device`, once nothing that it needs is in flight.
+template <class Wanted>
+std::optional<Flush> layOut(std::span<const Wanted> wanted, Device device,
                             std::unique_lock<std::mutex> &lock) {
   for (;; landed().wait(lock)) {
-    std::vector<Storage *> roots = pendingAmong(storages, device);
+    Roots roots = pendingAmong(wanted, device);
     if (roots.empty())
       return std::nullopt;
-    const Walk walk = gather(roots);
+    const Walk walk = gather(roots, device);
     bool blocked = false;
     for (int i = 0; i < walk.size(); ++i)
       blocked |= walk[i]->inFlight;
     if (!blocked)
-      return Flush(walk, roots);
+      return Flush(walk, roots, device);
   }
 }
 
@@ -312,6 +345,12 @@ void flush(std::span<const StoragePtr> storages) {
     if (std::optional<Flush> work = layOut(storages, device, lock))
       work->run(lock);
   }
+}
+
+void flush(std::span<const ValuePtr> values, Device device) {
+  std::unique_lock lock(graphMutex());
+  if (std::optional<Flush> work = layOut(values, device, lock))
+    work->run(lock);
 }
 
 std::string explainFlush(std::span<const StoragePtr> storages) {

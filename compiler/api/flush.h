@@ -11,6 +11,8 @@ namespace fusec::api {
 
 /// Enqueues the work that gives each storage a value in memory: one program for each device.
 void flush(std::span<const StoragePtr> storages);
+/// The same for values on one device, which storages may have held once, or never.
+void flush(std::span<const ValuePtr> values, Device device);
 /// What `flush` would run. It changes nothing.
 std::string explainFlush(std::span<const StoragePtr> storages);
 

@@ -1,6 +1,7 @@
 // When laziness stops: at shared memory, and where the pending graph has grown too large.
 #include "compiler/api/call.h"
 #include "compiler/api/flush.h"
+#include "compiler/api/repeats.h"
 #include "compiler/api/selection.h"
 #include "compiler/api/tracer.h"
 #include "fusec/interop.h"
@@ -20,7 +21,7 @@ struct DeferredWork {
 
 namespace {
 
-constexpr int kMaxPendingNodes = 2048;
+constexpr int kMaxPendingNodes = 8192;
 /// A chain of values is measured once in this many links, which keeps an operation's cost low.
 constexpr int kMeasureEvery = 64;
 constexpr int64_t kMaxOrphanBytes = 256 << 20;
@@ -40,22 +41,43 @@ std::vector<StoragePtr> retain(const std::vector<Storage *> &storages) {
   return retained;
 }
 
-/// A value that is larger than all the memory behind it, such as the differences of all pairs, is a
-/// bad place to stop: a reduction probably follows. So the limit is twice as high there.
-bool hasTooManyNodes(const ValuePtr &value) {
-  if (value->unmeasured < kMeasureEvery)
-    return false;
-  Walk walk;
-  walk.add(value);
-  if (walk.size() <= kMaxPendingNodes) {
-    value->unmeasured = 0;
-    return false;
+/// The size of the graph behind a value.
+struct Measure {
+  explicit Measure(const ValuePtr &value) {
+    Walk walk;
+    walk.add(value);
+    nodes = walk.size();
+    for (int i = 0; i < nodes; ++i)
+      if (walk[i]->block)
+        largestLeaf = std::max(largestLeaf, walk[i]->bytes());
   }
-  int64_t largest = 0;
-  for (int i = 0; i < walk.size(); ++i)
-    if (walk[i]->block)
-      largest = std::max(largest, walk[i]->bytes());
-  return value->bytes() <= largest || walk.size() > 2 * kMaxPendingNodes;
+
+  int nodes = 0;
+  int64_t largestLeaf = 0;
+};
+
+/// Flushes a loop's oldest turns, as often as there are enough. Other work is flushed where it
+/// stands. A value that is larger than all the memory behind it, such as the differences of all
+/// pairs, is a bad place for that, since a reduction probably follows; and so is a loop that will
+/// soon have enough turns. The limit is twice as high there.
+void limitNodes(const StoragePtr &storage) {
+  while (true) {
+    std::unique_lock lock(graphMutex());
+    const ValuePtr &value = storage->value();
+    value->unmeasured = 0;
+    const Measure measure(value);
+    if (measure.nodes <= kFlushedOps)
+      return;
+    const Repeats repeats = findRepeats(*storage);
+    const bool badPlace = repeats.found || value->bytes() > measure.largestLeaf;
+    lock.unlock();
+    if (repeats.state.empty()) {
+      if (measure.nodes > (badPlace ? 2 : 1) * kMaxPendingNodes)
+        flush({&storage, 1});
+      return;
+    }
+    flush(repeats.state, storage->device);
+  }
 }
 
 /// Flushes the values that keep dropped arrays alive, if their results take much less memory.
@@ -120,11 +142,12 @@ std::vector<StoragePtr> storagesBehind(std::span<const Array> arrays) {
 void flushIfDue(const StoragePtr &storage) {
   bool shared = false;
   bool due = false;
+  bool grown = false;
   {
     const std::lock_guard lock(graphMutex());
     shared = storage->home() != nullptr;
-    due = (!deferred && (shared || storage->value()->readsShared)) ||
-          hasTooManyNodes(storage->value());
+    due = !deferred && (shared || storage->value()->readsShared);
+    grown = storage->value()->unmeasured >= kMeasureEvery;
   }
   if (deferred && shared) {
     std::vector<StoragePtr> &written = deferred->written;
@@ -133,6 +156,8 @@ void flushIfDue(const StoragePtr &storage) {
   }
   if (due)
     flush({&storage, 1});
+  else if (grown)
+    limitNodes(storage);
   freeOrphans();
 }
 

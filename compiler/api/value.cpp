@@ -10,6 +10,7 @@ namespace fusec::api {
 namespace {
 
 std::atomic<int64_t> orphanTotal = 0;
+std::atomic<uint64_t> valueCount = 0;
 std::atomic<uint64_t> walkCount = 0;
 
 /// Set while this thread destroys a value: the operands that are yet to be let go.
@@ -18,7 +19,7 @@ thread_local std::vector<ValuePtr> *unwinding = nullptr;
 } // namespace
 
 Value::Value(compiler::Node op, std::vector<ValuePtr> operands, bool onHost)
-    : op(std::move(op)), onHost(onHost), operands(std::move(operands)) {
+    : op(std::move(op)), onHost(onHost), serial(++valueCount), operands(std::move(operands)) {
   bool shared = false;
   int longest = 0;
   for (const ValuePtr &operand : this->operands) {
@@ -45,6 +46,11 @@ Value::~Value() {
 }
 
 int64_t Value::bytes() const { return rt::byteCount(dtype(), shape()); }
+
+bool Value::isFree() const {
+  return operands.empty() || op.opcode == Opcode::Broadcast || op.opcode == Opcode::Slice ||
+         op.opcode == Opcode::Transpose || op.opcode == Opcode::Reshape;
+}
 
 std::vector<ValuePtr> Value::settleIn(BlockPtr memory) {
   block = std::move(memory);
@@ -95,24 +101,34 @@ Walk::Lowered Walk::lower() const {
   Lowered lowered;
   std::vector<compiler::Node> &nodes = lowered.graph.nodes;
   nodes.reserve(order_.size());
+  lowered.nodes.resize(order_.size());
+  std::vector<const Value *> ops;
   for (const ValuePtr *entry : order_) {
     const Value &value = **entry;
-    if (isArgument(value)) {
-      nodes.push_back({.dtype = value.dtype(),
-                       .shape = value.shape(),
-                       .numbers = {std::ssize(lowered.arguments)}});
-      lowered.arguments.push_back(*entry);
-    } else if (value.isAlias()) {
-      lowered.nodes.push_back(int{lowered.nodes[value.operands[0]->position]});
+    if (!isArgument(value)) {
+      ops.push_back(&value);
       continue;
-    } else {
-      for (const Shift &shift : value.shifts)
-        lowered.shifts.emplace_back(static_cast<int>(nodes.size()), shift);
-      nodes.push_back(value.op);
-      for (const ValuePtr &operand : value.operands)
-        nodes.back().operands.push_back(lowered.nodes[operand->position]);
     }
-    lowered.nodes.push_back(static_cast<int>(nodes.size()) - 1);
+    lowered.nodes[value.position] = static_cast<int>(nodes.size());
+    nodes.push_back({.dtype = value.dtype(),
+                     .shape = value.shape(),
+                     .numbers = {std::ssize(lowered.arguments)}});
+    lowered.arguments.push_back(*entry);
+  }
+  // In the walk's order, a record of each step would come after all the steps, and keep them alive.
+  std::ranges::sort(ops, {}, &Value::serial);
+  for (const Value *value : ops) {
+    int &node = lowered.nodes[value->position];
+    if (value->isAlias()) {
+      node = lowered.nodes[value->operands[0]->position];
+      continue;
+    }
+    node = static_cast<int>(nodes.size());
+    for (const Shift &shift : value->shifts)
+      lowered.shifts.emplace_back(node, shift);
+    nodes.push_back(value->op);
+    for (const ValuePtr &operand : value->operands)
+      nodes.back().operands.push_back(lowered.nodes[operand->position]);
   }
   return lowered;
 }

@@ -36,6 +36,8 @@ struct Value {
   [[nodiscard]] bool isAlias() const {
     return op.opcode == Opcode::Cast && !operands.empty() && operands[0]->dtype() == dtype();
   }
+  /// Whether computing it again costs next to nothing.
+  [[nodiscard]] bool isFree() const;
 
   /// Makes it a leaf in `memory`, and returns the operands that it no longer needs.
   std::vector<ValuePtr> settleIn(BlockPtr memory);
@@ -46,6 +48,8 @@ struct Value {
   const compiler::Node op;
   /// A scalar that the host works out at each launch and passes by value.
   const bool onHost;
+  /// Greater than that of any value made before it.
+  const uint64_t serial;
 
   std::vector<ValuePtr> operands;
   /// Of a traced Slice or Update: how its first indices differ in other calls.

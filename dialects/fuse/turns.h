@@ -1,0 +1,19 @@
+// How many turns of a loop the compiler is shown at once.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+
+namespace fusec::fuse {
+
+/// For a body of this many ops. Fusion takes several turns in one pass through memory, and 48 is a
+/// multiple of most depths that it may choose, and of the counts of buffers that a loop may rotate.
+constexpr int64_t turnsAtOnce(int64_t bodyOps) {
+  constexpr int64_t kMaxOps = 6144;
+  for (const int64_t turns : {48, 16, 8, 4, 2})
+    if (turns * bodyOps <= kMaxOps)
+      return turns;
+  return 1;
+}
+
+} // namespace fusec::fuse
