@@ -74,8 +74,20 @@ struct ScalarArgument {
 };
 /// The address of the device's Fault.
 struct FaultRecord {};
-/// Each fills one 8-byte slot, of which a narrower kernel parameter reads the low bytes.
-using KernelArgument = std::variant<Pointer, Immediate, ScalarArgument, FaultRecord>;
+/// An array from which a kernel copies boxes into shared memory, with zeros for the elements that
+/// are out of range. Axes come outermost first, and strides count elements. Its limits are in
+/// tensor_maps.h.
+struct TensorMap {
+  /// The address of element 0, which is not `written`.
+  Pointer first;
+  DType dtype = DType::Float32;
+  Shape shape;
+  Strides strides;
+  Shape box;
+};
+/// Each fills one 8-byte slot, of which a narrower kernel parameter reads the low bytes. That of a
+/// TensorMap holds its `first`; a kernel on a GPU gets the encoded map instead.
+using KernelArgument = std::variant<Pointer, Immediate, ScalarArgument, FaultRecord, TensorMap>;
 
 /// Where a step reports an index that is out of range. It stores `index`, `extent` and then a
 /// nonzero `raised`, with plain stores that may race, and carries on with a safe value. The next

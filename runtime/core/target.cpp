@@ -43,6 +43,7 @@ Target targetForArch(int arch) {
           .sharedBytes = card->sharedKiBPerBlock * 1024,
           .sharedBytesPerMultiprocessor = card->sharedKiBPerMultiprocessor * 1024,
           .maxClusterBlocks = arch > kH100.arch ? kPortableClusterBlocks : 1,
+          .copiesTiles = arch > kH100.arch,
           .cacheBytes = int64_t{card->cacheMiB} << 20,
           .bytesPerSecond = card->bytesPerSecond,
           .instructionsPerSecond = card->instructionsPerSecond};

@@ -24,6 +24,8 @@ struct Target {
   int sharedBytesPerMultiprocessor = 228 * 1024;
   /// The most blocks that a cluster can have: 1 where there are no clusters.
   int maxClusterBlocks = kMaxClusterBlocks;
+  /// Whether its kernels can take a TensorMap, and copy tiles through it (TMA).
+  bool copiesTiles = true;
   /// The last level, which all multiprocessors share.
   int64_t cacheBytes = 50 << 20;
   /// Kernels whose indices all stay below this use 32-bit arithmetic.

@@ -7,6 +7,7 @@
 #include "runtime/cuda/assembler.h"
 #include "runtime/cuda/blas_product.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/tensor_map_encoder.h"
 
 #include <boost/container/small_vector.hpp>
 
@@ -71,6 +72,8 @@ Card describeCard(const Driver &driver, int ordinal) {
       attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
   if (!driver.launchKernelEx || !attributeOrZero(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH))
     target.maxClusterBlocks = 1;
+  if (!driver.tensorMapEncodeTiled)
+    target.copiesTiles = false;
   target.cacheBytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   // Memory transfers on both edges of its clock.
   const double busBytes = attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8.0;
@@ -159,6 +162,11 @@ public:
     for (const uint64_t &slot : slots)
       parameters.push_back(const_cast<uint64_t *>(&slot));
     const ContextScope scope(*this);
+    TensorMapEncoder encoder(driver_);
+    for (size_t slot = 0; slot < launch.arguments.size(); ++slot)
+      if (const auto *map = std::get_if<TensorMap>(&launch.arguments[slot]))
+        check(encoder.encode(*map, slots[slot], parameters[slot]), "cuTensorMapEncodeTiled",
+              &kernel);
     if (launch.cluster > 1)
       launchClusters(kernel, launch, parameters.data(), stream);
     else

@@ -50,7 +50,9 @@
   X(launchKernel, cuLaunchKernel, "")
 
 // Those that an older driver lacks, which are then null.
-#define FUSEC_OPTIONAL_DRIVER_FUNCTIONS(X) X(launchKernelEx, cuLaunchKernelEx, "")
+#define FUSEC_OPTIONAL_DRIVER_FUNCTIONS(X)                                                         \
+  X(launchKernelEx, cuLaunchKernelEx, "")                                                          \
+  X(tensorMapEncodeTiled, cuTensorMapEncodeTiled, "")
 
 namespace fusec::rt {
 

@@ -16,6 +16,12 @@ struct AddressRange {
   [[nodiscard]] int64_t bytes() const { return static_cast<int64_t>(end - begin); }
 };
 
+/// What the slot of `argument` points through; null if it leads to no buffer.
+inline const Pointer *pointerOf(const KernelArgument &argument) {
+  const auto *map = std::get_if<TensorMap>(&argument);
+  return map ? &map->first : std::get_if<Pointer>(&argument);
+}
+
 /// The addresses of the buffer of `pointer`, given the value in its slot.
 inline AddressRange bufferRange(const Pointer &pointer, uint64_t slot) {
   const uint64_t begin = slot - pointer.offset + pointer.buffer.begin;
@@ -35,7 +41,7 @@ inline std::vector<Region> regionsOf(std::span<const KernelArgument> arguments,
                                      std::span<const uint64_t> slots) {
   std::vector<Region> buffers;
   for (size_t slot = 0; slot < arguments.size(); ++slot)
-    if (const auto *pointer = std::get_if<Pointer>(&arguments[slot]))
+    if (const Pointer *pointer = pointerOf(arguments[slot]))
       if (pointer->buffer.bytes > 0)
         buffers.push_back({bufferRange(*pointer, slots[slot]), pointer->written, {slot}});
   std::ranges::sort(buffers, {}, [](const Region &buffer) { return buffer.range.begin; });

@@ -89,6 +89,7 @@ Target cpuTarget() {
           .sharedBytes = 0,
           .sharedBytesPerMultiprocessor = 0,
           .maxClusterBlocks = 1,
+          .copiesTiles = false,
           .cacheBytes = lastCacheBytes(),
           .bytesPerSecond = std::min(cores * kBytesPerSecondPerCore, kMaxBytesPerSecond),
           .instructionsPerSecond = cores * kInstructionsPerSecondPerCore,

@@ -60,9 +60,15 @@ struct HostSymbol {
 ///   void    fusec_sim_cluster_barrier()                        all threads of the cluster
 ///   void   *fusec_sim_cluster_shared(int32_t rank)             that block's shared memory
 ///   void    fusec_sim_access(int32_t slot, void *address, int32_t bytes, int32_t kind)
+///   void    fusec_sim_mbarrier_init(void *mbarrier, int32_t arrivals)
+///   void    fusec_sim_mbarrier_wait(void *mbarrier, int32_t parity)
+///   void    fusec_sim_copy_tile(int32_t slot, const int32_t *coordinates, int32_t rank,
+///                               void *destination, void *mbarrier, int32_t bytes)
 ///
-/// The last comes before each access, with the slot of the pointer that it goes through and a
-/// SimAccess. It does not return if the access is out of bounds, not aligned to its size, or a
+/// The last three do the whole work of simt's ops of those names. `slot` is that of a TensorMap.
+///
+/// fusec_sim_access comes before each access, with the slot of the pointer that it goes through and
+/// a SimAccess. It does not return if the access is out of bounds, not aligned to its size, or a
 /// race. Atomics and awaits do not race with one another, and order nothing. Stores to the Fault
 /// may race.
 ///

@@ -115,6 +115,15 @@ public:
     return std::nullopt;
   }
 
+  /// Drops all records of the bytes of an access that was just made.
+  void forget(uint64_t address, int bytes) {
+    Page &page = pages_[address / kPageBytes - firstPage_];
+    const size_t first = (address % kPageBytes) >> page.width;
+    std::fill_n(&page.cells[first], bytes >> page.width, Cell());
+    if (page.atomics)
+      std::fill_n(&page.atomics[first], bytes >> page.width, Stamp());
+  }
+
 private:
   struct Cell {
     Stamp writer;

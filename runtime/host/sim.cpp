@@ -96,6 +96,20 @@ void *simClusterShared(int32_t rank) { return active->clusterShared(rank); }
 void simAccess(int32_t slot, void *address, int32_t bytes, int32_t kind) {
   active->access({slot, reinterpret_cast<uint64_t>(address), bytes, static_cast<SimAccess>(kind)});
 }
+void simMbarrierInit(void *mbarrier, int32_t arrivals) {
+  active->initMbarrier(reinterpret_cast<uint64_t>(mbarrier), arrivals);
+}
+void simMbarrierWait(void *mbarrier, int32_t parity) {
+  active->waitOnMbarrier(reinterpret_cast<uint64_t>(mbarrier), parity);
+}
+void simCopyTile(int32_t slot, const int32_t *coordinates, int32_t rank, void *destination,
+                 void *mbarrier, int32_t bytes) {
+  const auto begin = reinterpret_cast<uint64_t>(destination);
+  active->copyTile({.slot = slot,
+                    .coordinates = std::span(coordinates, rank),
+                    .destination = {begin, begin + bytes},
+                    .mbarrier = reinterpret_cast<uint64_t>(mbarrier)});
+}
 
 } // namespace
 
@@ -109,7 +123,10 @@ std::span<const HostSymbol> simSymbols() {
       {"fusec_sim_warp_barrier", reinterpret_cast<void *>(simWarpBarrier)},
       {"fusec_sim_cluster_barrier", reinterpret_cast<void *>(simClusterBarrier)},
       {"fusec_sim_cluster_shared", reinterpret_cast<void *>(simClusterShared)},
-      {"fusec_sim_access", reinterpret_cast<void *>(simAccess)}};
+      {"fusec_sim_access", reinterpret_cast<void *>(simAccess)},
+      {"fusec_sim_mbarrier_init", reinterpret_cast<void *>(simMbarrierInit)},
+      {"fusec_sim_mbarrier_wait", reinterpret_cast<void *>(simMbarrierWait)},
+      {"fusec_sim_copy_tile", reinterpret_cast<void *>(simCopyTile)}};
   return symbols;
 }
 

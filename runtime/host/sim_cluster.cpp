@@ -42,6 +42,7 @@ void Cluster::shuffleThreads() {
 }
 
 void Cluster::start(uint64_t number) {
+  mbarriers_.clear();
   orderAccesses(warps_, kClusterScope);
   for (Warp &warp : warps_)
     warp.history.clusterStart = simulation_.clock;
@@ -70,22 +71,13 @@ void Cluster::settle(size_t ended) {
     std::rethrow_exception(fault_);
   if (!paused_.empty())
     return;
+  checkNoneWaitsOnMbarrier();
   if (ended < threads_.size())
     failMeeting(ended);
+  checkCopiesWereAwaited();
   if (remote_)
     failAccess(*remote_->thread, remote_->access,
                "has no cluster barrier after it, so that block may have exited");
-}
-
-/// Ends the launch if `checks` throws, since no exception can pass through a kernel.
-void Cluster::guarded(const auto &checks) {
-  try {
-    checks();
-    return;
-  } catch (const std::exception &) {
-    fault_ = std::current_exception();
-  }
-  fibers_.abandon();
 }
 
 /// Waits until `count` threads have come. The last goes on first, and alone gets true. Inlined,
@@ -136,6 +128,7 @@ void Cluster::orderAccesses(std::span<Warp> warps, Scope scope) {
   ++simulation_.clock;
   for (Warp &warp : warps)
     warp.history.meet(scope, simulation_.clock);
+  mbarriers_.shareKnowledge((warps.data() - warps_.data()) * kWarpSize, warps.size() * kWarpSize);
 }
 
 void Cluster::warpBarrier() {
@@ -199,11 +192,19 @@ void Cluster::check(const Access &access) {
                  "has no cluster barrier before it, so that block may not have started");
     remote_ = {&thread, access};
   }
-  Stamp now = thread.stamp;
+  if (access.slot == kSharedSlot && !mbarriers_.all().empty())
+    if (const std::optional<Phase> phase = mbarriers_.unawaitedPhase(
+            {access.address, access.address + access.bytes}, fibers_.running()))
+      failAccess(thread, access, describe(*phase));
+  if (const std::optional<Race> race = record(*window.shadow, access))
+    failAccess(thread, access, describe(*race));
+}
+
+std::optional<Race> Cluster::record(Shadow &shadow, const Access &access) {
+  const History &history = warps_[runningWarp()].history;
+  Stamp now = running().stamp;
   now.time = history.lastMet[kWarpScope];
-  if (const std::optional<Race> race =
-          window.shadow->access(access.address, access.bytes, access.kind, now, history))
-    failRace(access, *race);
+  return shadow.access(access.address, access.bytes, access.kind, now, history);
 }
 
 } // namespace fusec::rt

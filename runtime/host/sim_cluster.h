@@ -1,8 +1,9 @@
 // A cluster of blocks on the simulated GPU. Its threads are fibers, which give way only where they
-// meet, and at atomics and awaits.
+// meet, and at atomics, awaits and mbarriers.
 #pragma once
 
 #include "runtime/host/fibers.h"
+#include "runtime/host/sim_mbarriers.h"
 #include "runtime/host/sim_memory.h"
 
 #include <exception>
@@ -65,6 +66,9 @@ public:
   void barrier();
   void clusterBarrier();
   void access(const Access &access);
+  void initMbarrier(uint64_t address, int32_t arrivals);
+  void waitOnMbarrier(uint64_t address, int32_t parity);
+  void copyTile(const TileCopy &copy);
 
 private:
   /// A thread that is stuck at a later one keeps others from the earlier ones.
@@ -133,18 +137,42 @@ private:
   }
   [[nodiscard]] const Pause &firstPause() const;
 
+  /// Ends the launch if `checks` throws, since no exception can pass through a kernel.
+  void guarded(const auto &checks) {
+    try {
+      checks();
+      return;
+    } catch (const std::exception &) {
+      fault_ = std::current_exception();
+    }
+    fibers_.abandon();
+  }
+
   void shuffleThreads();
   void settle(size_t ended);
-  void guarded(const auto &checks);
   bool meet(Meeting &meeting, size_t count, Waiting where);
   void orderAccesses(std::span<Warp> warps, Scope scope);
   void pause(const Pause &pause);
   void check(const Access &access);
+  std::optional<Race> record(Shadow &shadow, const Access &access);
 
+  void checkMbarrierAccess(uint64_t address, SimAccess kind);
+  Mbarrier &mbarrierAt(uint64_t address);
+  [[nodiscard]] const TensorMap &mapOf(const TileCopy &copy) const;
+  void claimDestination(const TileCopy &copy);
+  void fillDestination(const TileCopy &copy, const TensorMap &map);
+  void arrive(Mbarrier &mbarrier);
+  void checkNoneWaitsOnMbarrier() const;
+  void checkCopiesWereAwaited() const;
+
+  [[nodiscard]] std::string nameOfMbarrier(uint64_t address) const;
+  /// What is wrong with an access that meets these.
+  [[nodiscard]] std::string describe(const Race &race) const;
+  [[nodiscard]] std::string describe(const Phase &unawaited) const;
   [[noreturn]] void fail(const Thread &thread, std::string_view what) const;
   [[noreturn]] void failAccess(const Thread &thread, const Access &access,
                                std::string_view what) const;
-  [[noreturn]] void failRace(const Access &access, const Race &race) const;
+  [[noreturn]] void failCopy(const TileCopy &copy, std::string_view what) const;
   [[noreturn]] void failMeeting(size_t ended) const;
 
   Simulation &simulation_;
@@ -156,6 +184,7 @@ private:
   Meeting clusterBarrier_;
   std::vector<Pause> paused_;
   SharedMemory shared_;
+  Mbarriers mbarriers_{shared_, blocks_.size(), threads_.size()};
   /// The last access to another block's shared memory since the last cluster barrier.
   std::optional<RemoteAccess> remote_;
   std::vector<int> order_;

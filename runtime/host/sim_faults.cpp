@@ -32,12 +32,31 @@ void Cluster::failAccess(const Thread &thread, const Access &access, std::string
                    range.bytes(), what));
 }
 
-void Cluster::failRace(const Access &access, const Race &race) const {
+void Cluster::failCopy(const TileCopy &copy, std::string_view what) const {
+  const AddressRange &range = shared_.window(running().stamp.rank).range;
+  fail(running(),
+       fmt::format("a copy of {} bytes from slot {} to offset {} of shared memory ({} bytes) {}",
+                   copy.destination.bytes(), copy.slot,
+                   static_cast<int64_t>(copy.destination.begin - range.begin), range.bytes(),
+                   what));
+}
+
+std::string Cluster::nameOfMbarrier(uint64_t address) const {
+  return fmt::format("the mbarrier at offset {}",
+                     address - shared_.window(shared_.ownerOf(address)).range.begin);
+}
+
+std::string Cluster::describe(const Phase &unawaited) const {
+  return fmt::format("races with a tile copy: the thread has not waited for phase {} of {}",
+                     unawaited.number, nameOfMbarrier(unawaited.mbarrier->address));
+}
+
+std::string Cluster::describe(const Race &race) const {
   std::string other = "another block";
   if (!race.otherBlock)
     other = (race.thread ? "thread " + formatIndex(threads_[*race.thread].id) : "another thread") +
             ", with no barrier between";
-  failAccess(running(), access, fmt::format("races with {} by {}", kAccessNames[race.kind], other));
+  return fmt::format("races with {} by {}", kAccessNames[race.kind], other);
 }
 
 void Cluster::failMeeting(size_t ended) const {

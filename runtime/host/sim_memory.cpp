@@ -15,7 +15,7 @@ GlobalMemory::GlobalMemory(const Launch &launch, std::span<const uint64_t> slots
   for (const Region &region : regionsOf(launch.arguments, slots)) {
     Shadow *shadow = region.written ? &shadows_.emplace_back(region.range, kGridScope) : nullptr;
     for (const size_t slot : region.slots) {
-      const auto &pointer = std::get<Pointer>(launch.arguments[slot]);
+      const Pointer &pointer = *pointerOf(launch.arguments[slot]);
       windows_[slot] = {bufferRange(pointer, slots[slot]), pointer.written, shadow};
     }
   }

@@ -15,6 +15,14 @@ struct Access {
   SimAccess kind;
 };
 
+/// The arguments of fusec_sim_copy_tile.
+struct TileCopy {
+  int32_t slot;
+  std::span<const int32_t> coordinates;
+  AddressRange destination;
+  uint64_t mbarrier;
+};
+
 /// What may be done through one pointer. That of a slot that is no pointer is empty.
 struct Window {
   AddressRange range;

@@ -30,6 +30,7 @@ struct Frame {
   uint64_t operator()(Immediate immediate) const { return immediate.bits; }
   uint64_t operator()(ScalarArgument scalar) const { return arguments[scalar.index]; }
   uint64_t operator()(FaultRecord /*record*/) const { return backend.fault().onDevice; }
+  uint64_t operator()(const TensorMap &map) const { return (*this)(map.first); }
 
   [[nodiscard]] uint64_t origin(const Buffer &buffer) const {
     if (buffer.space == Space::Arena)

@@ -32,6 +32,7 @@ auto fields(Is<Pointer> auto &x) { return std::tie(x.buffer, x.offset, x.written
 auto fields(Is<Immediate> auto &x) { return std::tie(x.bits); }
 auto fields(Is<ScalarArgument> auto &x) { return std::tie(x.index); }
 auto fields(Is<FaultRecord> auto & /*x*/) { return std::tie(); }
+auto fields(Is<TensorMap> auto &x) { return std::tie(x.first, x.dtype, x.shape, x.strides, x.box); }
 auto fields(Is<Kernel> auto &x) { return std::tie(x.name, x.key, x.code); }
 auto fields(Is<Launch> auto &x) {
   return std::tie(x.kernel, x.grid[0], x.grid[1], x.grid[2], x.block[0], x.block[1], x.block[2],

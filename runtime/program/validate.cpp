@@ -4,6 +4,7 @@
 #include "runtime/core/errors.h"
 #include "runtime/core/matrices.h"
 #include "runtime/core/shapes.h"
+#include "runtime/core/tensor_maps.h"
 
 #include <algorithm>
 #include <bit>
@@ -41,6 +42,26 @@ void validateGeometry(const Launch &launch, const Kernel &kernel, TargetKind kin
         "kernel {} has clusters of {} blocks, but the size must be at most {} and divide the "
         "{} blocks along x",
         kernel.name, launch.cluster, kMaxClusterBlocks, launch.grid[0]);
+}
+
+/// Returns how many the launch has.
+int validateTensorMaps(const Launch &launch, const Kernel &kernel) {
+  int count = 0;
+  for (const KernelArgument &argument : launch.arguments) {
+    const auto *map = std::get_if<TensorMap>(&argument);
+    if (!map)
+      continue;
+    if (!suitsTileCopies(map->dtype, map->shape, map->strides, map->box))
+      usageError(
+          "kernel {} takes boxes of {} from {} of shape {} with strides {}, which no GPU can copy",
+          kernel.name, formatShape(map->box), name(map->dtype), formatShape(map->shape),
+          formatShape(map->strides));
+    ++count;
+  }
+  if (count > kMaxTensorMaps)
+    usageError("kernel {} has {} tensor maps, but the limit is {}", kernel.name, count,
+               kMaxTensorMaps);
+  return count;
 }
 
 bool isAlignment(int bytes) {
@@ -94,7 +115,9 @@ private:
   }
 
   void validate(const Launch &launch) const {
-    validateGeometry(launch, *elementAt(plan_.kernels, launch.kernel, "kernel"), plan_.kind);
+    const Kernel &kernel = *elementAt(plan_.kernels, launch.kernel, "kernel");
+    validateGeometry(launch, kernel, plan_.kind);
+    validateTensorMaps(launch, kernel);
     validate(launch.arguments);
   }
 
@@ -128,13 +151,29 @@ private:
         !isAlignment(matrices.alignment))
       usageError("a matrix product has matrices of shape {} with strides {}, aligned to {}",
                  formatShape(shape), formatShape(strides), matrices.alignment);
-    validate(matrices.first);
-    const auto &[buffer, offset, written] = matrices.first;
-    const int64_t bytes = addressSpan(dtype, shape, strides).bytes();
+    validateArray(matrices.first, addressSpan(dtype, shape, strides).bytes(), "a matrix product");
+  }
+
+  void validate(const TensorMap &map) const {
+    validateArray(map.first, addressSpan(map.dtype, map.shape, map.strides).bytes(),
+                  "a tensor map");
+    if (map.first.written)
+      usageError("a tensor map is marked as written, but can only be read");
+    const int alignment = originAlignment(map.first.buffer);
+    if (alignment < kTileUnitBytes || map.first.offset % kTileUnitBytes != 0)
+      usageError("a tensor map starts {} bytes into memory that is aligned to {}, but must be "
+                 "aligned to {}",
+                 map.first.offset, alignment, kTileUnitBytes);
+  }
+
+  /// The `bytes` from `first` on lie in its buffer.
+  void validateArray(const Pointer &first, int64_t bytes, std::string_view user) const {
+    validate(first);
+    const auto &[buffer, offset, written] = first;
     if (buffer.bytes < bytes || offset < buffer.begin ||
         offset > buffer.begin + buffer.bytes - bytes)
-      usageError("a matrix product takes {} bytes at {} from a buffer of {} bytes at {}", bytes,
-                 offset, buffer.bytes, buffer.begin);
+      usageError("{} takes {} bytes at {} from a buffer of {} bytes at {}", user, bytes, offset,
+                 buffer.bytes, buffer.begin);
   }
 
   void validate(const std::vector<KernelArgument> &arguments) const {
@@ -143,6 +182,8 @@ private:
         validate(*pointer);
       else if (const auto *scalar = std::get_if<ScalarArgument>(&argument))
         validate(*scalar);
+      else if (const auto *map = std::get_if<TensorMap>(&argument))
+        validate(*map);
     }
   }
 
@@ -172,6 +213,15 @@ private:
     const Result &result = elementAt(plan_.results, buffer.index, "result");
     return result.into ? spanOf(plan_.parameters[*result.into])
                        : AddressSpan{0, byteCount(result.dtype, result.shape)};
+  }
+
+  /// For a buffer that is valid.
+  [[nodiscard]] int originAlignment(const Buffer &buffer) const {
+    if (buffer.space == Space::Arena)
+      return kArenaAlignment;
+    const std::optional<int> argument =
+        buffer.space == Space::Argument ? buffer.index : plan_.results[buffer.index].into;
+    return argument ? plan_.parameters[*argument].alignment : kVectorBytes;
   }
 
   const Plan &plan_;
@@ -215,6 +265,10 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
       usageError(
           "kernel {} needs clusters of {} blocks, but {} allows {}. Compile {} for this device.",
           kernel.name, launch->cluster, device, target.maxClusterBlocks, plan.name);
+    if (validateTensorMaps(*launch, kernel) > 0 && !target.copiesTiles)
+      usageError("kernel {} copies tiles through tensor maps, which {} cannot do: that takes sm_90 "
+                 "and a driver for CUDA 12. Compile {} for this device.",
+                 kernel.name, device, plan.name);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "fusec/memory.h"
 #include "runtime/cuda/cuda_backend.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -112,7 +113,27 @@ void fakeStreams(rt::Driver &driver) {
   };
 }
 
+/// It takes only the options that our kernels are written for.
+CUresult encodeTiled(CUtensorMap *encoded, CUtensorMapDataType type, cuuint32_t rank, void *address,
+                     const cuuint64_t *extents, const cuuint64_t *strides, const cuuint32_t *box,
+                     const cuuint32_t *steps, CUtensorMapInterleave interleave,
+                     CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                     CUtensorMapFloatOOBfill fill) {
+  if (reinterpret_cast<uintptr_t>(encoded) % 64 != 0 ||
+      std::count(steps, steps + rank, 1U) != rank || interleave != CU_TENSOR_MAP_INTERLEAVE_NONE ||
+      swizzle != CU_TENSOR_MAP_SWIZZLE_NONE || promotion != CU_TENSOR_MAP_L2_PROMOTION_L2_128B ||
+      fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
+    return CUDA_ERROR_INVALID_VALUE;
+  static_assert(sizeof(FakeTensorMap) <= sizeof(CUtensorMap));
+  auto *map = new (encoded) FakeTensorMap{type, rank, reinterpret_cast<uint64_t>(address)};
+  std::copy_n(extents, rank, map->extents.begin());
+  std::copy_n(strides, rank - 1, map->strides.begin());
+  std::copy_n(box, rank, map->box.begin());
+  return inContext();
+}
+
 void fakeKernels(rt::Driver &driver) {
+  driver.tensorMapEncodeTiled = encodeTiled;
   driver.linkCreate = [](unsigned, CUjit_option *, void **values, CUlinkState *) {
     return inContext(assemblerLog = static_cast<char *>(values[0]));
   };
@@ -140,6 +161,9 @@ void fakeKernels(rt::Driver &driver) {
   };
   driver.launchKernel = [](CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                            unsigned, CUstream stream, void **parameters, void **) {
+    state.launchMaps.clear();
+    for (const int number : state.mapParameters)
+      state.launchMaps.push_back(*static_cast<FakeTensorMap *>(parameters[number]));
     return inContext(state.launchStream = stream,
                      state.launchParameter = *static_cast<uint64_t *>(parameters[0]));
   };

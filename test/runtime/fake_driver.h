@@ -13,6 +13,18 @@
 
 namespace fusec::test {
 
+/// What the fake encodes in the bytes of a CUtensorMap.
+struct FakeTensorMap {
+  CUtensorMapDataType type{};
+  uint32_t rank = 0;
+  uint64_t address = 0;
+  std::array<uint64_t, 5> extents{};
+  std::array<uint64_t, 4> strides{};
+  std::array<uint32_t, 5> box{};
+
+  bool operator==(const FakeTensorMap &) const = default;
+};
+
 struct FakeCard {
   static constexpr int64_t kMemoryBytes = 1 << 20;
   /// From the host's address of pinned memory to the card's.
@@ -38,6 +50,9 @@ struct FakeCard {
   /// The stream and the first parameter of the last launch.
   CUstream launchStream = nullptr;
   uint64_t launchParameter = 0;
+  /// The parameters that a test expects to be tensor maps, and what they held at the last launch.
+  std::vector<int> mapParameters;
+  std::vector<FakeTensorMap> launchMaps;
   CUresult assemblyResult = CUDA_SUCCESS;
   CUresult waitResult = CUDA_SUCCESS;
   /// Calls that need the primary context, made without it.

@@ -48,13 +48,15 @@ inline void store(Slots slots, int slot, int index, int value) {
 }
 
 /// Slot 0 reads `in`, and slot 1 writes `out`. Each has an int for each thread. Slot 2 is the
-/// Fault. Each int starts as its index, unless `out` is zeroed.
+/// Fault, and slot 3 the `map`, if any. Each int starts as its index, unless `out` is zeroed.
 struct Grid {
   std::array<uint32_t, 3> grid{2, 1, 1};
   std::array<uint32_t, 3> block{64, 1, 1};
   bool aliased = false;
   uint32_t cluster = 1;
   bool zeroed = false;
+  uint32_t sharedBytes = 256;
+  std::optional<rt::TensorMap> map;
 
   std::vector<int> operator()(rt::HostEntry entry) const {
     std::vector<int> in(size_t{grid[0]} * grid[1] * grid[2] * block[0] * block[1] * block[2]);
@@ -67,10 +69,12 @@ struct Grid {
         {rt::Launch{0,
                     grid,
                     block,
-                    256,
+                    sharedBytes,
                     {rt::Pointer{{rt::Space::Argument, 0, 0, bytes}, 0, false},
                      rt::Pointer{{rt::Space::Result, 0, 0, bytes}, 0, true}, rt::FaultRecord{}},
                     cluster}}};
+    if (map)
+      std::get<rt::Launch>(plan.steps[0].work).arguments.emplace_back(*map);
     const Device sim("sim");
     const uint64_t arguments[] = {reinterpret_cast<uint64_t>(aliased ? out.data() : in.data())};
     void *const results[] = {out.data()};
