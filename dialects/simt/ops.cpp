@@ -2,6 +2,8 @@
 
 #include "dialects/simt/ops.h"
 
+#include "runtime/core/tensor_maps.h"
+
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -24,6 +26,14 @@ void SimtDialect::initialize() {
 #define GET_OP_LIST
 #include "dialects/simt/ops.cpp.inc"
       >();
+}
+
+mlir::LogicalResult CopyTileOp::verify() {
+  if (getCoordinates().empty() || getCoordinates().size() > rt::kMaxTileRank)
+    return emitOpError("needs 1 to ") << rt::kMaxTileRank << " coordinates";
+  if (getBytes() % rt::kTileUnitBytes != 0)
+    return emitOpError("needs a multiple of ") << rt::kTileUnitBytes << " bytes";
+  return mlir::success();
 }
 
 mlir::LogicalResult ReduceOp::verifyRegions() {

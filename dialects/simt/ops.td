@@ -25,6 +25,10 @@ def Simt_SharedType : Simt_Type<"Shared", "shared"> {
   let summary = "An address in the block's shared memory";
 }
 
+def Simt_TensorMapType : Simt_Type<"TensorMap", "tensor_map"> {
+  let summary = "An array in device memory and the shape of its tiles; always a parameter of the kernel";
+}
+
 def Simt_Pointer : AnyTypeOf<[Simt_GlobalType, Simt_SharedType]>;
 def Simt_Offset : AnyTypeOf<[I32, I64]>;
 def Simt_Element : AnyTypeOf<[I8, I16, I32, I64, F16, BF16, F32, F64]>;
@@ -113,6 +117,48 @@ def Simt_PrefetchOp : Simt_Op<"prefetch"> {
   let arguments = (ins Simt_GlobalType:$pointer, Simt_Offset:$offset, Optional<I1>:$mask,
                        TypeAttr:$element);
   let assemblyFormat = "$element `at` $pointer `[` $offset `]` (`if` $mask^)? attr-dict `:` type($offset)";
+}
+
+def Simt_MbarrierInitOp : Simt_Op<"mbarrier_init", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Makes 8 aligned bytes of the block's shared memory an mbarrier, in phase 0";
+  let description = [{
+    A phase ends, and the next begins, once it has had `arrivals` copies and all have landed. The op
+    makes the mbarrier visible to the copy engine. Other threads need a barrier before they use it.
+  }];
+  let arguments = (ins Simt_SharedType:$mbarrier,
+                       ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<1048575>]>:$arrivals,
+                       Optional<I1>:$mask);
+  let assemblyFormat = "$mbarrier `arrivals` $arrivals (`if` $mask^)? attr-dict";
+}
+
+def Simt_CopyTileOp : Simt_Op<"copy_tile", [AttrSizedOperandSegments,
+                                            MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Arrives on an mbarrier, and starts to copy a box of an array into shared memory";
+  let description = [{
+    The coordinates of the box's first element are signed, and come outermost first. The innermost
+    is a multiple of 16 bytes. The box, of `bytes` in all, lands densely and row-major at
+    `destination`, which is aligned to 128 bytes. Elements outside the array land as zeros.
+
+    The thread must have seen the mbarrier's previous phase end. A barrier must follow other threads'
+    accesses to the destination. Some thread must wait for the copy before the block exits.
+  }];
+  let arguments = (ins Simt_TensorMapType:$map, Variadic<I32>:$coordinates,
+                       Simt_SharedType:$destination, Simt_SharedType:$mbarrier,
+                       ConfinedAttr<I32Attr, [IntPositive]>:$bytes, Optional<I1>:$mask);
+  let assemblyFormat = [{
+    $map `[` $coordinates `]` `to` $destination `on` $mbarrier `bytes` $bytes (`if` $mask^)? attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
+def Simt_MbarrierWaitOp : Simt_Op<"mbarrier_wait", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Waits until the last phase of an mbarrier to have ended has this parity, 0 or 1";
+  let description = [{
+    The thread may then read that phase's tiles, with no barrier, by loads that are not `invariant`.
+    The next phase must not end before the wait does.
+  }];
+  let arguments = (ins Simt_SharedType:$mbarrier, I32:$parity);
+  let assemblyFormat = "$mbarrier `parity` $parity attr-dict";
 }
 
 def Simt_BallotOp : Simt_Op<"ballot"> {

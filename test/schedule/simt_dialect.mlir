@@ -37,6 +37,43 @@ func.func @ops_between_threads(%p: !simt.global, %i: i32, %mask: i1, %x: f32) {
   return
 }
 
+// CHECK-LABEL: @tile_copies(%arg0: !simt.tensor_map,
+// CHECK-NEXT:  simt.mbarrier_init %arg1 arrivals 2 if %arg3
+// CHECK-NEXT:  simt.copy_tile %arg0[%arg2, %arg2] to %arg1 on %arg1 bytes 512 if %arg3
+// CHECK-NEXT:  simt.copy_tile %arg0[%arg2] to %arg1 on %arg1 bytes 16{{$}}
+// CHECK-NEXT:  simt.mbarrier_wait %arg1 parity %arg2
+func.func @tile_copies(%map: !simt.tensor_map, %s: !simt.shared, %i: i32, %mask: i1) {
+  simt.mbarrier_init %s arrivals 2 if %mask
+  simt.copy_tile %map[%i, %i] to %s on %s bytes 512 if %mask
+  simt.copy_tile %map[%i] to %s on %s bytes 16
+  simt.mbarrier_wait %s parity %i
+  return
+}
+
+// -----
+
+func.func @six_axes(%map: !simt.tensor_map, %s: !simt.shared, %i: i32) {
+  // expected-error @+1 {{needs 1 to 5 coordinates}}
+  simt.copy_tile %map[%i, %i, %i, %i, %i, %i] to %s on %s bytes 16
+  return
+}
+
+// -----
+
+func.func @part_of_a_unit(%map: !simt.tensor_map, %s: !simt.shared, %i: i32) {
+  // expected-error @+1 {{needs a multiple of 16 bytes}}
+  simt.copy_tile %map[%i] to %s on %s bytes 24
+  return
+}
+
+// -----
+
+func.func @no_arrivals(%s: !simt.shared) {
+  // expected-error @+1 {{attribute 'arrivals' failed to satisfy constraint}}
+  simt.mbarrier_init %s arrivals 0
+  return
+}
+
 // -----
 
 func.func @one_tuple(%x: f32, %i: i32) {

@@ -38,7 +38,7 @@ Slots lowerSignatures(gpu::GPUModuleOp module) {
     builder.setInsertionPointToStart(&body);
     for (mlir::BlockArgument parameter : body.getArguments().drop_back()) {
       auto slot = static_cast<int>(parameter.getArgNumber());
-      bool isPointer = llvm::isa<simt::GlobalType>(parameter.getType());
+      bool isPointer = llvm::isa<simt::GlobalType, simt::TensorMapType>(parameter.getType());
       Value value = readSlot(builder, isPointer ? pointer : parameter.getType(), slot);
       parameter.replaceAllUsesWith(value);
       slots[value] = slot;

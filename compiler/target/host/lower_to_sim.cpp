@@ -70,6 +70,48 @@ Value lowerShared(ImplicitLocOpBuilder &builder, simt::SharedOp op) {
   return LLVM::GEPOp::create(builder, pointer, builder.getI8Type(), start, op.getOffset());
 }
 
+/// Calls one of the simulator's functions that give nothing, where `mask` holds or is null.
+Value callIf(ImplicitLocOpBuilder &builder, Value mask, llvm::StringRef function,
+             mlir::ValueRange arguments) {
+  mlir::OpBuilder::InsertionGuard guard(builder);
+  if (mask)
+    builder.setInsertionPointToStart(
+        mlir::scf::IfOp::create(builder, mask, /*withElseRegion=*/false).thenBlock());
+  return callExternal(builder, function, nullptr, arguments);
+}
+
+/// The address of an array of these values. It is allocated at the entry, and so not at each turn
+/// of a loop.
+Value onStack(ImplicitLocOpBuilder &builder, mlir::ValueRange values) {
+  auto entry = builder.getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>();
+  auto top = ImplicitLocOpBuilder::atBlockBegin(builder.getLoc(), &entry.front());
+  mlir::Type pointer = builder.getType<LLVM::LLVMPointerType>(), type = values.front().getType();
+  Value array = LLVM::AllocaOp::create(top, pointer, type, int32(top, std::ssize(values)));
+  for (auto [position, value] : llvm::enumerate(values))
+    LLVM::StoreOp::create(builder, value,
+                          LLVM::GEPOp::create(builder, pointer, type, array,
+                                              LLVM::GEPArg(static_cast<int>(position))));
+  return array;
+}
+
+Value lowerCopyTile(ImplicitLocOpBuilder &builder, simt::CopyTileOp op, const Slots &slots) {
+  return callIf(builder, op.getMask(), "fusec_sim_copy_tile",
+                {int32(builder, slots.at(op.getMapMutable().get())),
+                 onStack(builder, op.getCoordinates()),
+                 int32(builder, std::ssize(op.getCoordinates())), op.getDestinationMutable().get(),
+                 op.getMbarrierMutable().get(), int32(builder, op.getBytes())});
+}
+
+Value lowerMbarrierInit(ImplicitLocOpBuilder &builder, simt::MbarrierInitOp op) {
+  return callIf(builder, op.getMask(), "fusec_sim_mbarrier_init",
+                {op.getMbarrierMutable().get(), int32(builder, op.getArrivals())});
+}
+
+Value lowerMbarrierWait(ImplicitLocOpBuilder &builder, simt::MbarrierWaitOp op) {
+  return callExternal(builder, "fusec_sim_mbarrier_wait", nullptr,
+                      {op.getMbarrierMutable().get(), op.getParity()});
+}
+
 Value simId(ImplicitLocOpBuilder &builder, int which) {
   return callExternal(builder, "fusec_sim_id", builder.getI32Type(), int32(builder, which));
 }
@@ -152,6 +194,11 @@ public:
     replaceAwaits(module, [&](ImplicitLocOpBuilder &builder, llvm::ArrayRef<Access> reads) {
       return llvm::map_to_vector<6>(
           reads, [&](const Access &read) { return lowerAwait(builder, read, slots); });
+    });
+    replaceEach<simt::MbarrierInitOp>(module, lowerMbarrierInit);
+    replaceEach<simt::MbarrierWaitOp>(module, lowerMbarrierWait);
+    replaceEach<simt::CopyTileOp>(module, [&](ImplicitLocOpBuilder &builder, simt::CopyTileOp op) {
+      return lowerCopyTile(builder, op, slots);
     });
     module.walk([](simt::PrefetchOp op) { op.erase(); });
     if (failed(convertToLlvm(module)))

@@ -1,7 +1,9 @@
 // Lowers a kernel to the nvvm and llvm dialects.
 
 #include "compiler/target/nvptx/accesses.h"
+#include "compiler/target/nvptx/tile_copies.h"
 #include "compiler/target/target.h"
+#include "runtime/core/tensor_maps.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -61,7 +63,7 @@ Value lowerShared(ImplicitLocOpBuilder &builder, simt::SharedOp op) {
     auto top = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), module.getBody());
     memory = LLVM::GlobalOp::create(top, LLVM::LLVMArrayType::get(top.getI8Type(), 0), false,
                                     LLVM::Linkage::External, kSharedSymbol, nullptr,
-                                    rt::kVectorBytes, kSharedSpace);
+                                    rt::kTileAlignment, kSharedSpace);
   }
   Value start = LLVM::AddressOfOp::create(builder, memory);
   Value own =
@@ -97,9 +99,12 @@ Value lowerWarpBarrier(ImplicitLocOpBuilder &builder, simt::WarpBarrierOp) {
 }
 
 void lowerSignature(mlir::gpu::GPUFuncOp kernel) {
-  for (Value parameter : kernel.getArguments())
+  for (Value parameter : kernel.getArguments()) {
     if (llvm::isa<simt::GlobalType>(parameter.getType()))
       parameter.setType(LLVM::LLVMPointerType::get(kernel.getContext(), kGlobalSpace));
+    else if (llvm::isa<simt::TensorMapType>(parameter.getType()))
+      parameter.setType(LLVM::LLVMPointerType::get(kernel.getContext()));
+  }
   kernel.setFunctionType(
       mlir::FunctionType::get(kernel.getContext(), kernel.front().getArgumentTypes(), {}));
   if (mlir::Attribute registers = kernel->removeAttr(simt::kRegistersAttr))
@@ -131,10 +136,12 @@ public:
     replaceEach<simt::LibmOp>(module, lowerLibm);
     replaceEach<simt::TruncateOp>(module, lowerTruncate);
     lowerAccessesToPtx(module);
+    lowerTileCopiesToPtx(module);
     if (failed(convertToLlvm(module, [](auto &converter, auto &patterns) {
           mlir::populateGpuToNVVMConversionPatterns(converter, patterns);
         })))
-      signalPassFailure();
+      return signalPassFailure();
+    llvm::for_each(module.getOps<LLVM::LLVMFuncOp>(), passTensorMapsByValue);
   }
 };
 
