@@ -2,6 +2,7 @@
 
 #include "compiler/analysis/nest.h"
 
+#include "compiler/analysis/stencil/stencil.h"
 #include "runtime/core/shapes.h"
 
 namespace fusec::compiler {
@@ -144,7 +145,7 @@ llvm::SmallVector<Value> arraysOf(fuse::FusionOp fusion) {
 }
 
 bool mayOverwrite(fuse::FusionOp fusion, unsigned result, Value operand) {
-  if (callsLibrary(fusion))
+  if (callsLibrary(fusion) || stencil::isStreamed(fusion))
     return false;
   std::vector<ArrayLayout> arrays;
   for (Value value : arraysOf(fusion))

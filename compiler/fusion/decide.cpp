@@ -38,6 +38,8 @@ public:
 private:
   void decide(Value value) {
     mlir::Operation *op = value.getDefiningOp();
+    if (llvm::isa<fuse::FusionOp>(op))
+      return keepAsItIs(op);
     if (llvm::isa<fuse::EmptyOp>(op)) {
       groups.settle(value);
       return;
@@ -152,6 +154,15 @@ private:
     own.group->members.push_back(op);
     for (Value operand : op->getOperands())
       groups.demand(operand, {.group = own.group, .inMemory = true});
+  }
+
+  void keepAsItIs(mlir::Operation *fusion) {
+    Group *group = groups.create(1, "");
+    group->members.push_back(fusion);
+    for (Value result : fusion->getResults())
+      supply(*group, groups.settle(result));
+    for (Value operand : fusion->getOperands())
+      groups.demand(operand, {.group = group, .inMemory = true});
   }
 
   /// A new group with a point for each element of `value`, and its demand for that element.

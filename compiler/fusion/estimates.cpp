@@ -56,7 +56,7 @@ Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, con
     : cost(cost) {
   for (mlir::Operation &op : body.without_terminator()) {
     // Their results are never computed twice.
-    if (llvm::isa<fuse::ScanOp, fuse::SortOp, fuse::GemmOp>(op))
+    if (llvm::isa<fuse::ScanOp, fuse::SortOp, fuse::GemmOp, fuse::FusionOp>(op))
       continue;
     Estimate estimate{ownInstructions(&op)};
     for (Value operand : op.getOperands()) {

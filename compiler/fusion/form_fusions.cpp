@@ -87,6 +87,10 @@ public:
   }
 
   void outline(Group &group) {
+    if (llvm::isa<fuse::FusionOp>(group.members.front())) {
+      outer.clone(*group.members.front(), stored);
+      return;
+    }
     llvm::sort(group.roots, [](const Root &a, const Root &b) {
       return a.value.getDefiningOp()->isBeforeInBlock(b.value.getDefiningOp());
     });
@@ -192,7 +196,7 @@ private:
     if (!function.getBody().hasOneBlock())
       return function.emitOpError("must have exactly one block to be fused");
     for (Operation &op : function.front().without_terminator())
-      if (!isFusable(&op))
+      if (!isFusable(&op) && !llvm::isa<fuse::FusionOp>(op))
         return op.emitOpError("cannot be fused: only primitives with static shapes can, as "
                               "fuse-infer-shapes, fuse-decompose and fuse-simplify leave them");
     return mlir::success();

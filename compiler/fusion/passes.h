@@ -11,6 +11,8 @@ namespace fusec::compiler {
 std::unique_ptr<mlir::Pass> createLowerMatmulPass(const rt::Target &target = {});
 /// `fuse-one-pass`: lets a sum run beside the max or the mean that it depends on.
 std::unique_ptr<mlir::Pass> createOnePassPass(const rt::Target &target = {});
+/// `fuse-form-stencils`: groups several steps of a stencil into each kernel.
+std::unique_ptr<mlir::Pass> createFormStencilsPass(const rt::Target &target = {});
 /// `fuse-place-updates`: picks the slice updates that write only their slice.
 std::unique_ptr<mlir::Pass> createPlaceUpdatesPass(const rt::Target &target = {});
 /// `fuse-form-fusions`: groups the ops into kernels.

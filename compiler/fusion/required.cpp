@@ -1,5 +1,5 @@
-// Results, what is gathered from or written into, a library's operands, and what must be complete
-// before a write in place begins.
+// Results, what is gathered from or written into, the operands of a library or a stencil, and what
+// must be complete before a write in place begins.
 
 #include "compiler/fusion/required.h"
 
@@ -65,7 +65,7 @@ llvm::DenseSet<Value> requiredValues(mlir::Block &body) {
   for (mlir::Operation &op : body.without_terminator()) {
     if (auto gather = llvm::dyn_cast<fuse::GatherOp>(op))
       required.insert(memoryOf(gather.getInput()));
-    if (llvm::isa<fuse::GemmOp>(op))
+    if (llvm::isa<fuse::GemmOp, fuse::FusionOp>(op))
       required.insert_range(op.getOperands());
     if (!writerOf(op.getResult(0)))
       continue;

@@ -22,6 +22,7 @@ void registerPasses() {
   registerSimplifyPasses();
   mlir::registerPass([] { return createLowerMatmulPass(); });
   mlir::registerPass([] { return createOnePassPass(); });
+  mlir::registerPass([] { return createFormStencilsPass(); });
   mlir::registerPass([] { return createPlaceUpdatesPass(); });
   mlir::registerPass([] { return createFormFusionsPass(); });
   mlir::registerPass(createPlanMemoryPass);

@@ -54,6 +54,7 @@ mlir::LogicalResult Unit::enter(Stage stage) {
   } else if (stage == Stage::Fused) {
     passes.addPass(createLowerMatmulPass(target));
     passes.addPass(createOnePassPass(target));
+    passes.addPass(createFormStencilsPass(target));
     passes.addPass(createPlaceUpdatesPass(target));
     passes.addPass(createFormFusionsPass(target));
   } else {

@@ -1,18 +1,13 @@
 // Takes the sizes out of a tiled nest. A number is compiled in only where the code gains by it:
 // zero and unit steps, distances within a vector, and the constants that change what an op costs.
 
-#include "compiler/schedule/form.h"
+#include "compiler/schedule/parameters.h"
 #include "dialects/simt/ops.h"
-
-#include "llvm/ADT/APInt.h"
 
 #include <map>
 
 namespace fusec::compiler {
 namespace {
-
-/// CUDA allows 4 KB. What does not fit is compiled in; the rest is kept for pointers and scalars.
-constexpr int kNumberBytes = 3072;
 
 bool fitsNarrow(const Space &space, const rt::Target &target) {
   // Half the limit leaves room to add two such values, or a tile's overhang.
@@ -35,10 +30,11 @@ bool fitsNarrow(const Space &space, const rt::Target &target) {
              });
 }
 
-class Abstraction {
+class Abstraction : Parameters {
 public:
-  Abstraction(const Tiled &tiled, const rt::Target &target)
-      : tiled(tiled), space(tiled.space), nest(space.nest), tiling(tiled.tiling) {
+  Abstraction(const Tiled &tiled, const rt::Target &target, KernelCall &call)
+      : Parameters(call), tiled(tiled), space(tiled.space), nest(space.nest), tiling(tiled.tiling),
+        call(call) {
     form.wide = !fitsNarrow(space, target);
     form.footprint = tiled.footprint();
     form.onCpu = tiling.onCpu;
@@ -54,7 +50,7 @@ public:
       form.splitDim = space.spread(kSplit).front();
   }
 
-  KernelCall run() && {
+  void run() {
     form.rows = axis(kRow);
     form.columns = axis(kColumn);
     form.columnBlocks = divisor(tiling.columnBlocks);
@@ -103,27 +99,9 @@ public:
     call.note.schedule = tiled.describe();
     call.note.bytesRead = bytesMoved(NodeKind::Load);
     call.note.bytesWritten = bytesMoved(NodeKind::Store);
-    return std::move(call);
   }
 
 private:
-  int parameter(ParameterType type, rt::KernelArgument argument) {
-    form.parameters.push_back(type);
-    call.launch.arguments.push_back(argument);
-    return static_cast<int>(form.parameters.size()) - 1;
-  }
-
-  Number passed(int64_t value, bool wide) {
-    // A narrow parameter before a wide one is padded, so count all as wide in a wide kernel.
-    if ((numberBytes += wide || form.wide ? 8 : 4) > kNumberBytes)
-      return {.value = value};
-    return {parameter(wide ? ParameterType::Int64 : ParameterType::Int32,
-                      rt::Immediate{static_cast<uint64_t>(value)})};
-  }
-
-  Number passed(int64_t value) { return passed(value, form.wide); }
-  Number passedUnlessZero(int64_t value) { return value == 0 ? Number{} : passed(value); }
-
   /// A loop has one shape of block, so that its unrolled addresses are constants apart. So has a
   /// scan, whose shuffles are then unrolled.
   Number threadCount(int64_t value) {
@@ -131,16 +109,6 @@ private:
       return passed(value);
     bool isLoop = nest.columns() == 1 || space.spread(kColumn).empty();
     return isLoop || nest.has(NodeKind::Scan) ? Number{.value = value} : passed(value, false);
-  }
-
-  Divisor divisor(int64_t value) {
-    if (value == 1)
-      return {{.value = 1}};
-    unsigned shift = llvm::Log2_64_Ceil(value), bits = form.wide ? 64 : 32;
-    llvm::APInt multiplier =
-        llvm::APIntOps::RoundingUDiv(llvm::APInt::getOneBitSet(128, bits - 1 + shift),
-                                     llvm::APInt(128, value), llvm::APInt::Rounding::UP);
-    return {passed(value), passed(static_cast<int64_t>(multiplier.getZExtValue())), passed(shift)};
   }
 
   AxisForm axis(Variable which) {
@@ -224,25 +192,17 @@ private:
     DType dtype = constant.op.dtype;
     if (constant.number == 0 || constant.number == fuse::fromInteger(1, dtype))
       return true;
-    // An integer op with a known right operand, such as a division or a shift, is far cheaper.
-    return !is_float(dtype) && llvm::any_of(nest.nodes, [&](const NestNode &user) {
-      return user.op.kind == NodeKind::Map && user.op.operands.back() == static_cast<int>(id) &&
-             (fuse::instructionCost(user.op.mapKind(), dtype) > 2 * kAccessInstructions ||
-              llvm::is_contained(
-                  {fuse::MapKind::BitwiseLeftShift, fuse::MapKind::BitwiseRightShift},
-                  user.op.mapKind()));
+    return llvm::any_of(nest.nodes, [&](const NestNode &user) {
+      return gainsByKnownOperand(user.op, dtype) && user.op.operands.back() == static_cast<int>(id);
     });
   }
 
   NodeForm node(size_t id, const NestNode &source) {
     NodeForm result{source.op, space.dependence[id]};
-    bool wide = itemsize(source.op.dtype) > 4;
-    auto bits = static_cast<int64_t>(source.number);
     if (source.op.kind == NodeKind::Constant)
-      result.bits = isWorthCompilingIn(id, source) ? Number{.value = bits} : passed(bits, wide);
+      result.bits = constant(source.op.dtype, source.number, isWorthCompilingIn(id, source));
     if (source.op.kind == NodeKind::Scalar)
-      result.bits = {parameter(wide ? ParameterType::Int64 : ParameterType::Int32,
-                               rt::ScalarArgument{static_cast<int>(bits)})};
+      result.bits = scalar(source.op.dtype, static_cast<int>(source.number));
     if (source.op.kind == NodeKind::Position)
       result.index = affine(source.index);
     if (source.op.looksUp()) {
@@ -272,9 +232,8 @@ private:
   const Space &space;
   const Nest &nest;
   const Tiling &tiling;
-  KernelCall call;
+  KernelCall &call;
   Form &form = call.form;
-  int numberBytes = 0;
   std::map<std::pair<Index, DimSet>, int> sums;
   std::map<Index, int> digits;
   std::map<Bound, Guard> guards;
@@ -283,7 +242,9 @@ private:
 } // namespace
 
 KernelCall abstract(const Tiled &tiled, const rt::Target &target) {
-  return Abstraction(tiled, target).run();
+  KernelCall call;
+  Abstraction(tiled, target, call).run();
+  return call;
 }
 
 } // namespace fusec::compiler

@@ -75,13 +75,4 @@ void BlockEmitter::inBatches(Combiners combiners, ValueRange tuples,
   }
 }
 
-void BlockEmitter::fillCombiner(mlir::Region &region, Combiners batch, ValueRange tuples) {
-  mlir::OpBuilder::InsertionGuard guard(builder);
-  mlir::Block *body = builder.createBlock(&region);
-  for (Value member : llvm::concat<Value>(tuples, tuples))
-    body->addArgument(member.getType(), builder.getLoc());
-  ValueRange both = body->getArguments();
-  simt::YieldOp::create(builder, combineAll(batch, both, both.drop_front(tuples.size())));
-}
-
 } // namespace fusec::compiler

@@ -35,8 +35,6 @@ protected:
   /// Passes on as many tuples at once as fit in the scratch, so that they share its barriers.
   static void inBatches(Combiners combiners, ValueRange tuples,
                         llvm::function_ref<void(Combiners, ValueRange)> visit);
-  /// Fills the region of a simt.reduce or a simt.scan of such a batch.
-  void fillCombiner(mlir::Region &region, Combiners batch, ValueRange tuples);
 
   KernelBuilder &builder;
   const Form &form;

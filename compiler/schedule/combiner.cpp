@@ -277,4 +277,14 @@ Values combineAll(llvm::ArrayRef<Combiner> combiners, mlir::ValueRange earlier,
   return all;
 }
 
+void fillCombiner(KernelBuilder &builder, mlir::Region &region, ArrayRef<Combiner> combiners,
+                  ValueRange tuples) {
+  mlir::OpBuilder::InsertionGuard guard(builder);
+  mlir::Block *body = builder.createBlock(&region);
+  for (Value member : llvm::concat<Value>(tuples, tuples))
+    body->addArgument(member.getType(), builder.getLoc());
+  ValueRange both = body->getArguments();
+  simt::YieldOp::create(builder, combineAll(combiners, both, both.drop_front(tuples.size())));
+}
+
 } // namespace fusec::compiler

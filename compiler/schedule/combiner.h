@@ -64,5 +64,8 @@ private:
 Values identitiesOf(llvm::ArrayRef<Combiner> combiners);
 Values combineAll(llvm::ArrayRef<Combiner> combiners, mlir::ValueRange earlier,
                   mlir::ValueRange later);
+/// Fills the region of a simt.reduce or a simt.scan of such tuples.
+void fillCombiner(KernelBuilder &builder, mlir::Region &region, llvm::ArrayRef<Combiner> combiners,
+                  mlir::ValueRange tuples);
 
 } // namespace fusec::compiler

@@ -216,7 +216,7 @@ private:
           builder, inputs.getTypes(),
           count(form.rowsAdjacent ? form.rows.threads : Number{.value = 1}),
           count(form.columns.threads), cluster.is(1) ? nullptr : count(cluster), inputs, toFirst);
-      fillCombiner(op.getCombiner(), batch, inputs);
+      fillCombiner(builder, op.getCombiner(), batch, inputs);
       llvm::append_range(totals, op.getResults());
     });
     return totals;

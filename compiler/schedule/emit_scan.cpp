@@ -263,7 +263,7 @@ private:
       auto op = simt::ScanOp::create(builder, inputs.getTypes(), inputs.getTypes(),
                                      count({.value = stride}), count({.value = size}), inputs,
                                      identitiesOf(batch));
-      fillCombiner(op.getCombiner(), batch, inputs);
+      fillCombiner(builder, op.getCombiner(), batch, inputs);
       llvm::append_range(scanned.prefixes, op.getPrefixes());
       llvm::append_range(scanned.totals, op.getTotals());
     });

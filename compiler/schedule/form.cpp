@@ -68,8 +68,20 @@ private:
   FUSEC_MEMBERS(LookBackForm, a, b, c, d, e)
   FUSEC_MEMBERS(fuse::ScalarStep, a, b, c, d)
   FUSEC_MEMBERS(fuse::ScalarFunction, a, b)
+  FUSEC_MEMBERS(stencil::Queue, a, b, c, d)
+  FUSEC_MEMBERS(stencil::NodeFlow, a, b, c, d)
+  FUSEC_MEMBERS(stencil::Flow, a, b, c, d, e)
+  FUSEC_MEMBERS(stencil::Tile, a, b, c, d, e, f, g)
+  FUSEC_MEMBERS(stencil::Ring, a, b, c, d, e, f)
+  FUSEC_MEMBERS(stencil::Plane, a, b, c, d)
+  FUSEC_MEMBERS(stencil::SharedLayout, a, b, c, d, e, f)
+  FUSEC_MEMBERS(stencil::Formula, a, b, c)
+  FUSEC_MEMBERS(stencil::Span, a, b, c)
+  FUSEC_MEMBERS(stencil::SizedNode, a, b, c, d, e, f, g)
+  FUSEC_MEMBERS(stencil::Zone, a, b)
+  FUSEC_MEMBERS(stencil::StencilForm, a, b, c, d, e, f, g, h, i, j, k, l, m)
   FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z,
-                aa)
+                aa, bb)
 #undef FUSEC_MEMBERS
 };
 
@@ -84,6 +96,8 @@ std::string fingerprint(const Form &form) {
 std::string nameOf(const Form &form) {
   constexpr size_t kMaxWords = 6;
   llvm::SetVector<llvm::StringRef> words;
+  if (form.stencil)
+    words.insert("stencil");
   for (const NodeForm &node : form.nodes) {
     if (node.op.kind == NodeKind::Map)
       words.insert(fuse::name(node.op.mapKind()));

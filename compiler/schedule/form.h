@@ -4,11 +4,12 @@
 
 #include "compiler/schedule/number.h"
 #include "compiler/schedule/sort/sort_form.h"
+#include "compiler/schedule/stencil/stencil_form.h"
 #include "compiler/schedule/tiling.h"
 
 namespace fusec::compiler {
 
-enum class ParameterType : uint8_t { Pointer, Int32, Int64 };
+enum class ParameterType : uint8_t { Pointer, Int32, Int64, TensorMap };
 
 /// A multiple of a dim's coordinate or, if `dim` is negative, of one of Form::digits.
 struct SumTerm {
@@ -136,6 +137,8 @@ struct Form {
   int fault = -1;
   std::optional<LookBackForm> lookBack;
   std::optional<SortForm> sort;
+  /// A stencil uses only the parameters, and the operations and bits of the nodes, of all the rest.
+  std::optional<stencil::StencilForm> stencil;
 
   std::vector<Sum> sums;
   std::vector<DigitForm> digits;

@@ -73,6 +73,9 @@ Value KernelBuilder::multiplyHigh(Value a, Value b) {
 }
 
 Value KernelBuilder::divide(Value a, Value b) { return createOrFold<arith::DivUIOp>(a, b); }
+Value KernelBuilder::remainder(Value a, int64_t b) {
+  return createOrFold<arith::RemUIOp>(a, like(a, b));
+}
 Value KernelBuilder::min(Value a, Value b) { return createOrFold<arith::MinUIOp>(a, b); }
 Value KernelBuilder::max(Value a, Value b) { return createOrFold<arith::MaxUIOp>(a, b); }
 Value KernelBuilder::less(Value a, Value b) {

@@ -42,6 +42,7 @@ public:
 
   /// These take their operands as unsigned.
   Value divide(Value a, Value b);
+  Value remainder(Value a, int64_t b);
   Value min(Value a, Value b);
   Value max(Value a, Value b);
   Value less(Value a, Value b);

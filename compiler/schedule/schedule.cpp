@@ -5,6 +5,7 @@
 #include "compiler/analysis/layouts.h"
 #include "compiler/schedule/sort/sort.h"
 #include "compiler/schedule/split.h"
+#include "compiler/schedule/stencil/stencil.h"
 #include "compiler/schedule/sweep_emitter.h"
 #include "dialects/simt/ops.h"
 
@@ -21,6 +22,31 @@ Nest zeros(int64_t words, int64_t &arenaBytes) {
             0,
             nest.variable(kRow)});
   return nest;
+}
+
+void scheduleNest(const Nest &nest, const CostModel &cost, Schedule &schedule) {
+  // Reductions across the rows are always split, and any number of ways shows how many it should
+  // be.
+  int64_t unused = 0;
+  Tiled whole = tile(nest.reducesAcrossRows() ? split(nest, 2, true, unused).partial : nest, cost);
+  if (whole.looksBack()) {
+    Nest clearing = zeros(whole.lookBackWords(), schedule.arenaBytes);
+    whole.space.nest.arrays.push_back(clearing.arrays.front());
+    schedule.calls.push_back(abstract(tile(clearing, cost), cost.target));
+    schedule.calls.back().note.cut =
+        "it clears the totals that the next kernel's blocks look back at";
+  }
+  if (whole.tiling.splits == 1) {
+    schedule.calls.push_back(abstract(whole, cost.target));
+    return;
+  }
+  auto [partial, total] =
+      split(nest, whole.tiling.splits, whole.tiling.rowsAdjacent || nest.reducesAcrossRows(),
+            schedule.arenaBytes);
+  schedule.calls.push_back(abstract(tile(partial, cost), cost.target));
+  schedule.calls.back().note.cut =
+      "its rows are few, so blocks share them, and the next kernel joins the shares";
+  schedule.calls.push_back(abstract(tile(total, cost), cost.target));
 }
 
 class SchedulePass : public mlir::PassWrapper<SchedulePass, mlir::OperationPass<mlir::ModuleOp>> {
@@ -70,42 +96,23 @@ mlir::FailureOr<Schedule> scheduleFusion(fuse::FusionOp fusion, const rt::Target
   mlir::FailureOr<std::vector<ArrayLayout>> layouts = layoutsOf(fusion);
   if (failed(layouts))
     return mlir::failure();
+  auto temporaries = fusion->getParentOp()->getAttrOfType<mlir::IntegerAttr>(kArenaBytesAttr);
+  Schedule schedule{.arenaBytes = temporaries ? temporaries.getInt() : 0};
+  CostModel cost(target);
+  if (stencil::isStreamed(fusion)) {
+    auto totals = stencil::scheduleStencil(fusion, std::move(*layouts), cost, schedule);
+    if (failed(totals))
+      return mlir::failure();
+    for (const Nest &total : *totals)
+      scheduleNest(total, cost, schedule);
+    return schedule;
+  }
   // A core adds up far longer runs than a thread of a GPU, and float32 would lose the small terms.
   mlir::FailureOr<Nest> nest =
       buildNest(fusion, std::move(*layouts), /*wideSums=*/target.kind == rt::TargetKind::Cpu);
   if (failed(nest))
     return mlir::failure();
-
-  auto temporaries = fusion->getParentOp()->getAttrOfType<mlir::IntegerAttr>(kArenaBytesAttr);
-  Schedule schedule{.arenaBytes = temporaries ? temporaries.getInt() : 0};
-  CostModel cost(target);
-  if (nest->has(NodeKind::Sort)) {
-    scheduleSort(*nest, cost, schedule);
-    return schedule;
-  }
-  // Reductions across the rows are always split, and any number of ways shows how many it should
-  // be.
-  int64_t unused = 0;
-  Tiled whole =
-      tile(nest->reducesAcrossRows() ? split(*nest, 2, true, unused).partial : *nest, cost);
-  if (whole.looksBack()) {
-    Nest clearing = zeros(whole.lookBackWords(), schedule.arenaBytes);
-    whole.space.nest.arrays.push_back(clearing.arrays.front());
-    schedule.calls.push_back(abstract(tile(clearing, cost), target));
-    schedule.calls.back().note.cut =
-        "it clears the totals that the next kernel's blocks look back at";
-  }
-  if (whole.tiling.splits == 1) {
-    schedule.calls.push_back(abstract(whole, target));
-    return schedule;
-  }
-  auto [partial, total] =
-      split(*nest, whole.tiling.splits, whole.tiling.rowsAdjacent || nest->reducesAcrossRows(),
-            schedule.arenaBytes);
-  schedule.calls.push_back(abstract(tile(partial, cost), target));
-  schedule.calls.back().note.cut =
-      "its rows are few, so blocks share them, and the next kernel joins the shares";
-  schedule.calls.push_back(abstract(tile(total, cost), target));
+  (nest->has(NodeKind::Sort) ? scheduleSort : scheduleNest)(*nest, cost, schedule);
   return schedule;
 }
 
@@ -114,10 +121,13 @@ mlir::Operation *emitKernel(mlir::OpBuilder &outer, const Form &form, llvm::Stri
   auto types = llvm::map_to_vector(form.parameters, [&](ParameterType type) -> mlir::Type {
     if (type == ParameterType::Pointer)
       return builder.getType<simt::GlobalType>();
+    if (type == ParameterType::TensorMap)
+      return builder.getType<simt::TensorMapType>();
     return builder.getIntegerType(type == ParameterType::Int32 ? 32 : 64);
   });
   mlir::Operation *module = builder.beginKernel(name, types, form.registers);
   (form.sort                                    ? emitSort
+   : form.stencil                               ? stencil::emitStencil
    : form.onCpu                                 ? emitForCpu
    : form.scans() && !form.columns.dims.empty() ? emitScanForGpu
                                                 : emitForGpu)(builder, form);

@@ -42,6 +42,10 @@ Version *newVersion(const Settings &wanted) {
     rt::usageError(
         "the number of threads (FUSEC_THREADS) is {}. Use 1 or more, or 0 for all cores.",
         wanted.threads);
+  if (wanted.stencil_depth < 0)
+    rt::usageError("the depth of stencils (FUSEC_STENCIL_DEPTH) is {}. Use 1 or more, or 0 to "
+                   "leave it to the cost model.",
+                   wanted.stencil_depth);
   return new Version{wanted};
 }
 

@@ -15,6 +15,10 @@ ON_GPU = fusec.default_device().name.startswith("cuda")
 needs_gpu = pytest.mark.skipif(not ON_GPU, reason="needs a GPU")
 on_host = pytest.mark.skipif(ON_GPU, reason="shares memory with NumPy")
 counts_kernels = pytest.mark.skipif(fusec.default_device() == "reference", reason="counts kernels")
+streams = pytest.mark.skipif(
+    not fusec.default_device().name.startswith(("sim", "cuda")),
+    reason="only a GPU streams stencils",
+)
 
 TOLERANCES = {2: 2e-3, 4: 1e-6, 8: 1e-12}
 

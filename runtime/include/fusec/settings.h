@@ -13,6 +13,8 @@
   X(int, threads, 0, "FUSEC_THREADS", "the most threads that a kernel on cpu uses, or 0 for all")  \
   X(bool, debug, false, "FUSEC_DEBUG", "allocate exact sizes, and wait after each launch")         \
   X(bool, blas, true, "FUSEC_BLAS", "compile large matrix products to calls of a library")         \
+  X(bool, tile_copies, true, "FUSEC_TILE_COPIES", "let stencils load through TMA")                 \
+  X(int, stencil_depth, 0, "FUSEC_STENCIL_DEPTH", "levels for each kernel, or 0 to choose")        \
   X(bool, fallback, true, "FUSEC_FALLBACK", "interpret a fusion whose kernel fails to compile")
 
 namespace fusec {

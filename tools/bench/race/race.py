@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks and times engines on the workloads, then prints them side by side.
 
-  race.py run fusec softmax stencil --out mine.jsonl    workloads or families; none means all
+  race.py run fusec softmax stencil --out mine.jsonl    workloads or families; none means the 48
   race.py table h100.jsonl mine.jsonl --markdown        beside the recorded peers and the targets
   race.py run numpy,fusec-cpu --out host.jsonl          on the host, at reduced sizes
 
@@ -24,6 +24,7 @@ from engines import ENGINES, Engine
 from referees import NumpyReferee, Referee, TorchReferee, WrongResult, as_tuple, seconds_per_call
 from registry import Workload, f32
 from report import Row, print_table
+from simulations import FAMILY as SIMULATIONS
 from workloads import WORKLOADS
 
 CACHE_VARIABLES = (
@@ -115,7 +116,9 @@ def main() -> None:
     def selected(words: Sequence[str]) -> list[str]:
         if unknown := set(words) - set(WORKLOADS) - {w.family for w in WORKLOADS.values()}:
             parser.error(f"no such workload or family: {', '.join(sorted(unknown))}")
-        return [k for k, w in WORKLOADS.items() if not words or k in words or w.family in words]
+        if not words:
+            return [k for k, w in WORKLOADS.items() if w.family != SIMULATIONS]
+        return [k for k, w in WORKLOADS.items() if k in words or w.family in words]
 
     if options.command == "table":
         if missing := [path for path in options.words if not os.path.isfile(path)]:

@@ -105,7 +105,7 @@ def summary(results: dict[str, ByEngine]) -> list[str]:
             groups["all but latency"] = {
                 k: v for k, v in leads.items() if k not in groups["latency"]
             }
-        groups[f"{len(leads)} of the {len(WORKLOADS)} workloads"] = leads
+        groups[f"all {len(leads)} workloads"] = leads
 
     lines = []
     for title, group in groups.items():
