@@ -146,7 +146,7 @@ llvm::SmallVector<Value> arraysOf(fuse::FusionOp fusion) {
 
 bool mayOverwrite(fuse::FusionOp fusion, unsigned result, Value operand) {
   if (callsLibrary(fusion) || stencil::isStreamed(fusion))
-    return false;
+    return !llvm::is_contained(fusion.getInputs(), operand);
   std::vector<ArrayLayout> arrays;
   for (Value value : arraysOf(fusion))
     arrays.push_back({.strides = rt::rowMajorStrides(fuse::shapeOf(value))});

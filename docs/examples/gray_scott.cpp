@@ -77,9 +77,9 @@ int main(int count, char **arguments) try {
   const Array seeded = astype(chances(cell(all, fusec::newaxis), cell) < 0.02, DType::Float32);
   const Array u = 1 - seeded / 2, v = seeded / 4;
 
-  const auto step = fusec::jit(react);
+  // A plain loop, of which a GPU takes several steps in each kernel.
   for (int64_t done = 1; done <= steps; ++done) {
-    step(u, v);
+    react(u, v);
     if (done % 500 == 0 || done == steps)
       std::cerr << "\rstep " << done << " of " << steps << ", mean " << mean(inner(v));
   }

@@ -25,9 +25,12 @@ BORDERS = [
     "roll",
     "wrap",
     "edge",
+    "reflect",
+    "symmetric",
     "staggered",
     "shrink",
 ]
+MODES = ("wrap", "edge", "reflect", "symmetric")
 SCHEDULES = ["stencil:", "levels", "periodic", "copied as tiles"]
 # Some grids are smaller than a halo, some than a tile, and some have tiles that touch no border.
 SIZES = {
@@ -74,9 +77,8 @@ def copy_edges(u, radius, periodic):
 def case(seed):
     rng = random.Random(seed)
     rank, dtype, border = rng.choice([1, 2, 2, 2, 3, 3]), rng.choice(DTYPES), rng.choice(BORDERS)
-    radius = rng.choice(
-        [1, 1, 1, 1, 2, 2, 3, 4, 8] if border not in ("edges", "ghosts", "edge") else [1, 1, 2]
-    )
+    thin = border in ("edges", "ghosts", *MODES[1:])
+    radius = rng.choice([1, 1, 2] if thin else [1, 1, 1, 1, 2, 2, 3, 4, 8])
     steps = rng.randint(2, max(2, 10 // radius // (2 if rank == 3 else 1)))
     least = 2 * radius * (steps if border == "shrink" else 2) + 2
     shape = [max(least, rng.randint(*bounds)) for bounds in rng.choice(SIZES[rank])]
@@ -88,7 +90,7 @@ def case(seed):
     coefficient = rng.choice([None, None, "array", "profile", "position", "scalar"])
     second_order, lazy_source = rng.random() < 0.3, rng.random() < 0.5
     source = tuple(rng.randrange(n) for n in shape) if rng.random() < 0.4 else None
-    receivers = rng.choice([None, None, "point", "line", "steps"])
+    receivers = rng.choice([None, None, "point", "line", "steps", "indices"])
     spot = tuple(rng.randrange(n) for n in shape)
     total = rng.choice([None, None, "max", "count", "inside"])
     if border == "shrink":
@@ -99,7 +101,7 @@ def case(seed):
         """The values that a point of the result reads, and its own."""
         if border == "roll":
             return [fusec.roll(u, at, tuple(range(rank))) for at in taps[k]], u
-        if border in ("wrap", "edge"):
+        if border in MODES:
             u = fusec.pad(u, radius, border)
         if border == "framed":
             u = fusec.pad(u, radius, constant_values=fill)
@@ -114,7 +116,7 @@ def case(seed):
             factor = fusec.broadcast_to(factor[(slice(None),) + (slice(0, 1),) * (rank - 1)], shape)
         if coefficient == "position":
             factor = fusec.broadcast_to((fusec.arange(shape[-1]) % 3).astype(dtype) * weight, shape)
-        return factor if border in ("roll", "framed", "wrap", "edge") else inner(factor, radius)
+        return factor if border in ("roll", "framed", *MODES) else inner(factor, radius)
 
     def stagger(u, fluxes):
         u = u.copy()
@@ -152,7 +154,9 @@ def case(seed):
                 fields, older = list(advance(fields, older, factor)), fields
             if source:
                 fields[0][source] += amplitudes[step] if lazy_source else step
-            if receivers:
+            if receivers == "indices":
+                heard.append(fields[0][tuple(fusec.arange(3) * 5 % n for n in shape)])
+            elif receivers:
                 last = {"point": spot[-1], "line": slice(None), "steps": slice(None, None, -3)}
                 heard.append(fields[0][(*spot[:-1], last[receivers])].copy())
         results = [*fields, *([fusec.stack(heard)] if heard else [])]

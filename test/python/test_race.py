@@ -20,6 +20,7 @@ import small
 from engines import fusec_jit
 from referees import NumpyReferee, WrongResult, as_tuple
 from registry import Input
+from more_stencils import FAMILY as SIMULATIONS
 from workloads import WORKLOADS
 
 pytestmark = pytest.mark.skipif(
@@ -37,6 +38,7 @@ def members(*families):
 
 STREAMING = members("pointwise", "layout", "reduction", "normalization")
 COMPILED = [*STREAMING, *members("scan", "irregular", "compute")]
+STENCILS = members("stencil", SIMULATIONS)
 
 # The rest are one launch. A reduction with too few results to fill the GPU is split among blocks,
 # and a second launch combines their parts.
@@ -90,6 +92,14 @@ def test_launches(name):
     program = compile_workload(name)
     assert program.launches in LAUNCHES.get(name, [1]), program.explain()
     assert program.temporary_bytes <= TEMPORARY_MIB.get(name, 16) << 20
+
+
+@pytest.mark.parametrize("name", STENCILS)
+def test_a_stencil_takes_several_steps_in_a_kernel(name):
+    steps = int(name.rpartition("_x")[2]) if "_x" in name else 1
+    program = compile_workload(name)
+    assert program.kernels[0].name.startswith("stencil")
+    assert program.launches <= max(steps // 3, min(steps, 2)), program.explain()
 
 
 @needs_ptxas

@@ -57,7 +57,7 @@ Work::Work(const Stencil &stencil, const Flow &flow)
     if (!node.op.isAccess() || !own.inInterior || node.bounded != stencil.grid.all())
       continue;
     int bytes = itemsize(node.op.dtype), width = vectorWidth(stencil, node, flow.patch, kInterior);
-    (node.isOutput() ? storedBytes : loadedBytes) += bytes;
+    (node.isOutput() ? storedBytes : loadedBytes) += stencil.repeatsLoad(node) ? 0 : bytes;
     cacheBytes += real(points * bytes * (flow.patch[kX] / width + 1));
     unaligned |= width < std::min<int64_t>(flow.patch[kX], rt::kVectorBytes / bytes);
   }

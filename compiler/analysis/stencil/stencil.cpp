@@ -18,6 +18,17 @@ int64_t Stencil::offsetOf(const Node &access) const {
   return offset;
 }
 
+bool Stencil::repeatsLoad(const Node &access) const {
+  auto isNear = [](Coordinate a, Coordinate b) {
+    return a.axis == b.axis && std::abs(a.shift - b.shift) <= (a.axis ? kReach : 0);
+  };
+  return isWholeLoad(access) && std::any_of(nodes.data(), &access, [&](const Node &other) {
+           return isWholeLoad(other) && other.number == access.number &&
+                  2 * volumeOf(other.box) > volumeOf(access.box) &&
+                  llvm::equal(other.at, access.at, isNear);
+         });
+}
+
 Output Output::of(mlir::Value value) {
   if (auto slice = value.getDefiningOp<fuse::SliceOp>())
     return {slice.getInput(), llvm::map_to_vector<3>(slice.getRanges(), [](fuse::Range range) {

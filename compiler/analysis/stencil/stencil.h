@@ -50,6 +50,9 @@ struct Stencil {
   int64_t strideOf(const Node &access, Axis axis) const;
   /// That of the element at the start of the access's box.
   int64_t offsetOf(const Node &access) const;
+  /// Whether an earlier load takes nearly the same elements, as where a torus's edges are not yet
+  /// copies. They then come from memory only once.
+  bool repeatsLoad(const Node &access) const;
   /// Whether it is a load of a new element at every point.
   bool isWholeLoad(const Node &node) const {
     return node.op.kind == NodeKind::Load && node.bounded == grid.all();

@@ -12,6 +12,11 @@ bool hasUnitSteps(ArrayRef<fuse::Range> ranges) {
   return llvm::all_of(ranges, [](const fuse::Range &r) { return r.step == 1 || r.count == 1; });
 }
 
+/// As the border of a pad that reflects is.
+bool isThinMirror(const fuse::Range &range) {
+  return range.step == -1 && range.count <= kMaxRadius;
+}
+
 /// A roll is a choice between two slices.
 llvm::SmallVector<Read, 2> readsOfRoll(fuse::RollOp roll, ArrayRef<Index> at) {
   int64_t extent = fuse::shapeOf(roll)[roll.getAxis()];
@@ -69,6 +74,22 @@ void exclude(Box &rest, const Choice &choice) {
     left.end = taken.begin;
 }
 
+/// Each layer of a mirror image lies at a distance of its own from its source.
+std::optional<llvm::SmallVector<Choice, 2>>
+choicesByLayer(const Window &window, Axis axis, const Grid &grid, ArrayRef<int64_t> frame) {
+  llvm::SmallVector<Choice, 2> all;
+  for (int64_t position : llvm::seq(window.box[axis].begin, window.box[axis].end)) {
+    Window layer = window;
+    layer.box[axis] = Interval() + position;
+    auto choices = choicesOf(layer, grid, frame);
+    if (!choices)
+      return std::nullopt;
+    for (Choice &choice : *choices)
+      all.push_back({std::move(choice.window), AxisSet(choice.tested | bit(axis))});
+  }
+  return all;
+}
+
 Value behindViews(Value value) {
   while (value.getDefiningOp() && isView(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
@@ -86,13 +107,18 @@ AxisSet Window::axes() const {
 
 std::optional<llvm::SmallVector<Choice, 2>> choicesOf(const Window &window, const Grid &grid,
                                                       ArrayRef<int64_t> frame) {
+  mlir::Operation *op = window.value.getDefiningOp();
+  if (auto slice = llvm::dyn_cast<fuse::SliceOp>(op))
+    for (auto [k, range] : llvm::enumerate(slice.getRanges()))
+      if (range.step != 1 && window.indices(k).size() > 1)
+        return choicesByLayer(window, *window.at[k].axis, grid, frame);
+
   Indices at;
   for (auto [k, coordinate] : llvm::enumerate(window.at)) {
     Interval indices = window.indices(k);
     at.push_back((coordinate.axis ? Index::variable(*coordinate.axis, indices.size()) : Index()) +
                  indices.begin);
   }
-  mlir::Operation *op = window.value.getDefiningOp();
   auto roll = llvm::dyn_cast<fuse::RollOp>(op);
 
   llvm::SmallVector<Choice, 2> choices;
@@ -133,7 +159,9 @@ bool isLocal(mlir::Operation *op) {
   if (!isFusable(op))
     return false;
   if (auto slice = llvm::dyn_cast<fuse::SliceOp>(op))
-    return hasUnitSteps(slice.getRanges());
+    return llvm::all_of(slice.getRanges(), [](const fuse::Range &range) {
+      return hasUnitSteps(range) || isThinMirror(range);
+    });
   if (auto update = llvm::dyn_cast<fuse::UpdateOp>(op))
     return hasUnitSteps(update.getRanges()) && !update.getInPlace();
   if (auto roll = llvm::dyn_cast<fuse::RollOp>(op)) {

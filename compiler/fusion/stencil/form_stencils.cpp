@@ -16,8 +16,6 @@ namespace {
 using llvm::ArrayRef;
 using stencil::Level;
 
-/// Other fusions join with more kinds of work, and compile sooner, so streaming must gain so much.
-constexpr double kLeastGain = 1.2;
 constexpr size_t kDepths[] = {1, 2, 3, 4, 6, 8, 12, 16};
 constexpr size_t kMaxPeriod = 6;
 
@@ -69,7 +67,12 @@ private:
     Decision decision;
     for (ArrayRef<Level> rest = chain; !rest.empty(); rest = rest.drop_back(decision.depth)) {
       if (decision.signatures != signaturesOf(rest.take_back(decision.depth))) {
-        decision = settings().stencil_depth > 0 ? obey(levels, rest) : decide(levels, rest);
+        if (settings().stencil_depth > 0)
+          decision = obey(levels, rest);
+        else if (decision.streams && rest.size() <= decision.depth && pays(levels, rest))
+          decision.depth = rest.size();
+        else
+          decision = decide(levels, rest);
         decision.signatures = signaturesOf(rest.take_back(decision.depth));
       }
       if (!decision.streams)
@@ -81,6 +84,11 @@ private:
                                     rest.size() < chain.size() ? ", and more would not pay" : "")
                           .str());
     }
+  }
+
+  bool pays(const stencil::Levels &levels, ArrayRef<Level> run) const {
+    auto times = stencil::Round(levels, run).estimate(cost);
+    return times && times->pays();
   }
 
   /// As deep as the setting says, if that can be, whatever it costs.
@@ -107,7 +115,7 @@ private:
         break;
       bestRate = std::min(bestRate, times->streamed / static_cast<double>(depth));
       double total = times->streamed * static_cast<double>(llvm::divideCeil(chain.size(), depth));
-      if (total < best && times->streamed * kLeastGain < times->apart) {
+      if (total < best && times->pays()) {
         best = total;
         decision = {depth, true};
       }

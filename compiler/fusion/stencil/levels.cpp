@@ -5,6 +5,7 @@
 #include "compiler/fusion/stencil/levels.h"
 
 #include "compiler/analysis/stencil/stencil.h"
+#include "compiler/fusion/stencil/outline.h"
 
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/MapVector.h"
@@ -20,8 +21,6 @@ using mlir::Value;
 /// A coefficient that takes so few instructions is computed in each kernel that needs it.
 constexpr int kCheapInstructions = 8;
 constexpr int kModestInstructions = 64;
-
-bool isFewOf(Value part, Value whole) { return 3 * fuse::sizeOf(part) <= fuse::sizeOf(whole); }
 
 bool isReadAtDistances(Value value) {
   llvm::ArrayRef<int64_t> shape = fuse::shapeOf(value);
@@ -65,6 +64,7 @@ public:
   }
 
   /// Moves an op to the level of its readers, unless more would then cross from one to the other.
+  /// A field that is read at distances ends its step, and moves only if less would.
   void sink() {
     llvm::DenseMap<Operation *, int> firstUses;
     for (Operation &op : llvm::reverse(body.without_terminator())) {
@@ -76,10 +76,10 @@ public:
         bool follows = firstUses.contains(user) && infos[user->getResult(0)].epoch == info.epoch;
         firstUse = std::min(firstUse, follows ? firstUses[user] : 0);
       }
-      if (info.owned && firstUse > info.level && (!info.tapped || copiesEdge(&op))) {
+      if (info.owned && firstUse > info.level) {
         auto ending = llvm::filter_to_vector(
             fieldsOf(&op), [&](Value field) { return infos[field].lastUse <= info.level; });
-        if (ending.size() <= 1)
+        if (ending.size() <= (info.tapped && !copiesEdge(&op) ? 0 : 1))
           for (++info.level; Value field : ending)
             infos[field].lastUse = info.level;
       }
@@ -236,6 +236,8 @@ Levels::Levels(mlir::Block &body) {
   if (llvm::none_of(llvm::make_pointer_range(body), llvm::IsaPred<fuse::SliceOp, fuse::RollOp>))
     return;
   Finder finder(body, *this);
+  // An op that has sunk takes its operands across, which may let a later one follow for nothing.
+  finder.sink();
   finder.sink();
   chains = finder.chains();
 }

@@ -4,8 +4,8 @@
 
 #include "compiler/analysis/layouts.h"
 #include "compiler/analysis/stencil/tile.h"
-
-#include "mlir/IR/IRMapping.h"
+#include "compiler/fusion/stencil/gathers.h"
+#include "compiler/fusion/stencil/outline.h"
 
 #include <map>
 #include <set>
@@ -16,18 +16,20 @@ namespace {
 using mlir::Operation;
 using mlir::Value;
 
-/// A kernel for each level goes through memory each time, and loads every neighbour.
-double secondsApart(const Stencil &stencil, size_t levels, const CostModel &cost) {
+/// A kernel for each level goes through memory each time, and loads every neighbour. The more axes
+/// those lie along, the fewer of them the first-level cache holds. One that is read through a pad
+/// takes a test as well.
+double secondsApart(const Stencil &stencil, size_t levels, bool pads, const CostModel &cost) {
   double bytes = 0, instructions = 0;
   std::set<std::pair<int, Offset>> neighbours;
   for (const Node &node : stencil.nodes) {
-    if (node.op.isAccess())
+    if (node.op.isAccess() && !stencil.repeatsLoad(node))
       bytes += static_cast<double>(volumeOf(node.box) * itemsize(node.op.dtype));
     instructions +=
         node.op.kind == NodeKind::Map ? fuse::instructionCost(node.op.mapKind(), node.op.dtype) : 0;
     for (auto [operand, distance] : llvm::zip_equal(node.op.operands, node.distances))
       if (distance != Offset{} && neighbours.insert({operand, distance}).second)
-        instructions += 1.5 * kAccessInstructions;
+        instructions += stencil.grid.rank * (0.75 * kAccessInstructions + (pads ? 1 : 0));
   }
   auto count = static_cast<double>(levels);
   return count * cost.launch() +
@@ -41,6 +43,16 @@ ArrayLayout likelyLayout(Value value) {
     return argumentLayout(llvm::cast<mlir::func::FuncOp>(argument.getOwner()->getParentOp()),
                           static_cast<int>(argument.getArgNumber()));
   return arenaLayout(0, fuse::dtypeOf(value), fuse::shapeOf(value));
+}
+
+/// Whether the function must leave the value in the memory of one of `inputs`.
+bool overwritesOneOf(Value value, llvm::ArrayRef<Value> inputs) {
+  return llvm::any_of(value.getUses(), [&](mlir::OpOperand &use) {
+    auto exit = llvm::dyn_cast<mlir::func::ReturnOp>(use.getOwner());
+    std::optional<int> into =
+        exit ? fuse::intoOf(exit.getParentOp(), use.getOperandNumber()) : std::nullopt;
+    return into && llvm::is_contained(inputs, exit.getParentOp().getArgument(*into));
+  });
 }
 
 llvm::SmallVector<fuse::Range> rangesOf(const Output &output) {
@@ -78,10 +90,7 @@ void Round::findMembers(const Levels &levels) {
         pending[position->second] = position->first;
   }
   std::ranges::reverse(members);
-  for (Operation *op : members)
-    for (Value operand : op->getOperands())
-      if (!taken.contains(operand.getDefiningOp()))
-        inputs.insert(operand);
+  inputs = inputsOf(members);
 }
 
 void Round::findResults() {
@@ -112,54 +121,52 @@ std::optional<Round::Times> Round::estimate(const CostModel &cost) const {
   std::optional<Tiling> tiling = chooseTiling(*stencil, Interior(*stencil), cost);
   if (!tiling)
     return std::nullopt;
-  return Times{tiling->seconds, secondsApart(*stencil, depth, cost)};
+  // Blocks read each other's points, so a kernel cannot work in place. Two can take turns.
+  double copies = 0;
+  for (Value result : results)
+    if (overwritesOneOf(result, inputs.getArrayRef()))
+      copies += cost.launch() + cost.move(2.0 * static_cast<double>(fuse::sizeOf(result)) *
+                                          itemsize(fuse::dtypeOf(result)));
+  bool pads = llvm::any_of(owned, [](Operation *op) {
+    return llvm::isa<fuse::PadOp, fuse::ConcatOp>(op) &&
+           llvm::any_of(op->getUsers(), llvm::IsaPred<fuse::SliceOp>);
+  });
+  return Times{tiling->seconds + copies,
+               secondsApart(*stencil, depth, pads, cost) + (depth == 1 ? copies : 0)};
 }
 
 void Round::outline(llvm::StringRef cut) const {
-  mlir::Location location = members.back()->getLoc();
-  mlir::OpBuilder builder(location.getContext());
-  mlir::Region region;
-  mlir::Block *body = builder.createBlock(&region);
-  mlir::IRMapping inside;
-  for (Value input : inputs)
-    inside.map(input, body->addArgument(input.getType(), input.getLoc()));
-  for (Operation *member : members)
-    builder.clone(*member, inside);
-  // A probe is stored with the elements that its steps pass over.
-  auto yielded = llvm::map_to_vector(results, [&](Value result) -> Value {
-    if (owned.contains(result.getDefiningOp()))
-      return inside.lookup(result);
-    Output part = Output::of(result);
-    return fuse::SliceOp::create(builder, result.getLoc(), inside.lookup(part.value),
-                                 rangesOf(part));
+  // A probe is stored with the elements that its steps pass over, and is then taken from those.
+  llvm::SmallVector<Operation *> ops = members;
+  auto stored = llvm::map_to_vector(results, [&](Value result) -> Value {
+    auto probe = result.getDefiningOp<fuse::SliceOp>();
+    if (!probe)
+      return result;
+    mlir::OpBuilder builder(ops.back()->getNextNode());
+    ops.push_back(fuse::SliceOp::create(builder, probe.getLoc(), probe.getInput(),
+                                        rangesOf(Output::of(probe))));
+    return ops.back()->getResult(0);
   });
-  fuse::YieldOp::create(builder, location, yielded);
-
-  builder.setInsertionPointAfter(members.back());
-  llvm::SmallVector<mlir::AffineMap> placements(
-      results.size(), mlir::AffineMap::get(2, 0, builder.getAffineDimExpr(kRow)));
-  auto fusion = fuse::FusionOp::create(builder, location, mlir::ValueRange(yielded).getTypes(),
-                                       inputs.getArrayRef(), 1, 1,
-                                       builder.getAffineMapArrayAttr(placements), cut, nullptr);
+  fuse::FusionOp fusion = copyIntoFusion(ops, stored, 1, cut);
+  mlir::OpBuilder builder(fusion->getNextNode());
   fusion->setAttr(kStreamedAttr, builder.getUnitAttr());
-  fusion.getRegion().takeBody(region);
 
-  for (auto [result, stored] : llvm::reverse(llvm::zip_equal(results, fusion.getResults()))) {
-    Value old = result, replacement = stored;
-    if (auto probe = old.getDefiningOp<fuse::SliceOp>(); probe && !isLocal(probe)) {
-      auto ranges = probe.getRanges();
-      for (auto [range, part] : llvm::zip_equal(ranges, Output::of(old).part))
-        range.start -= part.begin;
-      replacement = fuse::SliceOp::create(builder, old.getLoc(), stored, ranges);
+  for (auto [old, replacement] : llvm::zip_equal(results, fusion.getResults())) {
+    auto probe = old.getDefiningOp<fuse::SliceOp>();
+    if (!probe) {
+      Value(old).replaceAllUsesWith(replacement);
+      continue;
     }
-    old.replaceAllUsesWith(replacement);
+    auto ranges = probe.getRanges();
+    for (auto [range, part] : llvm::zip_equal(ranges, Output::of(old).part))
+      range.start -= part.begin;
+    probe.replaceAllUsesWith(
+        builder.createOrFold<fuse::SliceOp>(probe.getLoc(), replacement, ranges));
+    if (!llvm::is_contained(members, probe))
+      ops.push_back(probe);
   }
-  for (Value result : results)
-    if (!llvm::is_contained(members, result.getDefiningOp()))
-      result.getDefiningOp()->erase();
-  for (Operation *member : llvm::reverse(members))
-    if (member->use_empty())
-      member->erase();
+  eraseUnused(ops);
+  outlineGathers(fusion);
 }
 
 } // namespace fusec::compiler::stencil

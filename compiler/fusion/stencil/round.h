@@ -15,6 +15,9 @@ public:
 
   struct Times {
     double streamed = 0, apart = 0;
+
+    /// Other fusions join with more kinds of work, and compile sooner, so it must gain a fifth.
+    bool pays() const { return 1.2 * streamed < apart; }
   };
   /// As one kernel, and as a kernel for each level. Nothing if it cannot be one.
   std::optional<Times> estimate(const CostModel &cost) const;

@@ -52,7 +52,7 @@ public:
     call.launch.sharedBytes = uint32_t(tiling.shared.bytes);
     call.note.schedule = describe();
     for (const Node &node : stencil.nodes)
-      if (node.op.isAccess())
+      if (node.op.isAccess() && !stencil.repeatsLoad(node))
         (node.isOutput() ? call.note.bytesWritten : call.note.bytesRead) +=
             volumeOf(node.box) * itemsize(node.op.dtype);
   }
@@ -200,9 +200,6 @@ private:
           llvm::formatv(", streamed through {0} rows after {1}", tiling.segment, tiling.margin(kZ));
     if (stencil.grid.periods != Offset{})
       text += ", periodic";
-    text +=
-        llvm::formatv(" [supply {0} eager {1} unroll {2} regs {3} est {4:F0}]", int(tile.supply),
-                      tile.eager, tile.unroll, tiling.registers, tiling.seconds * 1e6); // TUNE
     return text + (tile.supply == Supply::Tiles ? ", copied as tiles" : "");
   }
 
@@ -216,10 +213,10 @@ private:
   std::map<std::pair<Axis, int64_t>, Number> strides;
 };
 
-/// Sends the Reduces of a result to scratch, with a share for each block. Gives the nest that joins
-/// the shares.
-Nest splitTotal(Stencil &stencil, uint64_t result, DType stored, int64_t blocks,
-                int64_t &arenaBytes) {
+/// Sends the Reduces of a result to scratch, with a share for each block. The shares are joined by
+/// the one of `nests` that has as many columns.
+void splitTotal(Stencil &stencil, uint64_t result, DType stored, int64_t blocks,
+                int64_t &arenaBytes, std::map<int64_t, Nest> &nests) {
   auto pieces =
       llvm::filter_to_vector(llvm::make_pointer_range(stencil.nodes), [&](const Node *node) {
         return node->isOutput() && node->number == result;
@@ -227,7 +224,10 @@ Nest splitTotal(Stencil &stencil, uint64_t result, DType stored, int64_t blocks,
   const Operation &op = pieces.front()->op;
   DType dtype = op.dtype;
   int64_t shares = blocks * std::ssize(pieces);
-  Nest nest{{1, shares, 1}, {arenaLayout(arenaBytes, dtype, {shares}), stencil.arrays[result]}};
+  Nest &nest = nests.try_emplace(shares, Nest{{1, shares, 1}}).first->second;
+  size_t scratch = nest.arrays.size();
+  nest.arrays.push_back(arenaLayout(arenaBytes, dtype, {shares}));
+  nest.arrays.push_back(stencil.arrays[result]);
   for (auto [k, piece] : llvm::enumerate(pieces)) {
     piece->number = stencil.arrays.size();
     stencil.arrays.push_back(arenaLayout(
@@ -235,15 +235,14 @@ Nest splitTotal(Stencil &stencil, uint64_t result, DType stored, int64_t blocks,
   }
   arenaBytes += static_cast<int64_t>(llvm::alignTo(shares * itemsize(dtype), rt::kArenaAlignment));
 
-  int total = nest.add({{NodeKind::Load, dtype}, 0, nest.variable(kColumn)});
+  int total = nest.add({{NodeKind::Load, dtype}, scratch, nest.variable(kColumn)});
   if (shares > 1) {
     total = nest.add({{NodeKind::Reduce, dtype, {total}, op.variant}});
     total = nest.add({{NodeKind::Part, dtype, {total}}});
   }
   if (stored != dtype)
     total = nest.add({{NodeKind::Cast, stored, {total}}});
-  nest.add({{NodeKind::Store, stored, {total}}, 1});
-  return nest;
+  nest.add({{NodeKind::Store, stored, {total}}, scratch + 1});
 }
 
 } // namespace
@@ -259,15 +258,15 @@ mlir::FailureOr<std::vector<Nest>> scheduleStencil(fuse::FusionOp fusion,
   if (!tiling || cost.target.kind == rt::TargetKind::Cpu)
     return fusion.emitOpError("cannot be streamed: no tile of this target holds its halo");
 
-  std::vector<Nest> totals;
+  std::map<int64_t, Nest> nests;
   for (auto [result, value] : llvm::enumerate(fusion.getYielded()))
     if (Output::of(value).total)
-      totals.push_back(splitTotal(*stencil, fusion->getNumOperands() + result, fuse::dtypeOf(value),
-                                  llvm::product_of(tiling->blocks(stencil->domain)),
-                                  schedule.arenaBytes));
+      splitTotal(*stencil, fusion->getNumOperands() + result, fuse::dtypeOf(value),
+                 llvm::product_of(tiling->blocks(stencil->domain)), schedule.arenaBytes, nests);
   KernelCall &call = schedule.calls.emplace_back();
   Abstraction(*stencil, interior, *tiling, cost.target, call).run();
-  return totals;
+  auto totals = llvm::make_second_range(nests);
+  return std::vector<Nest>(totals.begin(), totals.end());
 }
 
 } // namespace fusec::compiler::stencil

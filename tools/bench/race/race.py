@@ -24,7 +24,7 @@ from engines import ENGINES, Engine
 from referees import NumpyReferee, Referee, TorchReferee, WrongResult, as_tuple, seconds_per_call
 from registry import Workload, f32
 from report import Row, print_table
-from simulations import FAMILY as SIMULATIONS
+from more_stencils import FAMILY as SIMULATIONS
 from workloads import WORKLOADS
 
 CACHE_VARIABLES = (

@@ -1,0 +1,49 @@
+// Builds a fusion from a list of ops.
+
+#include "compiler/fusion/stencil/outline.h"
+
+#include "compiler/analysis/reads.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace fusec::compiler::stencil {
+
+using mlir::Operation;
+using mlir::Value;
+
+llvm::SetVector<Value> inputsOf(llvm::ArrayRef<Operation *> members) {
+  llvm::DenseSet<Operation *> inside(llvm::from_range, members);
+  llvm::SetVector<Value> inputs;
+  for (Operation *op : members)
+    for (Value operand : op->getOperands())
+      if (!inside.contains(operand.getDefiningOp()))
+        inputs.insert(operand);
+  return inputs;
+}
+
+fuse::FusionOp copyIntoFusion(llvm::ArrayRef<Operation *> members, mlir::ValueRange results,
+                              int64_t rows, llvm::StringRef cut) {
+  mlir::OpBuilder builder(members.back()->getNextNode());
+  llvm::SmallVector<mlir::AffineMap> placements(
+      results.size(), mlir::AffineMap::get(2, 0, builder.getAffineDimExpr(kRow)));
+  auto fusion = fuse::FusionOp::create(builder, members.back()->getLoc(), results.getTypes(),
+                                       inputsOf(members).getArrayRef(), rows, 1,
+                                       builder.getAffineMapArrayAttr(placements), cut, nullptr);
+  mlir::Block *body = builder.createBlock(&fusion.getRegion());
+  mlir::IRMapping inside;
+  for (Value input : fusion.getInputs())
+    inside.map(input, body->addArgument(input.getType(), input.getLoc()));
+  for (Operation *member : members)
+    builder.clone(*member, inside);
+  fuse::YieldOp::create(builder, fusion.getLoc(),
+                        llvm::map_to_vector(results, [&](Value v) { return inside.lookup(v); }));
+  return fusion;
+}
+
+void eraseUnused(llvm::ArrayRef<Operation *> ops) {
+  for (Operation *op : llvm::reverse(ops))
+    if (op->use_empty())
+      op->erase();
+}
+
+} // namespace fusec::compiler::stencil
