@@ -152,6 +152,12 @@ bool isView(mlir::Operation *op) {
                    fuse::RollOp>(op);
 }
 
+Value behindViews(Value value) {
+  while (value.getDefiningOp() && isView(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
 bool picks(mlir::Operation *op) {
   return isView(op) || llvm::isa<fuse::PadOp, fuse::ConcatOp, fuse::UpdateOp>(op);
 }

@@ -35,6 +35,7 @@ bool isFusable(mlir::Operation *op);
 bool picks(mlir::Operation *op);
 /// Whether it picks from a single operand, always.
 bool isView(mlir::Operation *op);
+mlir::Value behindViews(mlir::Value value);
 
 /// The reads for the element `at` of the op's result, less those that can never be picked. A
 /// reduction is taken as unrolled. For a scatter, `at` is one of its points, and its destination is

@@ -41,15 +41,17 @@ std::vector<StoragePtr> retain(const std::vector<Storage *> &storages) {
   return retained;
 }
 
-/// The size of the graph behind a value.
+/// The size of the graph behind a value, all of which then counts as measured.
 struct Measure {
   explicit Measure(const ValuePtr &value) {
     Walk walk;
     walk.add(value);
     nodes = walk.size();
-    for (int i = 0; i < nodes; ++i)
+    for (int i = 0; i < nodes; ++i) {
+      walk[i]->unmeasured.store(0, std::memory_order_relaxed);
       if (walk[i]->block)
         largestLeaf = std::max(largestLeaf, walk[i]->bytes());
+    }
   }
 
   int nodes = 0;
@@ -64,7 +66,6 @@ void limitNodes(const StoragePtr &storage) {
   while (true) {
     std::unique_lock lock(graphMutex());
     const ValuePtr &value = storage->value();
-    value->unmeasured = 0;
     const Measure measure(value);
     if (measure.nodes <= kFlushedOps)
       return;

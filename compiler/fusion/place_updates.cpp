@@ -4,7 +4,10 @@
 //
 // which fuses with everything but goes over all of x. One marked `in_place` writes only its slice,
 // into x's memory, and ends a kernel. A concatenation of many parts becomes such updates too, since
-// as a choice it would compute every part at every element.
+// as a choice it would compute every part at every element. Conversely, a record of what one kernel
+// stored, step by step, is written a few steps at a time:
+//
+//   r[t] = a; r[t + 1] = b  ->  r[t:t + 2] = concat(a, b)
 
 #include "compiler/analysis/cost_model.h"
 #include "compiler/analysis/reads.h"
@@ -44,6 +47,48 @@ void splitConcat(fuse::ConcatOp concat) {
   concat.erase();
 }
 
+/// The axis along which `next` writes right after `update`, what the same fusion stored.
+std::optional<size_t> axisOfRun(fuse::UpdateOp update, fuse::UpdateOp next) {
+  auto fusion = behindViews(update.getValue()).getDefiningOp<fuse::FusionOp>();
+  if (!fusion || next.getDestination() != update ||
+      behindViews(next.getValue()).getDefiningOp() != fusion ||
+      next.getValue().getType() != update.getValue().getType())
+    return std::nullopt;
+  for (size_t axis : llvm::seq(fuse::shapeOf(update).size())) {
+    auto ranges = update.getRanges();
+    ranges[axis].start += ranges[axis].count;
+    if (ranges[axis].step == 1 && ranges == next.getRanges() &&
+        llvm::equal(fuse::shapeOf(next.getValue()),
+                    llvm::map_range(ranges, std::mem_fn(&fuse::Range::count))))
+      return axis;
+  }
+  return std::nullopt;
+}
+
+/// Leaves the updates of the run that starts at `first` unused.
+void joinRun(fuse::UpdateOp first, llvm::SmallSetVector<mlir::Operation *, 8> &unused) {
+  llvm::SmallVector<fuse::UpdateOp> run{first};
+  std::optional<size_t> axis;
+  while (run.size() < kMaxChoices && run.back()->hasOneUse()) {
+    auto next = llvm::dyn_cast<fuse::UpdateOp>(*run.back()->user_begin());
+    std::optional<size_t> along = next ? axisOfRun(run.back(), next) : std::nullopt;
+    if (!along || along != axis.value_or(*along))
+      break;
+    axis = along;
+    run.push_back(next);
+  }
+  if (!axis)
+    return;
+  mlir::OpBuilder builder(run.back());
+  auto parts = llvm::map_to_vector(run, [](fuse::UpdateOp op) -> Value { return op.getValue(); });
+  auto ranges = first.getRanges();
+  ranges[*axis].count *= std::ssize(run);
+  run.back().replaceAllUsesWith(fuse::UpdateOp::create(
+      builder, first.getLoc(), first.getDestination(),
+      fuse::ConcatOp::create(builder, first.getLoc(), parts, *axis), ranges).getResult());
+  unused.insert_range(run);
+}
+
 class PlaceUpdates
     : public mlir::PassWrapper<PlaceUpdates, mlir::OperationPass<mlir::func::FuncOp>> {
 public:
@@ -58,6 +103,12 @@ public:
 
   void runOnOperation() override {
     mlir::func::FuncOp function = getOperation();
+    llvm::SmallSetVector<mlir::Operation *, 8> unused;
+    for (auto update : llvm::to_vector(function.getOps<fuse::UpdateOp>()))
+      if (!unused.contains(update))
+        joinRun(update, unused);
+    while (!unused.empty())
+      unused.pop_back_val()->erase();
     for (auto concat : llvm::make_early_inc_range(function.getOps<fuse::ConcatOp>()))
       if (concat.getInputs().size() > kMaxChoices)
         splitConcat(concat);

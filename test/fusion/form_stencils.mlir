@@ -5,7 +5,8 @@
 
 // Two steps, each of which assigns a slice, are one streamed fusion.
 // CHECK-LABEL: @two_steps
-// CHECK-NEXT:  fuse.fusion{{.*}} "it streams 2 levels of a stencil" {{.*}}fuse.streamed
+// CHECK-NEXT:  fuse.fusion
+// CHECK:       cut "it streams 2 levels of a stencil" attributes {fuse.streamed}
 // CHECK-COUNT-2: fuse.update
 // CHECK:       fuse.yield
 // CHECK-NEXT:  }

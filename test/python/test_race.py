@@ -145,6 +145,15 @@ def tiny(workload):
     """Keeps what the programs rely on: short axes, equal extents, and ratios of middling ones."""
     if workload.family == "latency":
         return workload
+    if workload.family == SIMULATIONS:
+        first = workload.inputs[0].shape
+        inputs = [
+            dataclasses.replace(x, shape=tuple(n - m + 70 for n, m in zip(x.shape, first, strict=True)))
+            if len(x.shape) == len(first)
+            else x
+            for x in workload.inputs
+        ]
+        return dataclasses.replace(workload, inputs=tuple(inputs))
 
     def shrink(n):
         return n if n <= 128 else max(n // 128, 16) if n <= 2**16 else 4096

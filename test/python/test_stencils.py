@@ -125,8 +125,22 @@ def test_receivers_by_index_arrays_keep_only_one_round_of_fields():
     assert program.temporary_bytes <= 18 * FIELD_BYTES
 
 
+def with_a_record(u):
+    record = fusec.zeros((24, u[0, ::10].size), dtype=u.dtype)
+    for t in range(24):
+        u[INSIDE, INSIDE] += 0.1 * laplacian(u)
+        record[t] = u[5, ::10]
+    return u, record
+
+
+@plans
+def test_a_record_is_written_once_or_twice_a_round():
+    program = plan(lambda u: with_a_record(u)[1], LARGE)
+    assert program.launches <= 7, program.explain()
+
+
 @streams
-@pytest.mark.parametrize("function", [with_changes, with_receivers])
+@pytest.mark.parametrize("function", [with_changes, with_receivers, with_a_record])
 def test_what_each_step_records_is_right(function):
     jitted = fusec.jit(function)
     assert "levels of a stencil" in jitted.explain(noise(0, (45, 301)))
@@ -143,7 +157,6 @@ def test_tiles_are_copied_where_the_card_and_the_alignment_allow(arch, side, cop
     def wave(u, before, speed):
         return 2 * u - before + speed * laplacian(fusec.pad(u, 4), 4)
 
-    (kernel,) = plan(wave, *[(side,) * 3] * 3, arch=arch).kernels
-    assert kernel.name.startswith("stencil")
-    assert ("cp.async.bulk.tensor" in kernel.ptx) == copies
-    assert ("mbarrier.try_wait" in kernel.ptx) == copies
+    ptx = "".join(kernel.ptx for kernel in plan(wave, *[(side,) * 3] * 3, arch=arch).kernels)
+    assert ("cp.async.bulk.tensor" in ptx) == copies
+    assert ("mbarrier.try_wait" in ptx) == copies

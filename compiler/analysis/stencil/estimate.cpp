@@ -33,7 +33,7 @@ double missRate(const Tiling &tiling, const Work &work, double turns, double blo
                 const rt::Target &target) {
   double bytes = blocks * turns * real(tiling.tile.extent(kY) * tiling.tile.extent(kX)) *
                  (work.loadedBytes + work.storedBytes);
-  return std::min(1.0, bytes / (2 * real(target.cacheBytes)));
+  return std::min(1.0, std::pow(bytes / (1.5 * real(target.cacheBytes)), 3));
 }
 
 } // namespace
@@ -99,9 +99,10 @@ double estimateSeconds(const Stencil &stencil, const Tiling &tiling, const Work 
 
   // To issue at every cycle takes many warps, other blocks during a barrier, and no spills.
   double slots = std::max(work.instructions, work.cacheBytes) * (1 + 64 / (together * threads)) *
-                 (shared.planes.empty() && shared.rings.empty() ? 1
-                  : threads > 32                                ? 1.15
-                                                                : 1.25) *
+                 (shared.planes.empty() ? 1 : 1.15) *
+                 (shared.rings.empty() ? 1
+                  : threads > 32       ? 1.15
+                                       : 1.25) *
                  (1 + std::max(0, work.registers - tiling.registers) / 16.0);
   double computing = cost.compute(multiprocessors * blocks * threads * turns * slots);
 

@@ -90,12 +90,6 @@ choicesByLayer(const Window &window, Axis axis, const Grid &grid, ArrayRef<int64
   return all;
 }
 
-Value behindViews(Value value) {
-  while (value.getDefiningOp() && isView(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  return value;
-}
-
 } // namespace
 
 AxisSet Window::axes() const {

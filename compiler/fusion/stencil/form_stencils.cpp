@@ -3,11 +3,11 @@
 // loop of any length is a few kernels: its last round, its first, and one for all between.
 
 #include "compiler/fusion/passes.h"
+#include "compiler/fusion/stencil/outline.h"
 #include "compiler/fusion/stencil/round.h"
 #include "compiler/simplify/function_pass.h"
 #include "fusec/settings.h"
 
-#include "mlir/Analysis/TopologicalSortUtils.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace fusec::compiler {
@@ -59,7 +59,7 @@ public:
     for (const stencil::Chain &chain : llvm::reverse(levels.chains))
       cut(levels, chain);
     if (!levels.chains.empty())
-      mlir::sortTopologically(&function.front());
+      stencil::restoreOrder(function.front());
   }
 
 private:

@@ -6,6 +6,8 @@
 
 #include "mlir/IR/IRMapping.h"
 
+#include <deque>
+
 namespace fusec::compiler::stencil {
 
 using mlir::Operation;
@@ -44,6 +46,27 @@ void eraseUnused(llvm::ArrayRef<Operation *> ops) {
   for (Operation *op : llvm::reverse(ops))
     if (op->use_empty())
       op->erase();
+}
+
+void restoreOrder(mlir::Block &body) {
+  llvm::DenseSet<Operation *> placed;
+  llvm::DenseMap<Operation *, llvm::SmallVector<Operation *, 1>> waiting;
+  auto ops = llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
+  for (std::deque<Operation *> pending(ops.begin(), ops.end()); !pending.empty();) {
+    Operation *op = pending.front();
+    pending.pop_front();
+    auto missing = llvm::find_if(op->getOperands(), [&](Value operand) {
+      return operand.getDefiningOp() && !placed.contains(operand.getDefiningOp());
+    });
+    if (missing != op->operand_end()) {
+      waiting[(*missing).getDefiningOp()].push_back(op);
+      continue;
+    }
+    op->moveBefore(body.getTerminator());
+    placed.insert(op);
+    auto freed = waiting.lookup(op);
+    pending.insert(pending.begin(), freed.begin(), freed.end());
+  }
 }
 
 } // namespace fusec::compiler::stencil

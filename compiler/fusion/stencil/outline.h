@@ -23,4 +23,7 @@ fuse::FusionOp copyIntoFusion(llvm::ArrayRef<mlir::Operation *> members, mlir::V
 /// Users must come after their operands.
 void eraseUnused(llvm::ArrayRef<mlir::Operation *> ops);
 
+/// Puts each op that stands before one of its operands right after the last of them.
+void restoreOrder(mlir::Block &body);
+
 } // namespace fusec::compiler::stencil

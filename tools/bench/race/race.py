@@ -116,9 +116,7 @@ def main() -> None:
     def selected(words: Sequence[str]) -> list[str]:
         if unknown := set(words) - set(WORKLOADS) - {w.family for w in WORKLOADS.values()}:
             parser.error(f"no such workload or family: {', '.join(sorted(unknown))}")
-        if not words:
-            return [k for k, w in WORKLOADS.items() if w.family != SIMULATIONS]
-        return [k for k, w in WORKLOADS.items() if k in words or w.family in words]
+        return [k for k, w in WORKLOADS.items() if not words or k in words or w.family in words]
 
     if options.command == "table":
         if missing := [path for path in options.words if not os.path.isfile(path)]:
@@ -126,6 +124,8 @@ def main() -> None:
         print_table(options.words, selected(options.only), options.markdown)
         return
     engines, labels = options.words[0].split(","), selected(options.words[1:])
+    if not options.words[1:]:
+        labels = [k for k in labels if WORKLOADS[k].family != SIMULATIONS]
     if unknown := set(engines) - set(ENGINES):
         parser.error(f"no such engine: {', '.join(sorted(unknown))}; try {', '.join(ENGINES)}")
     if options.command == "engine":
