@@ -30,8 +30,8 @@ bool sameWithin(const api::Value *a, const api::Value *b, int &budget) {
       meaning(*a) != meaning(*b))
     return false;
   if (api::Tracer *tracer = api::Tracer::current(); tracer && a->shifts != b->shifts) {
-    tracer->offsets().freeze(a->shifts);
-    tracer->offsets().freeze(b->shifts);
+    tracer->freeze(a->shifts);
+    tracer->freeze(b->shifts);
   }
   return std::equal(a->operands.begin(), a->operands.end(), b->operands.begin(), b->operands.end(),
                     [&](const api::ValuePtr &left, const api::ValuePtr &right) {

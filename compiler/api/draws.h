@@ -28,6 +28,9 @@ public:
 
   /// Whether the generator is gone, so that a function that used it would now find another.
   std::atomic<bool> abandoned = false;
+  /// The Tracer under which the generator was made with a seed, or 0. Each run of that trace
+  /// repeats its draws.
+  uint64_t seededIn = 0;
 
 private:
   std::mutex mutex_;

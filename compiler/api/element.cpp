@@ -63,7 +63,7 @@ std::optional<Scalar> peek(const Array &x) {
     const std::lock_guard lock(graphMutex());
     while (std::optional<Origin> earlier = stepBack(origin)) {
       if (Tracer *tracer = Tracer::current())
-        tracer->offsets().freeze(origin.value->shifts);
+        tracer->freeze(origin.value->shifts);
       origin = std::move(*earlier);
     }
     block = origin.value->block;

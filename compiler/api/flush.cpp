@@ -98,6 +98,8 @@ std::vector<Fate> decideFates(const Walk &walk, const Roots &roots) {
     }
     history[i] += value.isFree() ? 0 : 1;
     repeated[i] += !value.isFree() && value.computedBefore ? 1 : 0;
+    if (value.op.opcode == Opcode::Loop)
+      continue;
     if (value.owner && value.isWrite && (isSharedWrite(value) || value.bytes() <= largest))
       fate.stored = true;
     else if (fate.held && value.bytes() <= largest)

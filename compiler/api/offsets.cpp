@@ -95,7 +95,9 @@ std::optional<fusec::Array> fusec::index_traced(const Array &x, std::span<const 
                                                 std::span<const TracedIndex> traced) {
   const api::Call call("index", Location());
   api::Tracer *tracer = api::Tracer::current();
-  if (!tracer || tracer->mode() == api::Tracer::Mode::Standalone || api::hasArrays(indices))
+  // A call moves only the slices of the function's own graph, and a loop's body has another.
+  if (!tracer || tracer->mode() == api::Tracer::Mode::Standalone || tracer->isLoopBody() ||
+      api::hasArrays(indices))
     return std::nullopt;
   for (const TracedIndex &each : traced)
     for (const std::optional<Array> *bound : {&each.start, &each.stop})

@@ -42,14 +42,7 @@ struct Generator::State {
 
   /// The seed and the number of the next draw.
   std::vector<api::ValuePtr> nextKey(Device device) const {
-    Tracer *tracer = Tracer::current();
-    std::vector<api::ValuePtr> key;
-    if (tracer && !(seeded && trace == tracer->id())) {
-      key = tracer->draw(draws, device);
-    } else {
-      const api::Draws::Position position = draws->take(1);
-      key = {api::makeNumber(position.seed), api::makeNumber(position.draw)};
-    }
+    std::vector<api::ValuePtr> key = api::takeDraws(draws, device, 1);
     if (seed)
       key.front() = api::readAs(*seed, DType::UInt64);
     return key;
@@ -58,8 +51,6 @@ struct Generator::State {
   std::shared_ptr<api::Draws> draws = std::make_shared<api::Draws>();
   /// A seed that the host may not know, which stands in for that of `draws`.
   std::optional<Array> seed;
-  /// Whether it was given a seed of either sort.
-  bool seeded = false;
   /// The Tracer that it was made under, or 0.
   uint64_t trace = 0;
 };
@@ -68,11 +59,11 @@ Generator::Generator(const Seed &seed, Location here) : state_(std::make_shared<
   const api::Call call("default_rng", here);
   if (const Tracer *tracer = Tracer::current())
     state_->trace = tracer->id();
-  state_->seeded = seed.has_value();
   if (!seed) {
     state_->draws->restart(entropy());
     return;
   }
+  state_->draws->seededIn = state_->trace;
   checkSeed(*seed);
   if (const Array *array = seed->array())
     state_->seed = array->is_weak() ? *array : copy(*array);

@@ -207,10 +207,11 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
   for (const Tracer::Input &input : inputs)
     names.push_back(input.storage);
   captured.clear();
-  for (const auto &[outside, input, literal] : recording.tracer.captures()) {
-    inputs.push_back(input);
+  for (const Tracer::Capture &capture : recording.tracer.captures()) {
+    const StoragePtr &outside = capture.outside;
+    inputs.push_back(capture.input);
     names.push_back(outside);
-    captures_.push_back({outside, outside->rebindings, literal ? outside : nullptr});
+    captures_.push_back({outside, outside->rebindings, capture.literal ? outside : nullptr});
     captured.push_back(wholeOf(outside));
   }
   std::optional<Device> device;

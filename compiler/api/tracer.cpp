@@ -23,9 +23,14 @@ void refuseCaptureInCombiner() {
 Tracer::Tracer(Mode mode)
     : id_(++tracerCount), mode_(mode), outer_(std::exchange(innermost, this)) {}
 
+// In lazy code numbers are lifted, so that a new one needs no new plan.
+Tracer::Tracer(LoopOn loop) : Tracer(innermost ? innermost->mode() : Mode::LiftsNumbers) {
+  turn_ = makeInput(DType::Int64, {}, loop.device, /*weak=*/true, /*onHost=*/false);
+}
+
 Tracer::~Tracer() { innermost = outer_; }
 
-Tracer::Suspension::Suspension() : suspended_(std::exchange(innermost, nullptr)) {}
+Tracer::Suspension::Suspension(Tracer *outer) : suspended_(std::exchange(innermost, outer)) {}
 Tracer::Suspension::~Suspension() { innermost = suspended_; }
 
 Tracer *Tracer::current() { return innermost; }
@@ -39,43 +44,85 @@ Tracer::Input Tracer::makeInput(DType dtype, const Shape &shape, Device device, 
 
 Storage &Tracer::capture(const StoragePtr &outside, bool literal) {
   refuseCaptureInCombiner();
-  if (mode_ == Mode::Standalone)
+  if (mode_ == Mode::Standalone && !isLoopBody())
     fail("the function uses an array of shape {} that is not an argument, and a Program holds no "
          "data. Pass it as an argument.",
          fuse::shapeText(outside->shape));
   for (const Capture &known : captures_)
     if (known.outside == outside)
       return *known.input.storage;
+  if (isLoopBody())
+    return *captures_.emplace_back(captureInLoop(outside, literal)).input.storage;
   const Input input =
       makeInput(outside->dtype, outside->shape, outside->device, outside->traits.weak, false);
   captures_.push_back({outside, input, literal});
   return *input.storage;
 }
 
-std::vector<ValuePtr> Tracer::draw(const std::shared_ptr<Draws> &source, Device device) {
-  if (mode_ == Mode::Standalone)
+Tracer::Capture Tracer::captureInLoop(const StoragePtr &outside, bool literal) {
+  const ValuePtr value = [&] {
+    const Suspension around(outer_);
+    if (outer_ && literal)
+      outer_->capture(outside, literal);
+    return read(wholeOf(outside));
+  }();
+  const bool weak = outside->traits.weak;
+  if (!value->onHost && !value->isNumber())
+    return {outside, makeInput(outside->dtype, outside->shape, outside->device, weak, false),
+            literal, value};
+  // The body sees the scalar itself, so that arithmetic on it stays on the host.
+  const Storage::Traits traits = {.weak = weak, .trace = id_};
+  return {
+      outside, {std::make_shared<Storage>(value, outside->device, traits), value}, literal, value};
+}
+
+std::vector<ValuePtr> Tracer::draw(const std::shared_ptr<Draws> &source, Device device,
+                                   uint64_t count) {
+  if (mode_ == Mode::Standalone && !isLoopBody())
     fail("a Program keeps no count of draws, so it would give the same numbers at every run. Give "
          "this draw a seed, which may be an argument.");
   auto drawn = std::ranges::find(drawn_, source, &Drawn::source);
   if (drawn == drawn_.end()) {
-    auto number = [&] { return makeInput(DType::UInt64, {}, device, true, true); };
-    drawn = drawn_.insert(drawn, {source, number(), number()});
+    auto number = [&] { return makeInput(DType::UInt64, {}, device, true, !isLoopBody()); };
+    drawn = drawn_.insert(drawn, {source, number(), number(), number()});
   }
-  return {
-      drawn->seed.placeholder,
-      makeMap(fuse::MapKind::Add, {}, {drawn->first.placeholder, makeConstant(drawn->count++)})};
+  ValuePtr first = drawn->first.placeholder;
+  if (isLoopBody()) {
+    ValuePtr earlier =
+        makeMap(fuse::MapKind::Multiply, {},
+                {castTo(turn_.placeholder, DType::UInt64), drawn->perTurn.placeholder});
+    first = makeMap(fuse::MapKind::Add, {}, {first, std::move(earlier)});
+  }
+  const uint64_t taken = std::exchange(drawn->count, drawn->count + count);
+  return {drawn->seed.placeholder, makeMap(fuse::MapKind::Add, {}, {first, makeConstant(taken)})};
+}
+
+void Tracer::freeze(std::span<const Shift> shifts) {
+  for (Tracer *tracer = this; tracer; tracer = tracer->outer_)
+    tracer->offsets_.freeze(shifts);
+}
+
+std::vector<ValuePtr> takeDraws(const std::shared_ptr<Draws> &source, Device device,
+                                uint64_t count) {
+  if (innermost && source->seededIn != innermost->id())
+    return innermost->draw(source, device, count);
+  const Draws::Position position = source->take(count);
+  return {makeNumber(position.seed), makeNumber(position.draw)};
 }
 
 void failEscaped() {
   refuseCaptureInCombiner();
-  fail("this array was made while jit traced a function, and has no elements outside that trace. "
-       "Return it from the function, or write it to an array with at().");
+  fail("this array was made while jit traced a function, or for_loop its body, and has no elements "
+       "outside that trace. Return it from the function, or write it to an array with at().");
 }
 
 void requireDataForSize() {
   Tracer *tracer = Tracer::current();
   if (!tracer)
     return;
+  if (tracer->isLoopBody())
+    fail("a size in the body of a for_loop depends on the data. Keep to elementwise functions and "
+         "reductions of x[mask], and give bincount a length; or write a plain loop.");
   try {
     fail("a size here depends on the data, so the function has no single program: it can be "
          "called, and then runs as plain lazy code, but it cannot be compiled or explained. Keep "
@@ -88,7 +135,11 @@ void requireDataForSize() {
 }
 
 void requireConcrete(const Array &x) {
-  if (Tracer::current())
+  if (innermost && innermost->isLoopBody())
+    fail("an array's elements, and the number of the turn, are not known while for_loop traces its "
+         "body. Choose with where(), take a window as x[i + arange(n)], and keep what is to be "
+         "read in the state.");
+  if (innermost)
     fail("an array's elements are not known while jit traces a function. Compute with fusec's "
          "functions and choose with where(), "
          "or return the array and read it after the call. To branch on a number that is an "

@@ -24,12 +24,17 @@ public:
     Input input;
     /// Whether the function made it from host data, so that only the trace will hold it.
     bool literal = false;
+    /// In a loop's body: the value of `outside` around the loop.
+    ValuePtr value;
   };
-  /// A generator from which each call takes `count` draws, and stand-ins for their position.
+  /// A generator from which each call or turn takes `count` draws, and stand-ins for their
+  /// position.
   struct Drawn {
     std::shared_ptr<Draws> source;
     Input seed;
     Input first;
+    /// In a loop's body: it stands for `count`, which is known only at the end.
+    Input perTurn;
     uint64_t count = 0;
   };
 
@@ -43,10 +48,15 @@ public:
     Combiner,
   };
 
-  /// While it lives, this thread does not trace.
+  /// For the body of a loop. It may use all that the code around it may, and has that code's mode.
+  struct LoopOn {
+    Device device;
+  };
+
+  /// While it lives, this thread does not trace, or is back in an outer trace.
   class Suspension {
   public:
-    Suspension();
+    explicit Suspension(Tracer *outer = nullptr);
     ~Suspension();
     Suspension(const Suspension &) = delete;
     Suspension &operator=(const Suspension &) = delete;
@@ -56,6 +66,7 @@ public:
   };
 
   explicit Tracer(Mode mode);
+  explicit Tracer(LoopOn loop);
   ~Tracer();
   Tracer(const Tracer &) = delete;
   Tracer &operator=(const Tracer &) = delete;
@@ -65,6 +76,9 @@ public:
 
   [[nodiscard]] uint64_t id() const { return id_; }
   [[nodiscard]] Mode mode() const { return mode_; }
+  [[nodiscard]] bool isLoopBody() const { return turn_.storage != nullptr; }
+  /// Of a loop's body: the number of the turn.
+  [[nodiscard]] const Input &turn() const { return turn_; }
   [[nodiscard]] const std::vector<Capture> &captures() const { return captures_; }
   [[nodiscard]] const std::vector<Drawn> &drawn() const { return drawn_; }
   [[nodiscard]] bool sawWrite() const { return sawWrite_; }
@@ -74,14 +88,19 @@ public:
   Input makeInput(DType dtype, const Shape &shape, Device device, bool weak, bool onHost) const;
   /// The traced storage that stands for `outside`.
   Storage &capture(const StoragePtr &outside, bool literal = false);
-  /// The seed and the number of one more draw, which the host works out at each call.
-  std::vector<ValuePtr> draw(const std::shared_ptr<Draws> &source, Device device);
+  /// The seed, and the number of the first of `count` more draws, which differ in each call or
+  /// turn.
+  std::vector<ValuePtr> draw(const std::shared_ptr<Draws> &source, Device device, uint64_t count);
+  /// Makes this trace, and those around it, hold only while these do not move.
+  void freeze(std::span<const Shift> shifts);
   void noteWrite() { sawWrite_ = true; }
   /// The error that ended the trace, if a size depended on data. The function may have caught it.
   [[nodiscard]] const std::optional<std::string> &abandonment() const { return abandonment_; }
   void abandon(std::string message) { abandonment_ = std::move(message); }
 
 private:
+  Capture captureInLoop(const StoragePtr &outside, bool literal);
+
   uint64_t id_;
   Mode mode_;
   bool sawWrite_ = false;
@@ -90,7 +109,12 @@ private:
   std::vector<Drawn> drawn_;
   Offsets offsets_{id_};
   Tracer *outer_;
+  Input turn_;
 };
+
+/// As Tracer::draw, in the current trace or outside any.
+std::vector<ValuePtr> takeDraws(const std::shared_ptr<Draws> &source, Device device,
+                                uint64_t count);
 
 [[noreturn]] void failEscaped();
 /// Comes before a wait for a size that depends on data. In a trace it fails, and abandons that.

@@ -33,6 +33,12 @@ bool areCrosswise(Value value, const Demand &along, const Demand &across, const 
              elementOf(value, across).substitute({group.column(), group.row()});
 }
 
+bool scatters(const Group &group) {
+  return llvm::any_of(group.roots, [](const Root &root) {
+    return llvm::isa_and_present<fuse::ScatterOp>(root.value.getDefiningOp());
+  });
+}
+
 bool tryMerge(Groups &groups, Value value, const Demand &stays, const Demand &moves,
               const CostModel &cost) {
   Group &into = *stays.group, &from = *moves.group;
@@ -40,6 +46,10 @@ bool tryMerge(Groups &groups, Value value, const Demand &stays, const Demand &mo
       into.operations + from.operations > kMaxOperations || !into.traits.with(from.traits) ||
       ((into.traits.scans || from.traits.scans) &&
        !(into.acrossRows.empty() && from.acrossRows.empty())))
+    return false;
+  // To share one element, such as the number of a turn, a record would wait for later steps, and
+  // keep all the fields between in memory.
+  if (fuse::sizeOf(value) == 1 && scatters(into) != scatters(from))
     return false;
   std::optional<Index> row;
   if (into.sweeps() && !into.traits.sorted && !from.sweeps() && visitsOnce(value, stays) &&

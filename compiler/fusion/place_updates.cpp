@@ -20,9 +20,6 @@ namespace {
 
 using mlir::Value;
 
-/// The most alternatives that an element chooses among.
-constexpr size_t kMaxChoices = 8;
-
 void splitConcat(fuse::ConcatOp concat) {
   mlir::OpBuilder builder(concat);
   mlir::Location location = concat.getLoc();

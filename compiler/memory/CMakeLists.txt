@@ -1,2 +1,2 @@
-fusec_mlir_library(fusec_memory plan_memory.cpp)
+fusec_mlir_library(fusec_memory outline_loops.cpp plan_memory.cpp stretches.cpp)
 target_link_libraries(fusec_memory PUBLIC fusec_analysis)

@@ -38,6 +38,8 @@ enum class Opcode : uint8_t {
   Search,     ///< whether equal elements count; operands: the sorted vector, and the values
   Random, ///< nothing; `kind` is a fuse::RandomKind; operands: the seed and the draw, 0-d uint64
   Matmul, ///< whether precision may be reduced
+  Loop,   ///< the count; operands: the state, then what `body` captures; only Members read it
+  Member, ///< its position in the last state of its operand, a Loop
 };
 
 struct Graph;
@@ -53,6 +55,7 @@ struct Node {
   /// For var and std: the divisor is the count less this.
   double correction = 0;
   /// For a Scan: the combiner. Its arguments are two tuples of 0-d arrays, the earlier one first.
+  /// For a Loop: one turn. Its arguments are the number of the turn, and then the Loop's operands.
   std::shared_ptr<const Graph> body;
   /// The user's statement. `file` lives as long as the process, or is null.
   const char *file = nullptr;

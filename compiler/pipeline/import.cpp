@@ -47,6 +47,16 @@ Value importScan(ImplicitLocOpBuilder &builder, Type type, const Node &node, Val
   return scan;
 }
 
+/// Gives the first result, which stands for them all.
+Value importLoop(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
+  size_t carried = node.body->outputs.size();
+  auto loop = fuse::ForLoopOp::create(builder, node.numbers[0], operands.take_front(carried),
+                                      operands.drop_front(carried));
+  auto inner = ImplicitLocOpBuilder::atBlockEnd(loop.getLoc(), loop.getBody());
+  fuse::YieldOp::create(inner, importNodes(inner, *node.body).value_or(SmallVector<Value>()));
+  return loop.getResult(0);
+}
+
 Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
   RankedTensorType type = fuse::arrayType(builder.getContext(), node.dtype, node.shape);
   ArrayRef<int64_t> numbers = node.numbers;
@@ -117,6 +127,10 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
                                   ValueRange(), nullptr);
   case Opcode::Matmul:
     return fuse::MatmulOp::create(builder, type, operands[0], operands[1], numbers[0] != 0);
+  case Opcode::Loop:
+    return importLoop(builder, node, operands);
+  case Opcode::Member:
+    return operands[0].getDefiningOp()->getResult(numbers[0]);
   }
   return {};
 }

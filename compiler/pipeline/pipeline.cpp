@@ -5,6 +5,7 @@
 #include "compiler/analysis/layouts.h"
 #include "compiler/pipeline/kernels.h"
 #include "compiler/pipeline/library_steps.h"
+#include "compiler/pipeline/splice.h"
 #include "compiler/pipeline/stages.h"
 #include "compiler/pipeline/steps.h"
 #include "compiler/schedule/schedule.h"
@@ -42,33 +43,39 @@ void checkTarget(const rt::Target &target) {
 struct Scheduled {
   fuse::FusionOp fusion;
   std::vector<rt::Step> steps;
+  int64_t arenaBytes = 0;
 };
 
-std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelSet &kernels,
-                                   int64_t &arenaBytes) {
+Scheduled schedule(Workspace &workspace, fuse::FusionOp fusion, const rt::Target &target,
+                   KernelSet &kernels) {
+  Scheduled scheduled{fusion};
+  if (callsLibrary(fusion)) {
+    scheduled.steps.push_back(libraryStep(workspace, fusion, target, scheduled.arenaBytes));
+    return scheduled;
+  }
+  mlir::FailureOr<Schedule> chosen = scheduleFusion(fusion, target);
+  workspace.check(chosen);
+  scheduled.arenaBytes = chosen->arenaBytes;
+  for (KernelCall &call : chosen->calls) {
+    call.launch.kernel = kernels.add(std::move(call.form));
+    annotate(call.note, fusion);
+    scheduled.steps.push_back({std::move(call.launch), std::move(call.note)});
+  }
+  return scheduled;
+}
+
+std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelSet &kernels) {
   unit.advanceTo(Stage::Planned);
   std::vector<Scheduled> all;
-  for (auto fusion : unit.function().getOps<fuse::FusionOp>()) {
-    if (callsLibrary(fusion)) {
-      all.push_back({fusion, {libraryStep(unit.workspace, fusion, target, arenaBytes)}});
-      continue;
-    }
-    mlir::FailureOr<Schedule> schedule = scheduleFusion(fusion, target);
-    unit.workspace.check(schedule);
-    arenaBytes = std::max(arenaBytes, schedule->arenaBytes);
-    std::vector<rt::Step> &steps = all.emplace_back(Scheduled{fusion}).steps;
-    for (KernelCall &call : schedule->calls) {
-      call.launch.kernel = kernels.add(std::move(call.form));
-      annotate(call.note, fusion);
-      steps.push_back({std::move(call.launch), std::move(call.note)});
-    }
-  }
+  for (mlir::func::FuncOp piece : unit.pieces())
+    for (auto fusion : piece.getOps<fuse::FusionOp>())
+      all.push_back(schedule(unit.workspace, fusion, target, kernels));
   return all;
 }
 
 void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
   KernelSet kernels(options.target);
-  std::vector<Scheduled> all = scheduleAll(unit, options.target, kernels, plan.arenaBytes);
+  std::vector<Scheduled> all = scheduleAll(unit, options.target, kernels);
   kernels.compile();
 
   auto entryOf = [&](rt::Step &step) -> auto & {
@@ -76,9 +83,12 @@ void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
   };
   llvm::DenseMap<const rt::Kernel *, int> positions;
   llvm::SmallPtrSet<const KernelSet::Entry *, 4> reported;
-  for (auto &[fusion, steps] : all) {
+  llvm::StringMap<Routine> routines;
+  for (auto &[fusion, steps, arenaBytes] : all) {
+    Routine &routine = routines[fusion->getParentOfType<mlir::func::FuncOp>().getName()];
+    routine.arenaBytes = std::max(routine.arenaBytes, arenaBytes);
     if (callsLibrary(fusion)) {
-      llvm::append_range(plan.steps, steps);
+      llvm::append_range(routine.steps, steps);
       continue;
     }
     auto broken = llvm::find_if(steps, [&](rt::Step &step) { return !entryOf(step).kernel; });
@@ -91,7 +101,7 @@ void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
                        "reference interpreter, which is slow: {}",
                        entry.name, entry.failure);
       ++rt::counters().fallbacks;
-      plan.steps.push_back(interpretFusion(unit.workspace, fusion));
+      routine.steps.push_back(interpretFusion(unit.workspace, fusion));
       continue;
     }
     for (rt::Step &step : steps) {
@@ -100,9 +110,13 @@ void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
       if (isNew)
         plan.kernels.push_back(kernel);
       std::get<rt::Launch>(step.work).kernel = position->second;
-      plan.steps.push_back(std::move(step));
+      routine.steps.push_back(std::move(step));
     }
   }
+  Routine whole = unit.hasLoops() ? splice(unit.function(), routines)
+                                  : std::move(routines[unit.function().getName()]);
+  plan.steps = std::move(whole.steps);
+  plan.arenaBytes = whole.arenaBytes;
 }
 
 std::string textAfter(Unit &unit, Stage stage, rt::Target target) {
@@ -115,8 +129,7 @@ std::string textAfter(Unit &unit, Stage stage, rt::Target target) {
       (stage == Stage::Ptx && target.kind != rt::TargetKind::Cuda))
     target = {};
   KernelSet kernels(target);
-  int64_t arenaBytes = 0;
-  scheduleAll(unit, target, kernels, arenaBytes);
+  scheduleAll(unit, target, kernels);
   std::string text;
   for (const KernelSet::Entry &entry : kernels.entries())
     text += lowerKernel(entry.form, entry.name, target, stage);

@@ -20,6 +20,9 @@ void registerDialects(mlir::DialectRegistry &registry) {
 
 void registerPasses() {
   registerSimplifyPasses();
+  mlir::registerPass(createOutlineLoopsPass);
+  mlir::registerPass(createBatchGathersPass);
+  mlir::registerPass(createBatchScattersPass);
   mlir::registerPass([] { return createLowerMatmulPass(); });
   mlir::registerPass([] { return createOnePassPass(); });
   mlir::registerPass([] { return createFormStencilsPass(); });

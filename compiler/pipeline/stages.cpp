@@ -52,19 +52,48 @@ mlir::LogicalResult Unit::enter(Stage stage) {
   if (stage == Stage::Simplified) {
     addSimplifyPasses(passes);
   } else if (stage == Stage::Fused) {
+    bool looped = hasLoops();
+    if (looped && failed(takeLoopsApart()))
+      return mlir::failure();
     passes.addPass(createLowerMatmulPass(target));
     passes.addPass(createOnePassPass(target));
+    if (looped)
+      passes.addPass(createBatchGathersPass());
     passes.addPass(createFormStencilsPass(target));
+    if (looped)
+      passes.addPass(createBatchScattersPass());
     passes.addPass(createPlaceUpdatesPass(target));
     passes.addPass(createFormFusionsPass(target));
   } else {
     passes.addPass(createPlanMemoryPass());
   }
   passes.enableVerifier(false);
-  return failed(passes.run(function())) ? mlir::failure() : mlir::verify(function());
+  for (mlir::func::FuncOp each : stage == Stage::Simplified ? Functions{function()} : pieces())
+    if (failed(passes.run(each)))
+      return mlir::failure();
+  return mlir::verify(*module);
 }
 
-std::string Unit::print() { return printed(function()); }
+mlir::LogicalResult Unit::takeLoopsApart() {
+  auto passes = mlir::PassManager::on<mlir::ModuleOp>(&workspace.context());
+  passes.addNestedPass<mlir::func::FuncOp>(createUnrollLoopsPass());
+  passes.addPass(createOutlineLoopsPass());
+  passes.enableVerifier(false);
+  return passes.run(*module);
+}
+
+bool Unit::hasLoops() { return !function().getOps<fuse::ForLoopOp>().empty(); }
+
+Unit::Functions Unit::pieces() {
+  return Functions(llvm::drop_begin(module->getOps<mlir::func::FuncOp>(), hasLoops() ? 1 : 0));
+}
+
+std::string Unit::print() {
+  std::string text;
+  for (mlir::Operation &each : *module->getBody())
+    text += printed(&each);
+  return text;
+}
 
 std::string lowerKernel(const Form &form, llvm::StringRef name, const rt::Target &target,
                         Stage stage) {

@@ -27,16 +27,23 @@ enum class Stage : uint8_t {
 /// A program on its way through the stages up to Planned.
 class Unit {
 public:
+  using Functions = llvm::SmallVector<mlir::func::FuncOp>;
+
   Unit(const Source &source, llvm::ArrayRef<rt::Parameter> arguments, const rt::Target &target);
 
   void advanceTo(Stage stage);
   mlir::func::FuncOp function() { return llvm::cast<mlir::func::FuncOp>(module->front()); }
+  /// Whether function() has loops. From Fused on, it then only calls its pieces.
+  bool hasLoops();
+  /// The functions of straight-line code, from Fused on: function() itself, or those that it calls.
+  Functions pieces();
   std::string print();
 
   Workspace workspace;
 
 private:
   mlir::LogicalResult enter(Stage stage);
+  mlir::LogicalResult takeLoopsApart();
 
   llvm::ArrayRef<rt::Parameter> arguments;
   rt::Target target;

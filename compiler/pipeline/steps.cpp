@@ -53,8 +53,9 @@ rt::Step interpret(Workspace &workspace, mlir::Block &body, llvm::ArrayRef<Array
     call.arguments.emplace_back(rt::Pointer{layout.buffer, layout.origin, written});
     (written ? note.bytesWritten : note.bytesRead) += layout.buffer.bytes;
   }
-  bool gathers =
-      llvm::any_of(llvm::make_pointer_range(body), llvm::IsaPred<fuse::GatherOp, fuse::ScatterOp>);
+  bool gathers = false;
+  body.walk(
+      [&](mlir::Operation *op) { gathers |= llvm::isa<fuse::GatherOp, fuse::ScatterOp>(op); });
   if (gathers)
     call.arguments.emplace_back(rt::FaultRecord{});
   call.run = [interpreter, views, inputs, gathers](std::span<const uint64_t> slots) {

@@ -200,6 +200,7 @@ void bindModule(nb::module_ &module) {
   bindFunctions(module);
   bindIndexing(module);
   bindScans(module);
+  bindLoops(module);
   bindOrdering(module);
   bindRandom(module);
   bindLinear(module);

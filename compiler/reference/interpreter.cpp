@@ -38,15 +38,21 @@ std::shared_ptr<const Interpreter> Interpreter::create(mlir::Block &block) {
     interpreter->inputs.push_back(edgeOf(argument));
   }
   for (mlir::Operation &op : block.without_terminator()) {
-    Instruction &instruction =
-        interpreter->instructions.emplace_back(Instruction{semanticsOf(&op)});
-    if (!instruction.semantics) {
-      op.emitOpError("is not a primitive that the reference interpreter runs");
-      return nullptr;
+    Instruction &instruction = interpreter->instructions.emplace_back();
+    if (auto loop = llvm::dyn_cast<fuse::ForLoopOp>(op)) {
+      instruction = {.body = create(*loop.getBody()), .turns = loop.getCount()};
+      if (!instruction.body)
+        return nullptr;
+    } else {
+      instruction.semantics = semanticsOf(&op);
+      if (!instruction.semantics) {
+        op.emitOpError("is not a primitive that the reference interpreter runs");
+        return nullptr;
+      }
     }
     for (mlir::Value operand : op.getOperands())
       instruction.operands.push_back(numbers[operand]);
-    define(op.getResult(0));
+    llvm::for_each(op.getResults(), define);
   }
   for (mlir::Value result : block.getTerminator()->getOperands())
     interpreter->outputs.push_back(edgeOf(result));
@@ -56,23 +62,49 @@ std::shared_ptr<const Interpreter> Interpreter::create(mlir::Block &block) {
 void Interpreter::run(std::span<const HostView> arguments, std::span<const HostView> results,
                       rt::Fault *fault) const {
   std::vector<Elements> values;
-  values.reserve(useCounts.size());
   for (auto [edge, view] : llvm::zip_equal(inputs, arguments))
     values.push_back(useCounts[edge.value] > 0 ? read(edge, view) : Elements());
+  values = evaluate(std::move(values), fault);
+  for (auto [edge, view, elements] : llvm::zip_equal(outputs, results, values))
+    write(edge, view, elements);
+}
 
+std::vector<Elements> Interpreter::evaluate(std::vector<Elements> values, rt::Fault *fault) const {
+  values.reserve(useCounts.size());
   std::vector<size_t> usesLeft = useCounts;
   for (const Instruction &instruction : instructions) {
     std::vector<const Elements *> operands;
     for (size_t operand : instruction.operands)
       operands.push_back(&values[operand]);
-    values.push_back(instruction.semantics({operands, fault}));
+    if (instruction.body)
+      llvm::move(instruction.body->repeat(instruction.turns, {operands, fault}),
+                 std::back_inserter(values));
+    else
+      values.push_back(instruction.semantics({operands, fault}));
     for (size_t operand : instruction.operands)
       if (--usesLeft[operand] == 0)
         values[operand] = Elements();
   }
 
-  for (auto [edge, view] : llvm::zip_equal(outputs, results))
-    write(edge, view, values[edge.value]);
+  std::vector<Elements> results;
+  for (const Edge &edge : outputs) {
+    Elements &value = values[edge.value];
+    results.push_back(--usesLeft[edge.value] == 0 ? std::move(value) : Elements(value));
+  }
+  return results;
+}
+
+std::vector<Elements> Interpreter::repeat(int64_t turns, Operands operands) const {
+  std::vector<Elements> state;
+  for (const Elements *first : operands.values.first(outputs.size()))
+    state.push_back(*first);
+  for (int64_t turn = 0; turn < turns; ++turn) {
+    state.insert(state.begin(), Elements{static_cast<fuse::Bits>(turn)});
+    for (const Elements *capture : operands.values.subspan(outputs.size()))
+      state.push_back(*capture);
+    state = evaluate(std::move(state), operands.fault);
+  }
+  return state;
 }
 
 Elements Interpreter::read(const Edge &edge, const HostView &view) {

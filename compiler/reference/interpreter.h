@@ -36,17 +36,26 @@ public:
            rt::Fault *fault = nullptr) const;
 
 private:
-  /// An argument or a result of the block. Values are numbered: the arguments, then the ops.
+  /// An argument or a result of the block. Values are numbered: the arguments, then the ops'
+  /// results.
   struct Edge {
     size_t value;
     DType dtype;
     Shape shape;
     bool scalar;
   };
+  /// An op with one result, or else a loop.
   struct Instruction {
     Semantics semantics;
+    std::shared_ptr<const Interpreter> body;
+    int64_t turns = 0;
     std::vector<size_t> operands;
   };
+
+  /// The block's results, from its arguments.
+  std::vector<Elements> evaluate(std::vector<Elements> values, rt::Fault *fault) const;
+  /// The state after this block has been a loop's body for so many turns.
+  [[nodiscard]] std::vector<Elements> repeat(int64_t turns, Operands operands) const;
 
   static Elements read(const Edge &edge, const HostView &view);
   static void write(const Edge &edge, const HostView &view, const Elements &elements);

@@ -60,13 +60,18 @@ struct ContractPass : BoundFunctionPass<ContractPass> {
   static constexpr StringLiteral kSummary = "Contract a product and its one sum into an fma";
 
   static void rewrite(func::FuncOp function) {
-    OpBuilder builder(function.getContext());
-    for (MapOp op : llvm::make_early_inc_range(function.getOps<MapOp>()))
+    for (Block *block : blocksOf(function))
+      rewrite(*block);
+  }
+
+  static void rewrite(Block &block) {
+    OpBuilder builder(block.getParentOp()->getContext());
+    for (MapOp op : llvm::make_early_inc_range(block.getOps<MapOp>()))
       if (llvm::is_contained({MapKind::Add, MapKind::Subtract}, op.getKind()) &&
           llvm::is_contained({DType::Float32, DType::Float64}, op.getOperandDType()))
         contract(builder, op);
     // A constant that was negated may have no use left.
-    for (ConstantOp op : llvm::make_early_inc_range(function.getOps<ConstantOp>()))
+    for (ConstantOp op : llvm::make_early_inc_range(block.getOps<ConstantOp>()))
       if (op->use_empty())
         op.erase();
   }

@@ -180,9 +180,25 @@ Operand decomposeAny(Formula &formula, Operation *op) {
       .Default(formula.of(result));
 }
 
+/// Arrays pass into a loop's state, and out of a block, as tensors.
+void conformAll(Operation *op, MutableArrayRef<OpOperand> uses) {
+  OpBuilder builder(op);
+  Formula formula(builder, op);
+  for (OpOperand &use : uses) {
+    Value value = use.get();
+    Operand array =
+        sizeOf(value) == 0 ? formula.create<EmptyOp>(value.getType()) : formula.of(value);
+    use.set(formula.conform(array, value));
+  }
+}
+
 void decomposeAll(Block &body) {
   OpBuilder builder(body.getParentOp()->getContext());
   for (Operation &op : body.without_terminator()) {
+    if (isa<ForLoopOp>(op)) {
+      conformAll(&op, op.getOpOperands().take_front(op.getNumResults()));
+      continue;
+    }
     Formula formula(builder, &op);
     Value result = op.getResult(0);
     if (Operand replacement = decomposeAny(formula, &op); replacement.value != result)
@@ -195,20 +211,13 @@ struct DecomposePass : BoundFunctionPass<DecomposePass> {
   static constexpr StringLiteral kSummary = "Rewrite every op as primitives in their one form";
 
   static void rewrite(func::FuncOp function) {
-    Block &body = function.front();
-    OpBuilder builder(function.getContext());
-    decomposeAll(body);
-
-    Operation *exit = body.getTerminator();
-    Formula formula(builder, exit);
-    for (OpOperand &returned : exit->getOpOperands()) {
-      Value value = returned.get();
-      Operand result =
-          sizeOf(value) == 0 ? formula.create<EmptyOp>(value.getType()) : formula.of(value);
-      returned.set(formula.conform(result, value));
+    for (Block *block : blocksOf(function)) {
+      decomposeAll(*block);
+      conformAll(block->getTerminator(), block->getTerminator()->getOpOperands());
     }
-    function.setFunctionType(
-        builder.getFunctionType(body.getArgumentTypes(), exit->getOperandTypes()));
+    Block &body = function.front();
+    function.setFunctionType(FunctionType::get(function.getContext(), body.getArgumentTypes(),
+                                               body.getTerminator()->getOperandTypes()));
     eraseDeadOps(function);
   }
 };

@@ -22,11 +22,12 @@ LogicalResult checkIsProgram(func::FuncOp function) {
     if (auto fault = fuse::checkRoomForParts(fuse::dtypeOf(argument), fuse::shapeOf(argument)))
       return error() << fault->message;
   }
-  for (Operation &op : function.front())
-    if (!isa<func::ReturnOp>(op) &&
-        (!isa_and_present<fuse::FuseDialect>(op.getDialect()) || isa<fuse::FusionOp>(op)))
-      return emitError(op.getLoc())
-             << op.getName() << " is not one of the fuse dialect's array ops.";
+  for (Block *block : blocksOf(function))
+    for (Operation &op : *block)
+      if (!isa<func::ReturnOp>(op) &&
+          (!isa_and_present<fuse::FuseDialect>(op.getDialect()) || isa<fuse::FusionOp>(op)))
+        return emitError(op.getLoc())
+               << op.getName() << " is not one of the fuse dialect's array ops.";
   return success();
 }
 
@@ -51,6 +52,14 @@ LogicalResult checkIsReal(func::FuncOp function) {
     return emitError(function.getLoc())
            << "@" << function.getName() << " has complex values. Run fuse-split-complex first.";
   return success();
+}
+
+SmallVector<Block *> blocksOf(func::FuncOp function) {
+  SmallVector<Block *> blocks{&function.front()};
+  for (size_t next = 0; next < blocks.size(); ++next)
+    for (fuse::ForLoopOp loop : blocks[next]->getOps<fuse::ForLoopOp>())
+      blocks.push_back(loop.getBody());
+  return blocks;
 }
 
 void eraseDeadOps(func::FuncOp function) {

@@ -38,6 +38,20 @@ LogicalResult inferAgain(InferTypeOpInterface op) {
   return success();
 }
 
+LogicalResult inferAll(Block &body) {
+  for (Operation &op : body) {
+    if (auto inferred = dyn_cast<InferTypeOpInterface>(op);
+        inferred && failed(inferAgain(inferred)))
+      return failure();
+    if (auto loop = dyn_cast<fuse::ForLoopOp>(op)) {
+      loop.inferTypes();
+      if (failed(inferAll(*loop.getBody())) || failed(loop.checkYielded()))
+        return failure();
+    }
+  }
+  return success();
+}
+
 LogicalResult checkOverwrites(func::FuncOp function) {
   Operation *exit = function.front().getTerminator();
   for (auto [position, result] : llvm::enumerate(exit->getOperands())) {
@@ -119,9 +133,8 @@ LogicalResult bindArguments(func::FuncOp function, ArrayRef<rt::Parameter> argum
   fuse::setParameters(function, arguments);
 
   Block &body = function.front();
-  for (auto op : body.getOps<InferTypeOpInterface>())
-    if (failed(inferAgain(op)))
-      return failure();
+  if (failed(inferAll(body)))
+    return failure();
   function.setFunctionType(FunctionType::get(function.getContext(), body.getArgumentTypes(),
                                              body.getTerminator()->getOperandTypes()));
   return checkOverwrites(function);

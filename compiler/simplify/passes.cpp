@@ -23,7 +23,7 @@ void addSimplifyPasses(OpPassManager &manager) {
 void registerSimplifyPasses() {
   for (auto create :
        {createInferShapesPass, createSplitComplexPass, createDecomposePass, createSimplifyPass,
-        createRelaxPass, createContractPass, createSinkGathersPass})
+        createRelaxPass, createContractPass, createSinkGathersPass, createUnrollLoopsPass})
     registerPass(create);
 }
 

@@ -21,6 +21,8 @@ std::unique_ptr<mlir::Pass> createSimplifyPass();
 std::unique_ptr<mlir::Pass> createRelaxPass();
 std::unique_ptr<mlir::Pass> createContractPass();
 std::unique_ptr<mlir::Pass> createSinkGathersPass();
+/// It prepares for fusion, and is not among those that addSimplifyPasses adds.
+std::unique_ptr<mlir::Pass> createUnrollLoopsPass();
 
 /// Adds all that follow binding, to a pass manager of func.func or of the module around it.
 void addSimplifyPasses(mlir::OpPassManager &manager);

@@ -106,9 +106,14 @@ struct RelaxPass : BoundFunctionPass<RelaxPass> {
       "Allow cheaper forms where the result is rounded to 16 bits";
 
   static void rewrite(func::FuncOp function) {
-    Signs signs(function.front());
+    for (Block *block : blocksOf(function))
+      rewrite(*block);
+  }
+
+  static void rewrite(Block &block) {
+    Signs signs(block);
     DenseMap<Value, double> gains;
-    for (Operation &op : llvm::reverse(function.front())) {
+    for (Operation &op : llvm::reverse(block)) {
       double passed = INFINITY;
       if (roundsToShortFloat(&op))
         passed = 1;

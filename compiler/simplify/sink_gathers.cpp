@@ -91,6 +91,17 @@ private:
   DenseMap<Value, Value> built;
 };
 
+/// Returns whether it did.
+bool sink(OpBuilder &builder, GatherOp gather) {
+  Sinker sinker(builder, gather);
+  if (!sinker.plan(gather.getInput()) || !sinker.copies(gather.getInput()))
+    return false;
+  Formula formula(builder, gather);
+  gather.replaceAllUsesWith(
+      formula.conform(formula.of(sinker.gathered(gather.getInput())), gather));
+  return true;
+}
+
 struct SinkGathersPass : BoundFunctionPass<SinkGathersPass> {
   static constexpr StringLiteral kFlag = "fuse-sink-gathers";
   static constexpr StringLiteral kSummary = "Gather first, and run pointwise ops on what is picked";
@@ -98,15 +109,9 @@ struct SinkGathersPass : BoundFunctionPass<SinkGathersPass> {
   static void rewrite(func::FuncOp function) {
     IRRewriter rewriter(function.getContext());
     bool changed = false;
-    for (GatherOp gather : function.getOps<GatherOp>()) {
-      Sinker sinker(rewriter, gather);
-      if (!sinker.plan(gather.getInput()) || !sinker.copies(gather.getInput()))
-        continue;
-      Formula formula(rewriter, gather);
-      gather.replaceAllUsesWith(
-          formula.conform(formula.of(sinker.gathered(gather.getInput())), gather));
-      changed = true;
-    }
+    for (Block *block : blocksOf(function))
+      for (GatherOp gather : block->getOps<GatherOp>())
+        changed |= sink(rewriter, gather);
     if (!changed)
       return;
     eraseDeadOps(function);

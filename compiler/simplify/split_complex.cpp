@@ -3,10 +3,11 @@
 //   a * b        ->  (a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re)
 //   z[i:j] = w   ->  z[i:j, :] = w, on arrays with a last axis of 2
 //
-// Arguments and results are interleaved, and so are the ops that treat both parts alike: views,
-// joins, gathers, scatters and sums. These then touch only the memory that they would for a real
-// array, and touch it once. Arithmetic that mixes the parts works on them by complex.def. A complex
-// scalar argument keeps its place for its real part, and its imaginary part follows all the others.
+// Arguments, results and all that enters a loop are interleaved, and so are the ops that treat both
+// parts alike: views, joins, gathers, scatters and sums. These then touch only the memory that they
+// would for a real array, and touch it once. Arithmetic that mixes the parts works on them by
+// complex.def. A complex scalar argument keeps its place for its real part, and its imaginary part
+// follows all the others.
 #include "compiler/simplify/complex_forms.h"
 #include "compiler/simplify/decompose.h"
 #include "compiler/simplify/function_pass.h"
@@ -37,6 +38,7 @@ public:
               CompactOp, MatmulOp>([&](auto typed) { return define(split(typed)); })
         .Case([&](RandomOp random) { return define(withStaticShape(random)); })
         .Case([&](ScanOp scan) { return splitScan(scan); })
+        .Case([&](ForLoopOp loop) { return splitLoop(loop); })
         .Case<func::ReturnOp, YieldOp>([&](auto) { return splitExit(); })
         .Default([&](Operation *) { return op->emitOpError("does not take complex numbers"); });
   }
@@ -324,13 +326,42 @@ private:
                                      axisOf(compact.getAxis(), compact));
   }
 
+  // The edges of blocks
+
+  Value inOnePiece(Value value) { return isComplex(value) ? interleaved(value) : value; }
+
+  /// Notes that `real` stands for `old`, as its interleaved form if that is complex.
+  static void standIn(Value old, Value real, FormsMap &known) {
+    if (isComplex(old))
+      known[old] = {.interleaved = real, .bornInterleaved = true};
+    else
+      old.replaceAllUsesWith(real);
+  }
+
+  LogicalResult splitLoop(ForLoopOp old) {
+    SmallVector<Value> inputs =
+        llvm::map_to_vector(old.getInputs(), [&](Value input) { return inOnePiece(input); });
+    OpBuilder builder(old);
+    auto loop = ForLoopOp::create(builder, old.getLoc(), old.getCount(),
+                                  ValueRange(inputs).take_front(old.getNumResults()),
+                                  ValueRange(inputs).drop_front(old.getNumResults()));
+    Block &body = *loop.getBody();
+    body.getOperations().splice(body.end(), old.getBody()->getOperations());
+    FormsMap inner;
+    for (auto [before, now] : llvm::zip_equal(old.getBody()->getArguments(), body.getArguments()))
+      standIn(before, now, inner);
+    for (auto [before, now] : llvm::zip_equal(old.getResults(), loop.getResults()))
+      standIn(before, now, forms);
+    return splitBlock(body, inner);
+  }
+
   LogicalResult splitExit() {
     SmallVector<Value> values;
     for (Value value : op->getOperands()) {
-      if (isa<YieldOp>(op))
+      if (isa<ScanOp>(op->getParentOp()))
         llvm::append_range(values, wholeParts(value));
       else
-        values.push_back(isComplex(value) ? interleaved(value) : value);
+        values.push_back(inOnePiece(value));
     }
     op->setOperands(values);
     return success();

@@ -231,5 +231,6 @@ def Fuse_UpdateOp : Fuse_InferredOp<"update"> {
 
 include "dialects/fuse/irregular.td"
 include "dialects/fuse/linear.td"
+include "dialects/fuse/loop.td"
 include "dialects/fuse/random.td"
 include "dialects/fuse/scan.td"

@@ -6,6 +6,10 @@
 
 namespace fusec::fuse {
 
+/// Marks a constant that the code around a loop takes as a scalar argument, as a body does its
+/// turn.
+inline constexpr const char *kPassedAttr = "fuse.passed";
+
 /// For a body of this many ops. Fusion takes several turns in one pass through memory, and 48 is a
 /// multiple of most depths that it may choose, and of the counts of buffers that a loop may rotate.
 constexpr int64_t turnsAtOnce(int64_t bodyOps) {

@@ -85,9 +85,14 @@ struct TensorMap {
   Strides strides;
   Shape box;
 };
+/// The number of the present turn, from 0, of a Loop around the step. The outermost has depth 0.
+struct Turn {
+  int depth = 0;
+};
 /// Each fills one 8-byte slot, of which a narrower kernel parameter reads the low bytes. That of a
 /// TensorMap holds its `first`; a kernel on a GPU gets the encoded map instead.
-using KernelArgument = std::variant<Pointer, Immediate, ScalarArgument, FaultRecord, TensorMap>;
+using KernelArgument =
+    std::variant<Pointer, Immediate, ScalarArgument, FaultRecord, TensorMap, Turn>;
 
 /// Where a step reports an index that is out of range. It stores `index`, `extent` and then a
 /// nonzero `raised`, with plain stores that may race, and carries on with a safe value. The next
@@ -175,9 +180,16 @@ struct StepNote {
   int64_t bytesWritten = 0;
 };
 
-/// Loops and exchanges are further alternatives of `work`; a loop holds Steps.
+struct Step;
+
+/// Takes its steps `count` times over, at least once. Only a Turn tells one time from another.
+struct Loop {
+  int64_t count = 1;
+  std::vector<Step> steps;
+};
+
 struct Step {
-  std::variant<Launch, HostCall, MatrixProduct> work;
+  std::variant<Launch, HostCall, MatrixProduct, Loop> work;
   StepNote note;
 };
 

@@ -5,11 +5,14 @@
 #include "fusec/settings.h"
 #include "runtime/core/counters.h"
 #include "runtime/core/errors.h"
+#include "runtime/core/steps.h"
 #include "runtime/device/backend.h"
 #include "runtime/device/regions.h"
 #include "runtime/program/validate.h"
 
 #include <boost/container/small_vector.hpp>
+
+#include <utility>
 
 namespace fusec::rt {
 namespace {
@@ -23,6 +26,8 @@ struct Frame {
   std::span<void *const> results;
   void *arena;
   Backend &backend;
+  /// Of the loops that are running, outermost first.
+  boost::container::small_vector<uint64_t, 4> turns;
 
   uint64_t operator()(const Pointer &pointer) const {
     return origin(pointer.buffer) + pointer.offset;
@@ -31,6 +36,7 @@ struct Frame {
   uint64_t operator()(ScalarArgument scalar) const { return arguments[scalar.index]; }
   uint64_t operator()(FaultRecord /*record*/) const { return backend.fault().onDevice; }
   uint64_t operator()(const TensorMap &map) const { return (*this)(map.first); }
+  uint64_t operator()(Turn turn) const { return turns[turn.depth]; }
 
   [[nodiscard]] uint64_t origin(const Buffer &buffer) const {
     if (buffer.space == Space::Arena)
@@ -86,13 +92,64 @@ void runStaged(const HostCall &call, std::span<const uint64_t> slots, const Stre
   }
 }
 
+/// Enqueues the steps of one run.
+struct Runner {
+  void run(std::span<const Step> steps) {
+    for (const Step &step : steps)
+      std::visit(*this, step.work);
+  }
+
+  void operator()(const Launch &launch) {
+    if (std::ranges::count(launch.grid, 0U) > 0)
+      return;
+    frame.backend.launch(*kernels[launch.kernel], launch, frame.fill(slots, launch.arguments),
+                         stream.handle());
+    noteLaunch();
+  }
+
+  void operator()(const HostCall &call) {
+    if (frame.backend.isHost())
+      call.run(frame.fill(slots, call.arguments));
+    else
+      runStaged(call, frame.fill(slots, call.arguments), stream);
+  }
+
+  void operator()(const MatrixProduct &product) {
+    (*nextProduct++)->run(frame.locate(product), stream.handle());
+    noteLaunch();
+  }
+
+  void operator()(const Loop &loop) {
+    const auto *firstProduct = nextProduct;
+    for (frame.turns.push_back(0); std::cmp_less(frame.turns.back(), loop.count);
+         ++frame.turns.back()) {
+      nextProduct = firstProduct;
+      run(loop.steps);
+    }
+    frame.turns.pop_back();
+  }
+
+  void noteLaunch() const {
+    counters().launches.fetch_add(1, std::memory_order_relaxed);
+    if (waitAfterEach)
+      frame.backend.waitForStream(stream.handle());
+  }
+
+  Frame frame;
+  const Stream &stream;
+  std::span<const LoadedKernel *const> kernels;
+  const std::shared_ptr<const LoadedProduct> *nextProduct;
+  bool waitAfterEach = settings().debug;
+  Slots slots;
+};
+
 } // namespace
 
 Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
     : plan_(std::move(plan)), device_(device), slotCount_(slotCount(*plan_)) {
   checkRunsOn(*plan_, device.name(), targetOf(device));
   std::vector<KernelNeeds> needs(plan_->kernels.size());
-  for (const Step &step : plan_->steps) {
+  forEachStep(plan_->steps, [&](const Step &step, int64_t /*runs*/) {
     if (const auto *launch = std::get_if<Launch>(&step.work)) {
       KernelNeeds &most = needs[launch->kernel];
       most = {std::max(most.sharedBytes, launch->sharedBytes),
@@ -100,7 +157,7 @@ Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
     } else if (const auto *product = std::get_if<MatrixProduct>(&step.work)) {
       products_.push_back(device.backend().loadProduct(*product));
     }
-  }
+  });
   for (size_t index = 0; index < needs.size(); ++index)
     kernels_.push_back(&device.backend().load(*plan_->kernels[index], needs[index]));
 }
@@ -112,32 +169,12 @@ void Executable::run(std::span<const uint64_t> arguments, std::span<void *const>
     internalError("{} was run on {} with {} arguments and {} results, but is for {} with {} and {}",
                   plan_->name, stream.device().name(), arguments.size(), results.size(),
                   device_.name(), slotCount_, plan_->results.size());
-  Backend &backend = device_.backend();
-  const bool waitAfterEach = settings().debug;
   const Allocation arena(plan_->arenaBytes, stream);
-  const Frame frame{*plan_, arguments, results, arena.data(), backend};
-  Slots slots;
-  auto nextProduct = products_.begin();
-  for (const Step &step : plan_->steps) {
-    if (const auto *call = std::get_if<HostCall>(&step.work)) {
-      if (backend.isHost())
-        call->run(frame.fill(slots, call->arguments));
-      else
-        runStaged(*call, frame.fill(slots, call->arguments), stream);
-      continue;
-    }
-    if (const auto *launch = std::get_if<Launch>(&step.work)) {
-      if (std::ranges::count(launch->grid, 0U) > 0)
-        continue;
-      backend.launch(*kernels_[launch->kernel], *launch, frame.fill(slots, launch->arguments),
-                     stream.handle());
-    } else {
-      (*nextProduct++)->run(frame.locate(std::get<MatrixProduct>(step.work)), stream.handle());
-    }
-    counters().launches.fetch_add(1, std::memory_order_relaxed);
-    if (waitAfterEach)
-      backend.waitForStream(stream.handle());
-  }
+  Runner runner{{*plan_, arguments, results, arena.data(), device_.backend()},
+                stream,
+                kernels_,
+                products_.data()};
+  runner.run(plan_->steps);
 }
 
 } // namespace fusec::rt

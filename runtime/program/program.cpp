@@ -3,6 +3,7 @@
 
 #include "runtime/core/errors.h"
 #include "runtime/core/shapes.h"
+#include "runtime/core/steps.h"
 #include "runtime/io/files.h"
 #include "runtime/program/executable.h"
 #include "runtime/program/program_file.h"
@@ -121,8 +122,29 @@ std::string formatExtents(const std::array<uint32_t, 3> &extents) {
                          : std::to_string(extents[0]);
 }
 
-std::string explainStep(int number, const Program::Step &step) {
-  std::string text = fmt::format("  {}. ", number);
+/// For a step that is not a loop.
+Program::Step describe(const rt::Plan &plan, const rt::Step &planned) {
+  const auto &[work, note] = planned;
+  Program::Step step{.computes = note.computes,
+                     .schedule = note.schedule,
+                     .cut = note.cut,
+                     .lines = note.lines,
+                     .bytes_read = note.bytesRead,
+                     .bytes_written = note.bytesWritten};
+  if (const auto *launch = std::get_if<rt::Launch>(&work)) {
+    step.kernel = plan.kernels[launch->kernel]->name;
+    step.grid = launch->grid;
+    step.block = launch->block;
+    step.cluster = launch->cluster;
+    step.shared_bytes = launch->sharedBytes;
+  } else if (std::holds_alternative<rt::MatrixProduct>(work)) {
+    step.library = plan.kind == rt::TargetKind::Cuda ? "cuBLASLt" : "the runtime's gemm";
+  }
+  return step;
+}
+
+std::string explainStep(int number, const Program::Step &step, const std::string &indent) {
+  std::string text = fmt::format("{}{}. ", indent, number);
   if (step.kernel.empty())
     text += step.library.empty() ? "on the interpreter" : "a call to " + step.library;
   else
@@ -145,7 +167,21 @@ std::string explainStep(int number, const Program::Step &step) {
       {"cut", step.cut}};
   for (const auto &[label, value] : rows)
     if (!value.empty())
-      text += fmt::format("     {:<9} {}\n", label, value);
+      text += fmt::format("{}   {:<9} {}\n", indent, label, value);
+  return text;
+}
+
+/// `count` is how many steps have been numbered.
+std::string explainSteps(const rt::Plan &plan, std::span<const rt::Step> steps, int &count,
+                         const std::string &indent) {
+  std::string text;
+  for (const rt::Step &step : steps) {
+    if (const auto *loop = std::get_if<rt::Loop>(&step.work))
+      text += fmt::format("{}{} times:\n{}", indent, loop->count,
+                          explainSteps(plan, loop->steps, count, indent + "  "));
+    else
+      text += explainStep(++count, describe(plan, step), indent);
+  }
   return text;
 }
 
@@ -213,48 +249,34 @@ std::vector<Program::Kernel> Program::kernels() const {
 
 std::vector<Program::Step> Program::steps() const {
   std::vector<Step> all;
-  for (const auto &[work, note] : plan()->steps) {
-    Step step{.computes = note.computes,
-              .schedule = note.schedule,
-              .cut = note.cut,
-              .lines = note.lines,
-              .bytes_read = note.bytesRead,
-              .bytes_written = note.bytesWritten};
-    if (const auto *launch = std::get_if<rt::Launch>(&work)) {
-      step.kernel = plan()->kernels[launch->kernel]->name;
-      step.grid = launch->grid;
-      step.block = launch->block;
-      step.cluster = launch->cluster;
-      step.shared_bytes = launch->sharedBytes;
-    } else if (std::holds_alternative<rt::MatrixProduct>(work)) {
-      step.library = plan()->kind == rt::TargetKind::Cuda ? "cuBLASLt" : "the runtime's gemm";
-    }
-    all.push_back(std::move(step));
-  }
+  rt::forEachStep(plan()->steps, [&](const rt::Step &step, int64_t runs) {
+    all.emplace_back(describe(*plan(), step)).runs = runs;
+  });
   return all;
 }
 
-int Program::launches() const {
-  return static_cast<int>(std::ranges::count_if(plan()->steps, [](const rt::Step &step) {
-    return !std::holds_alternative<rt::HostCall>(step.work);
-  }));
+int64_t Program::launches() const {
+  int64_t total = 0;
+  rt::forEachStep(plan()->steps, [&](const rt::Step &step, int64_t runs) {
+    total = rt::cappedFma(runs, !std::holds_alternative<rt::HostCall>(step.work), total);
+  });
+  return total;
 }
 
 int64_t Program::temporary_bytes() const { return plan()->arenaBytes; }
 
 std::string Program::explain() const {
-  std::string details;
-  int number = 0;
-  uint64_t moved = 0;
-  for (const Step &step : steps()) {
-    details += explainStep(++number, step);
-    moved += static_cast<uint64_t>(step.bytes_read) + step.bytes_written;
-  }
+  int64_t moved = 0;
+  for (const Step &step : steps())
+    for (const int64_t bytes : {step.bytes_read, step.bytes_written})
+      moved = rt::cappedFma(step.runs, bytes, moved);
+  int count = 0;
   const size_t kernelCount = plan()->kernels.size();
   return fmt::format("{} for {}: {} kernel{}, {} launch{}, {} moved, {} of temporaries\n{}", name(),
                      target(), kernelCount, kernelCount == 1 ? "" : "s", launches(),
-                     launches() == 1 ? "" : "es", rt::formatBytes(static_cast<int64_t>(moved)),
-                     rt::formatBytes(temporary_bytes()), details);
+                     launches() == 1 ? "" : "es", rt::formatBytes(moved),
+                     rt::formatBytes(temporary_bytes()),
+                     explainSteps(*plan(), plan()->steps, count, "  "));
 }
 
 void Program::run(const std::vector<Argument> &arguments, const std::vector<View> &outputs,

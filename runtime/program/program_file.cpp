@@ -18,7 +18,9 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x89"
                                     "fusec\r\n";
 /// Goes up with any change to what `fields` lists.
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
+/// Reading recurses, so lists nested more deeply could overflow the stack.
+constexpr int kMaxNesting = 256;
 
 template <class T, class Struct>
 concept Is = std::is_same_v<std::remove_const_t<T>, Struct>;
@@ -33,6 +35,7 @@ auto fields(Is<Immediate> auto &x) { return std::tie(x.bits); }
 auto fields(Is<ScalarArgument> auto &x) { return std::tie(x.index); }
 auto fields(Is<FaultRecord> auto & /*x*/) { return std::tie(); }
 auto fields(Is<TensorMap> auto &x) { return std::tie(x.first, x.dtype, x.shape, x.strides, x.box); }
+auto fields(Is<Turn> auto &x) { return std::tie(x.depth); }
 auto fields(Is<Kernel> auto &x) { return std::tie(x.name, x.key, x.code); }
 auto fields(Is<Launch> auto &x) {
   return std::tie(x.kernel, x.grid[0], x.grid[1], x.grid[2], x.block[0], x.block[1], x.block[2],
@@ -45,6 +48,7 @@ auto fields(Is<MatrixProduct> auto &x) {
   return std::tie(x.dtype, x.batches, x.rows, x.columns, x.depth, x.left, x.right, x.result, x.bias,
                   x.relu, x.reduced, x.workspace);
 }
+auto fields(Is<Loop> auto &x) { return std::tie(x.count, x.steps); }
 auto fields(Is<StepNote> auto &x) {
   return std::tie(x.computes, x.schedule, x.cut, x.lines, x.bytesRead, x.bytesWritten);
 }
@@ -144,8 +148,11 @@ private:
   /// The list grows only as its items are read, so a false count cannot exhaust memory.
   template <class T>
   void read(std::vector<T> &list) {
+    if (++nesting_ > kMaxNesting)
+      usageError("the Program is invalid: its loops are nested too deeply");
     for (auto count = next<uint64_t>(); count > 0; --count)
       read(list.emplace_back());
+    --nesting_;
   }
   template <class T>
   void read(std::optional<T> &value) {
@@ -166,6 +173,7 @@ private:
   }
 
   std::string_view rest_;
+  int nesting_ = 0;
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "runtime/core/errors.h"
 #include "runtime/core/matrices.h"
 #include "runtime/core/shapes.h"
+#include "runtime/core/steps.h"
 #include "runtime/core/tensor_maps.h"
 
 #include <algorithm>
@@ -79,8 +80,7 @@ public:
       validate(parameter);
     for (const Result &result : plan_.results)
       validate(result);
-    for (const Step &step : plan_.steps)
-      std::visit([&](const auto &work) { validate(work); }, step.work);
+    validate(plan_.steps);
   }
 
 private:
@@ -112,6 +112,19 @@ private:
       usageError("a result overwrites argument {}, which has another type", *result.into);
     if (!overwritten_.insert(*result.into).second)
       usageError("two results overwrite argument {}", *result.into);
+  }
+
+  void validate(const std::vector<Step> &steps) {
+    for (const Step &step : steps)
+      std::visit([&](const auto &work) { validate(work); }, step.work);
+  }
+
+  void validate(const Loop &loop) {
+    if (loop.count < 1)
+      usageError("a loop has {} turns", loop.count);
+    ++depth_;
+    validate(loop.steps);
+    --depth_;
   }
 
   void validate(const Launch &launch) const {
@@ -184,7 +197,14 @@ private:
         validate(*scalar);
       else if (const auto *map = std::get_if<TensorMap>(&argument))
         validate(*map);
+      else if (const auto *turn = std::get_if<Turn>(&argument))
+        validate(*turn);
     }
+  }
+
+  void validate(Turn turn) const {
+    if (turn.depth < 0 || turn.depth >= depth_)
+      usageError("a step takes the turn of loop {}, but is within {}", turn.depth, depth_);
   }
 
   void validate(ScalarArgument scalar) const {
@@ -226,6 +246,8 @@ private:
 
   const Plan &plan_;
   std::set<int> overwritten_;
+  /// How many loops are around the present step.
+  int depth_ = 0;
 };
 
 } // namespace
@@ -248,10 +270,10 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
   if (plan.kind != target.kind || (plan.kind == TargetKind::Cuda && plan.arch > target.arch))
     usageError("{} was compiled for {}, and cannot run on {}. Compile it for {}.", plan.name,
                targetName(plan.kind, plan.arch), device, targetName(target.kind, target.arch));
-  for (const Step &step : plan.steps) {
+  forEachStep(plan.steps, [&](const Step &step, int64_t /*runs*/) {
     const auto *launch = std::get_if<Launch>(&step.work);
     if (!launch)
-      continue;
+      return;
     const Kernel &kernel = *elementAt(plan.kernels, launch->kernel, "kernel");
     validateGeometry(*launch, kernel, plan.kind);
     const int64_t threads = int64_t{launch->block[0]} * launch->block[1] * launch->block[2];
@@ -269,7 +291,7 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
       usageError("kernel {} copies tiles through tensor maps, which {} cannot do: that takes sm_90 "
                  "and a driver for CUDA 12. Compile {} for this device.",
                  kernel.name, device, plan.name);
-  }
+  });
 }
 
 std::string targetName(TargetKind kind, int arch) {

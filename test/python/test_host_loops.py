@@ -77,6 +77,17 @@ def test_a_list_of_records_has_each_step():
     numpy.testing.assert_allclose(run(fusec), run(numpy), rtol=1e-4)
 
 
+def test_a_long_chain_on_one_element_compiles():
+    @fusec.jit
+    def iterate(x):
+        for _ in range(60):
+            x[...] = x * (2 - x)
+
+    x = fusec.asarray([0.25])
+    iterate(x)
+    assert x.tolist() == pytest.approx([1])
+
+
 def test_an_array_that_was_named_in_mid_loop_keeps_its_values():
     x = fusec.asarray([0, 10])
     for t in range(5000):

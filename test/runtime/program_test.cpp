@@ -32,6 +32,19 @@ rt::Plan savedPlan() {
           .source = "func.func"};
 }
 
+/// The same launch in two loops, whose turns it takes, and once more after them.
+rt::Plan loopedPlan() {
+  rt::Plan plan = savedPlan();
+  rt::Step counted = plan.steps[0];
+  std::vector<rt::KernelArgument> &arguments = std::get<rt::Launch>(counted.work).arguments;
+  arguments.insert(arguments.end(), {rt::Turn{0}, rt::Turn{1}});
+  const rt::Step inner{rt::Loop{5, {counted}}};
+  plan.steps.insert(plan.steps.begin(), rt::Step{rt::Loop{3, {inner}}});
+  return plan;
+}
+
+rt::Loop &loopIn(std::vector<rt::Step> &steps) { return std::get<rt::Loop>(steps[0].work); }
+
 Program programOf(const rt::Plan &plan) { return Program(std::make_shared<rt::Plan>(plan)); }
 
 /// The same, worked on the host by way of the arena.
@@ -78,7 +91,7 @@ TEST_F(Programs, AnyTruncationOrChangedByteIsRefused) {
         fails(ErrorKind::Usage, load(whole.substr(0, at)), {at < 8 ? "not a" : "truncated"}));
     std::string changed = whole;
     changed[at] ^= 4;
-    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 5" : "Program"}));
+    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 6" : "Program"}));
   }
   EXPECT_TRUE(fails(ErrorKind::Usage, load(whole + "x"), {"after its end"}));
 }
@@ -86,7 +99,7 @@ TEST_F(Programs, AnyTruncationOrChangedByteIsRefused) {
 TEST_F(Programs, ABadBodyWithAGoodChecksumLoadsWholeOrIsRefused) {
   constexpr size_t kChecksumAt = 12;
   constexpr size_t kBodyAt = 52;
-  const std::string whole = programOf(savedPlan()).to_bytes();
+  const std::string whole = programOf(loopedPlan()).to_bytes();
   for (size_t at = kBodyAt; at < whole.size(); ++at) {
     for (const char byte : {'\1', '\x7f', '\xff'}) {
       std::string changed = whole;
@@ -123,6 +136,64 @@ TEST_F(Programs, IndicesAndSizesAreValidated) {
       [](auto &, auto &launch) { std::get<rt::Pointer>(launch.arguments[0]).written = true; },
       "writes argument 0"));
   EXPECT_TRUE(fails(ErrorKind::Usage, [] { (void)runnable().to_bytes(); }, {"cannot save"}));
+}
+
+TEST_F(Programs, LoopsSurviveAFileAndCountEveryTurn) {
+  programOf(loopedPlan()).save(path("p.fusec"));
+  const Program program = Program::load(path("p.fusec"));
+  EXPECT_EQ(program.to_bytes(), programOf(loopedPlan()).to_bytes());
+  EXPECT_EQ(program.launches(), 16);
+  ASSERT_EQ(program.steps().size(), 2);
+  EXPECT_EQ(program.steps()[0].runs, 15);
+  EXPECT_EQ(program.steps()[1].runs, 1);
+  EXPECT_TRUE(program.explain().starts_with(
+      "scale for sm_90: 1 kernel, 16 launches, 32.2 KiB moved, 512 B of temporaries\n"
+      "  3 times:\n"
+      "    5 times:\n"
+      "      1. k0: grid 6x2"))
+      << program.explain();
+}
+
+TEST_F(Programs, ACountOfLaunchesDoesNotOverflow) {
+  constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
+  rt::Plan plan = loopedPlan();
+  loopIn(plan.steps).count = kMost;
+  EXPECT_EQ(programOf(plan).launches(), kMost);
+}
+
+TEST_F(Programs, LoopsAndTheirStepsAreValidated) {
+  const auto refused = [](void (*spoil)(rt::Loop &, rt::Launch &), std::string_view cause) {
+    rt::Plan plan = loopedPlan();
+    rt::Loop &inner = loopIn(loopIn(plan.steps).steps);
+    spoil(inner, std::get<rt::Launch>(inner.steps[0].work));
+    return fails(ErrorKind::Usage, [&] { Program::from_bytes(programOf(plan).to_bytes()); },
+                 {cause});
+  };
+  EXPECT_TRUE(refused([](auto &loop, auto &) { loop.count = 0; }, "a loop has 0 turns"));
+  EXPECT_TRUE(refused([](auto &loop, auto &) { loop.count = -1; }, "a loop has -1 turns"));
+  EXPECT_TRUE(refused([](auto &, auto &launch) { launch.kernel = 1; }, "kernel 1, but has 1"));
+  EXPECT_TRUE(refused([](auto &, auto &launch) { launch.arguments.back() = rt::Turn{2}; },
+                      "turn of loop 2, but is within 2"));
+  EXPECT_TRUE(refused([](auto &, auto &launch) { launch.arguments.back() = rt::Turn{-1}; },
+                      "turn of loop -1"));
+  EXPECT_TRUE(refused(
+      [](auto &loop, auto &) {
+        for (int depth = 0; depth < 300; ++depth)
+          loop.steps = {rt::Step{rt::Loop{1, loop.steps}}};
+      },
+      "nested too deeply"));
+}
+
+TEST_F(Programs, AStepIsToldTheTurnOfEachLoopAroundIt) {
+  const DeviceScope scope(Device("reference"));
+  std::vector<uint64_t> seen;
+  const rt::Step note{
+      rt::HostCall{{rt::Turn{0}, rt::Turn{1}}, [&](std::span<const uint64_t> slots) {
+                     seen.push_back(10 * slots[0] + slots[1]);
+                   }}};
+  const rt::Step nest{rt::Loop{2, {{rt::Loop{3, {note}}}, {rt::Loop{1, {note}}}}}};
+  programOf({.name = "nest", .kind = rt::TargetKind::Reference, .steps = {nest}}).run({}, {});
+  EXPECT_EQ(seen, (std::vector<uint64_t>{0, 1, 2, 0, 10, 11, 12, 10}));
 }
 
 TEST_F(Programs, RunOnlyOnWhatTheyWerePlannedFor) {

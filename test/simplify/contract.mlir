@@ -49,3 +49,19 @@ func.func @two_products(%a: tensor<4xf32>, %b: tensor<4xf32>) -> (tensor<4xf32>,
   %1 = fuse.map add %n, %s : tensor<4xf32>
   return %0, %1 : tensor<4xf32>, tensor<4xf32>
 }
+
+// A body is contracted, but not with the turn after it.
+// CHECK-LABEL: @loop
+// CHECK-NEXT:  fuse.for_loop
+// CHECK-NEXT:  fuse.map fma
+// CHECK-NEXT:  fuse.map multiply
+// CHECK-NEXT:  fuse.yield
+func.func @loop(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = fuse.for_loop 3 turn %i carries(%u = %x : tensor<4xf32>) {
+    %p = fuse.map multiply %u, %u : tensor<4xf32>
+    %s = fuse.map add %p, %u : tensor<4xf32>
+    %v = fuse.map multiply %s, %s : tensor<4xf32>
+    fuse.yield %v : tensor<4xf32>
+  }
+  return %y : tensor<4xf32>
+}

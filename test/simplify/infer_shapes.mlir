@@ -49,3 +49,27 @@ func.func @foreign_op() {
   call @foreign_op() : () -> ()
   return
 }
+
+// -----
+
+// CHECK-LABEL: @loop
+// CHECK-SAME:  -> tensor<4x8xf32>
+// CHECK:       fuse.map add %{{.*}} : tensor<4x8xf32>, tensor<8xf32>
+func.func @loop(%x: tensor<?x?xf32>, %b: tensor<?xf32>) -> tensor<?x?xf32> {
+  %y = fuse.for_loop 3 turn %i carries(%u = %x : tensor<?x?xf32>) reads(%c = %b : tensor<?xf32>) {
+    %v = fuse.map add %u, %c : tensor<?x?xf32>, tensor<?xf32>
+    fuse.yield %v : tensor<?x?xf32>
+  }
+  return %y : tensor<?x?xf32>
+}
+
+// -----
+
+func.func @state_changes_shape(%x: tensor<?x?xf32>, %b: tensor<?xf32>) -> tensor<?x?xf32> {
+  %y = fuse.for_loop 3 turn %i carries(%u = %x : tensor<?x?xf32>) {
+    %v = fuse.transpose %u axes [1, 0] : tensor<?x?xf32>
+    // expected-error @+1 {{gives a 'tensor<8x4xf32>' for state 0, which is a 'tensor<4x8xf32>'}}
+    fuse.yield %v : tensor<?x?xf32>
+  }
+  return %y : tensor<?x?xf32>
+}

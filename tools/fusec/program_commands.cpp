@@ -43,6 +43,7 @@ Json describe(const Program &program) {
                              {"shared_bytes", step.shared_bytes},
                              {"bytes_read", step.bytes_read},
                              {"bytes_written", step.bytes_written},
+                             {"runs", step.runs},
                              {"cut", step.cut},
                              {"lines", step.lines}});
   return json;

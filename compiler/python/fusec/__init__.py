@@ -38,6 +38,7 @@ from ._indexing import *
 from ._jit import *
 from ._joining import *
 from ._linear import *
+from ._loops import *
 from ._matrices import *
 from ._ordering import *
 from ._pointwise import *

@@ -69,6 +69,17 @@ void markParallel(mlir::scf::ForOp loop) {
                                               {}, {}, {}, {}, {}, {}, {}, {group}));
 }
 
+/// A loop that ignores its counter has nothing to vectorise. LLVM would find that out in a time
+/// that doubles with each level of a chain such as x = x * x + x.
+void keepScalar(mlir::scf::ForOp loop) {
+  mlir::MLIRContext *context = loop.getContext();
+  auto vectorize = LLVM::LoopVectorizeAttr::get(context, mlir::BoolAttr::get(context, true), {}, {},
+                                                {}, {}, {}, {});
+  loop->setAttr("loop_annotation",
+                LLVM::LoopAnnotationAttr::get(context, {}, vectorize, {}, {}, {}, {}, {}, {}, {},
+                                              {}, {}, {}, {}, {}, {}));
+}
+
 class LowerToCpu : public mlir::PassWrapper<LowerToCpu, mlir::OperationPass<gpu::GPUModuleOp>> {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerToCpu)
@@ -118,7 +129,10 @@ public:
                        [&] { return access.perform(builder, access.address(builder)); });
     });
     module.walk([](mlir::scf::ForOp loop) {
-      if (loop->removeAttr(simt::kLanesAttr))
+      bool hasLanes = loop->removeAttr(simt::kLanesAttr) != nullptr;
+      if (loop.getInductionVar().use_empty())
+        keepScalar(loop);
+      else if (hasLanes)
         markParallel(loop);
     });
     if (failed(convertToLlvm(module)))

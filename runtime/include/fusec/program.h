@@ -63,6 +63,8 @@ public:
     std::vector<std::string> lines;
     int64_t bytes_read = 0;
     int64_t bytes_written = 0;
+    /// How often one run takes it, which is more than once within a loop.
+    int64_t runs = 1;
   };
   /// An array in device memory that the caller owns.
   struct View {
@@ -92,8 +94,8 @@ public:
   [[nodiscard]] std::vector<Result> results() const;
   [[nodiscard]] std::vector<Kernel> kernels() const;
   [[nodiscard]] std::vector<Step> steps() const;
-  /// Kernel launches in one run. A call to a library counts as one.
-  [[nodiscard]] int launches() const;
+  /// Kernel launches in one run, with every turn of its loops. A call to a library counts as one.
+  [[nodiscard]] int64_t launches() const;
   /// Memory that one run takes from the pool.
   [[nodiscard]] int64_t temporary_bytes() const;
   /// The steps, the bytes that they move, and the reason for each cut, as text.

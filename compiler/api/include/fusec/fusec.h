@@ -18,6 +18,7 @@
 #include "fusec/interop.h"
 #include "fusec/jit.h"
 #include "fusec/linear.h"
+#include "fusec/loops.h"
 #include "fusec/manipulation.h"
 #include "fusec/memory.h"
 #include "fusec/ordering.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "fusec/array.h"
+#include "fusec/tuples.h"
 
-#include <algorithm>
 #include <functional>
 #include <optional>
 
@@ -46,13 +46,6 @@ std::vector<Array> associative_reduce(const Combiner &combine, const std::vector
 //       std::array{a, b});
 
 namespace detail {
-
-template <size_t N>
-std::array<Array, N> toTuple(std::vector<Array> members) {
-  std::array<Array, N> tuple;
-  std::ranges::move(members, tuple.begin());
-  return tuple;
-}
 
 template <size_t N, class Function>
 Combiner onTuples(Function &combine) {

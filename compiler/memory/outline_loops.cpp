@@ -1,0 +1,336 @@
+// Moves the straight-line code before, within and after loops into functions of its own, the
+// pieces, which later passes compile as they do any program. What is left only says where values
+// lie, and in which order the pieces run:
+//
+//   %a = exp %x                       %0 = empty
+//   %b = for_loop (%u = %a) {    ->   %a = call @f.0(%0, %x)
+//     yield sin %u                    %b = for_loop (%u = %a) {
+//   }                                   yield call @f.1(%u)
+//                                     }
+//
+// The results of a piece overwrite its first arguments, and a loop overwrites its state. Memory
+// that is not an argument starts as a fuse.empty. A value is put where the block must leave it, if
+// that memory is free by then, so a copy is rare.
+
+#include "compiler/memory/passes.h"
+#include "compiler/memory/stretches.h"
+#include "dialects/fuse/turns.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SetVector.h"
+
+#include <deque>
+
+namespace fusec::compiler {
+namespace {
+
+using llvm::ArrayRef;
+using llvm::SmallVector;
+using mlir::Operation;
+using mlir::Value;
+using mlir::func::FuncOp;
+
+/// Memory for one array, or a scalar.
+struct Place {
+  /// What stands for its present contents in the new code.
+  Value contents;
+  /// The attributes of the function's argument, if it is one.
+  mlir::DictionaryAttr layout;
+  bool writable = false;
+  /// When its present contents are last read.
+  int busyUntil = -1;
+};
+
+/// A value of the old code that a piece leaves in a place.
+struct Output {
+  Value value;
+  Place *place;
+};
+
+/// Adds pieces to a module, after their caller.
+class Pieces {
+public:
+  Pieces(FuncOp caller, mlir::SymbolTable &symbols)
+      : caller(caller), last(caller), symbols(symbols) {}
+
+  FuncOp create(mlir::Location location, mlir::FunctionType type) {
+    auto piece =
+        FuncOp::create(location, (caller.getName() + "." + llvm::Twine(count++)).str(), type);
+    piece.setPrivate();
+    symbols.insert(piece, std::next(last->getIterator()));
+    return last = piece;
+  }
+
+private:
+  FuncOp caller, last;
+  mlir::SymbolTable &symbols;
+  int count = 0;
+};
+
+/// Builds the new form of one block.
+class Outliner {
+public:
+  Outliner(mlir::Block &old, mlir::Block &replacement, Pieces &pieces)
+      : old(old), stretches(old), pieces(pieces),
+        builder(mlir::ImplicitLocOpBuilder::atBlockEnd(old.getParentOp()->getLoc(), &replacement)) {
+  }
+
+  /// Says where an argument of the old block lies.
+  Place *bind(Value argument, Place place) {
+    place.busyUntil = stretches.lastUse(argument);
+    return placeOf[argument] = &places.emplace_back(place);
+  }
+
+  Place *freshPlaceFor(Value value) {
+    mlir::Type type =
+        fuse::arrayType(value.getContext(), fuse::dtypeOf(value), fuse::shapeOf(value));
+    return &places.emplace_back(Place{fuse::EmptyOp::create(builder, type), nullptr, true});
+  }
+
+  /// `exits` says where each operand of the terminator must end up.
+  void run(ArrayRef<Place *> exits) {
+    targets = exits;
+    for (auto constant : old.getOps<fuse::ConstantOp>())
+      if (constant->hasAttr(fuse::kPassedAttr))
+        placeOf[constant] = scalarPlaceFor(constant);
+    for (auto [number, loop] : llvm::enumerate(stretches.loops()))
+      outlineThrough(number, loop);
+
+    SmallVector<Output> outputs;
+    for (auto [value, target] : llvm::zip_equal(old.getTerminator()->getOperands(), targets))
+      if (placeOf.lookup(value) != target)
+        outputs.push_back({value, target});
+    callPiece(outputs);
+    builder.clone(*old.getTerminator())->setOperands(contentsOf(targets));
+  }
+
+private:
+  static SmallVector<Value> contentsOf(ArrayRef<Place *> list) {
+    return llvm::map_to_vector(list, [](Place *place) { return place->contents; });
+  }
+
+  Place *scalarPlaceFor(fuse::ConstantOp constant) {
+    return &places.emplace_back(Place{builder.clone(*constant)->getResult(0)});
+  }
+
+  /// Where the block must leave the value, or what loops make of it. Null if nowhere.
+  [[nodiscard]] Place *targetOf(Value value) const {
+    for (mlir::OpOperand &use : value.getUses()) {
+      Operation *user = use.getOwner();
+      if (user == old.getTerminator())
+        return targets[use.getOperandNumber()];
+      if (llvm::isa<fuse::ForLoopOp>(user) && use.getOperandNumber() < user->getNumResults())
+        return targetOf(user->getResult(use.getOperandNumber()));
+    }
+    return nullptr;
+  }
+
+  /// A place that a stretch may write, and in which `value` then lies.
+  Place *choosePlace(Value value, size_t stretch) {
+    Place *place = targetOf(value);
+    if (!place || place->busyUntil > Stretches::timeOfStretch(stretch))
+      place = freshPlaceFor(value);
+    place->busyUntil = std::max(stretches.lastUse(value), Stretches::timeOfLoop(stretch));
+    return place;
+  }
+
+  /// The stretch before a loop, and the loop.
+  void outlineThrough(size_t number, fuse::ForLoopOp loop) {
+    const int time = Stretches::timeOfLoop(number);
+    auto isOnlyCarried = [&](Value value) {
+      return stretches.lastUse(value) == time && llvm::count(loop.getInputs(), value) == 1;
+    };
+    SmallVector<Output> outputs;
+    SmallVector<Place *> operands;
+    for (auto [first, last] : llvm::zip_equal(loop.getState(), loop.getResults())) {
+      Place *place = placeOf.lookup(first);
+      if (!place || !place->writable || !isOnlyCarried(first)) {
+        place = choosePlace(last, number);
+        outputs.push_back({first, place});
+      }
+      place->busyUntil = std::max(stretches.lastUse(last), time);
+      operands.push_back(place);
+    }
+
+    llvm::DenseMap<Value, Place *> stored;
+    auto store = [&](Value value) {
+      Place *&place = stored[value];
+      if (!place) {
+        place = choosePlace(value, number);
+        outputs.push_back({value, place});
+      }
+      return place;
+    };
+    for (Operation *op : stretches.opsOf(number))
+      if (Value value = op->getResult(0); stretches.lastUse(value) > time)
+        store(value);
+    for (Value capture : loop.getCaptures()) {
+      if (auto constant = capture.getDefiningOp<fuse::ConstantOp>())
+        operands.push_back(scalarPlaceFor(constant));
+      else
+        operands.push_back(placeOf.contains(capture) ? placeOf[capture] : store(capture));
+    }
+
+    callPiece(outputs);
+    // A free value is computed again by each stretch, so its place is this loop's alone.
+    for (auto [value, place] : stored)
+      if (!Stretches::isFree(value.getDefiningOp()))
+        placeOf[value] = place;
+    rebuild(loop, operands);
+  }
+
+  void rebuild(fuse::ForLoopOp loop, ArrayRef<Place *> operands) {
+    const size_t carried = loop.getNumResults();
+    auto next = fuse::ForLoopOp::create(builder, loop.getLoc(), loop.getCount(),
+                                        contentsOf(operands.take_front(carried)),
+                                        contentsOf(operands.drop_front(carried)));
+    Outliner inner(*loop.getBody(), *next.getBody(), pieces);
+    inner.bind(loop.getTurn(), {next.getTurn()});
+    SmallVector<Place *> parameters;
+    for (auto [number, place] : llvm::enumerate(operands))
+      parameters.push_back(
+          inner.bind(loop.getParameters()[number],
+                     {next.getParameters()[number], place->layout, number < carried}));
+    inner.run(ArrayRef(parameters).take_front(carried));
+
+    for (auto [result, last, place] : llvm::zip(loop.getResults(), next.getResults(), operands)) {
+      place->contents = last;
+      placeOf[result] = place;
+    }
+  }
+
+  /// The ops that compute `outputs` from what is in memory, in the block's order, and those inputs.
+  std::pair<SmallVector<Operation *>, llvm::SetVector<Value>>
+  sliceFor(ArrayRef<Output> outputs) const {
+    SmallVector<Operation *> ops;
+    llvm::SetVector<Value> inputs;
+    llvm::DenseSet<Value> seen;
+    SmallVector<Value> wanted = llvm::map_to_vector(outputs, std::mem_fn(&Output::value));
+    while (!wanted.empty()) {
+      Value value = wanted.pop_back_val();
+      if (placeOf.contains(value))
+        inputs.insert(value);
+      else if (seen.insert(value).second)
+        llvm::append_range(wanted, ops.emplace_back(value.getDefiningOp())->getOperands());
+    }
+    llvm::sort(ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+    return {ops, inputs};
+  }
+
+  void callPiece(ArrayRef<Output> outputs) {
+    if (outputs.empty())
+      return;
+    auto [ops, inputs] = sliceFor(outputs);
+    llvm::SetVector<Place *> used;
+    for (const Output &output : outputs)
+      used.insert(output.place);
+    for (Value input : inputs)
+      used.insert(placeOf[input]);
+
+    SmallVector<Value> operands = contentsOf(used.getArrayRef());
+    mlir::TypeRange types = mlir::ValueRange(operands).getTypes();
+    FuncOp piece = pieces.create(builder.getLoc(),
+                                 builder.getFunctionType(types, types.take_front(outputs.size())));
+    auto inside = mlir::OpBuilder::atBlockEnd(piece.addEntryBlock());
+    llvm::DenseMap<Place *, Value> arguments;
+    for (auto [number, place] : llvm::enumerate(used)) {
+      arguments[place] = piece.getArgument(number);
+      if (place->layout)
+        piece.setArgAttrs(number, place->layout);
+    }
+    mlir::IRMapping copies;
+    for (Value input : inputs)
+      copies.map(input, arguments[placeOf[input]]);
+    for (Operation *op : ops)
+      inside.clone(*op, copies);
+    SmallVector<Value> results;
+    for (auto [number, output] : llvm::enumerate(outputs)) {
+      Value result = copies.lookup(output.value);
+      if (fuse::isScalar(result))
+        result = fuse::BroadcastOp::create(inside, result.getLoc(), result, ArrayRef<int64_t>());
+      results.push_back(result);
+      piece.setResultAttr(number, fuse::kIntoAttr, builder.getI64IntegerAttr(number));
+    }
+    mlir::func::ReturnOp::create(inside, builder.getLoc(), results);
+
+    auto call = mlir::func::CallOp::create(builder, piece, operands);
+    for (auto [output, result] : llvm::zip_equal(outputs, call.getResults()))
+      output.place->contents = result;
+  }
+
+  mlir::Block &old;
+  const Stretches stretches;
+  Pieces &pieces;
+  mlir::ImplicitLocOpBuilder builder;
+  std::deque<Place> places;
+  ArrayRef<Place *> targets;
+  /// For the old values that are in memory, or were.
+  llvm::DenseMap<Value, Place *> placeOf;
+};
+
+void outline(FuncOp function, mlir::SymbolTable &symbols) {
+  mlir::Block &old = function.front();
+  mlir::Block &replacement = function.getBody().emplaceBlock();
+  Pieces pieces(function, symbols);
+  Outliner outliner(old, replacement, pieces);
+  SmallVector<Place *> arguments, targets;
+  for (mlir::BlockArgument argument : old.getArguments())
+    arguments.push_back(
+        outliner.bind(argument, {replacement.addArgument(argument.getType(), argument.getLoc()),
+                                 function.getArgAttrDict(argument.getArgNumber())}));
+  for (auto [number, result] : llvm::enumerate(old.getTerminator()->getOperands())) {
+    std::optional<int> into = fuse::intoOf(function, number);
+    targets.push_back(into ? arguments[*into] : outliner.freshPlaceFor(result));
+    targets.back()->writable = true;
+  }
+  outliner.run(targets);
+  old.dropAllDefinedValueUses();
+  old.erase();
+}
+
+class OutlineLoops : public mlir::PassWrapper<OutlineLoops, mlir::OperationPass<mlir::ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(OutlineLoops)
+
+  llvm::StringRef getArgument() const override { return "fuse-outline-loops"; }
+  llvm::StringRef getDescription() const override {
+    return "Move the code around and within loops into functions that write in place";
+  }
+
+  void runOnOperation() override {
+    mlir::SymbolTable symbols(getOperation());
+    for (FuncOp function : llvm::to_vector(getOperation().getOps<FuncOp>())) {
+      if (function.getOps<fuse::ForLoopOp>().empty())
+        continue;
+      if (failed(checkSimplified(function)))
+        return signalPassFailure();
+      outline(function, symbols);
+    }
+  }
+
+private:
+  static mlir::LogicalResult checkSimplified(FuncOp function) {
+    if (!function.getBody().hasOneBlock())
+      return function.emitOpError("must have exactly one block to be outlined");
+    auto check = [&](Operation *op) {
+      bool known = llvm::isa<FuncOp, mlir::func::ReturnOp>(op) ||
+                   (llvm::isa_and_present<fuse::FuseDialect>(op->getDialect()) &&
+                    !llvm::isa<fuse::FusionOp>(op));
+      auto isBound = [](Value value) {
+        return fuse::isArrayType(value.getType()) && fuse::sizeOf(value) != fuse::kUnknown;
+      };
+      if (known && llvm::all_of(op->getOperands(), isBound))
+        return mlir::WalkResult::advance();
+      op->emitOpError("cannot be outlined: only array ops with static shapes can");
+      return mlir::WalkResult::interrupt();
+    };
+    return mlir::failure(function.walk(check).wasInterrupted());
+  }
+};
+
+} // namespace
+
+std::unique_ptr<mlir::Pass> createOutlineLoopsPass() { return std::make_unique<OutlineLoops>(); }
+
+} // namespace fusec::compiler

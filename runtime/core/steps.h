@@ -1,0 +1,30 @@
+// Visiting the steps of a plan, through its loops.
+#pragma once
+
+#include "runtime/core/plan.h"
+
+#include <limits>
+
+namespace fusec::rt {
+
+/// For counts that loops multiply, which are not negative. A result too large is the largest int64.
+inline int64_t cappedFma(int64_t a, int64_t b, int64_t c) {
+  int64_t result = 0;
+  const bool overflows =
+      __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result);
+  return overflows ? std::numeric_limits<int64_t>::max() : result;
+}
+
+/// Calls `visit(step, runs)` once for each step that is not a loop, in order. `runs` is how often
+/// one run of the plan takes it.
+template <class Visit>
+void forEachStep(std::span<const Step> steps, const Visit &visit, int64_t runs = 1) {
+  for (const Step &step : steps) {
+    if (const auto *loop = std::get_if<Loop>(&step.work))
+      forEachStep(loop->steps, visit, cappedFma(runs, loop->count, 0));
+    else
+      visit(step, runs);
+  }
+}
+
+} // namespace fusec::rt
