@@ -29,6 +29,9 @@ constexpr int64_t kMaxOrphanBytes = 256 << 20;
 /// That of this thread's outermost ExclusiveScope.
 thread_local DeferredWork *deferred = nullptr;
 
+/// The serial number before which the graph that this thread last measured cannot be due.
+thread_local uint64_t quietUntil = 0;
+
 /// The bytes of orphans that the last attempt could not free, or fewer if some have gone since.
 std::atomic<int64_t> stubbornBytes = 0;
 
@@ -67,9 +70,12 @@ void limitNodes(const StoragePtr &storage) {
     std::unique_lock lock(graphMutex());
     const ValuePtr &value = storage->value();
     const Measure measure(value);
-    if (measure.nodes <= kFlushedOps)
+    if (measure.nodes <= kFlushedOps) {
+      quietUntil = value->serial + kFlushedOps - measure.nodes;
       return;
+    }
     const Repeats repeats = findRepeats(*storage);
+    quietUntil = value->serial + repeats.lacking;
     const bool badPlace = repeats.found || value->bytes() > measure.largestLeaf;
     lock.unlock();
     if (repeats.state.empty()) {
@@ -148,7 +154,8 @@ void flushIfDue(const StoragePtr &storage) {
     const std::lock_guard lock(graphMutex());
     shared = storage->home() != nullptr;
     due = !deferred && (shared || storage->value()->readsShared);
-    grown = storage->value()->unmeasured >= kMeasureEvery;
+    const Value &value = *storage->value();
+    grown = value.unmeasured >= (value.serial < quietUntil ? kFlushedOps : kMeasureEvery);
   }
   if (deferred && shared) {
     std::vector<StoragePtr> &written = deferred->written;

@@ -206,8 +206,9 @@ Repeats findRepeats(const Storage &storage) {
   const auto batch = static_cast<int>(fuse::turnsAtOnce(run->period)) * run->period;
   const int earliest = run->begin + batch * std::max(1, kFlushedOps / batch);
   const int latest = earliest + run->period;
-  if (latest > run->end || latest + kHindsight * run->period > std::ssize(ops))
-    return {.found = true};
+  const int lacking = latest + kHindsight * run->period - static_cast<int>(ops.size());
+  if (latest > run->end || lacking > 0)
+    return {.found = true, .lacking = std::max(lacking, 0)};
   const Cutter cutter(walk, ops, *run);
   return {true, cutter.stateAt(cutter.narrowestCut(earliest))};
 }

@@ -14,6 +14,8 @@ struct Repeats {
   /// All that outlives the loop's oldest turns, oldest first. It is empty until there are enough of
   /// them. Each time that these are evaluated, the program is the same.
   std::vector<ValuePtr> state;
+  /// How many more ops it takes for there to be enough.
+  int lacking = 0;
 };
 
 /// It needs graphMutex(), and looks at the storages that this thread wrote.

@@ -17,6 +17,9 @@ def Fuse_FusionOp : Fuse_Op<"fusion", [IsolatedFromAbove, SingleBlock]> {
     this point stores, and memory planning gives it one of `homes`. `cut` says why the fusion is
     not part of a later one.
 
+    With the unit attribute `fuse.streamed`, the body is a stencil, whose schedule finds its own
+    grid. The rows, the columns and the placements then mean nothing.
+
     ```mlir
     %y = fuse.fusion(%a = %x : tensor<4x8xf32>) -> tensor<4x8xf32>
         rows 4 columns 8 placements [affine_map<(r, c) -> (r * 8 + c)>]

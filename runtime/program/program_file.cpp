@@ -18,7 +18,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x89"
                                     "fusec\r\n";
 /// Goes up with any change to what `fields` lists.
-constexpr uint32_t kFormatVersion = 2;
+constexpr uint32_t kFormatVersion = 1;
 /// Reading recurses, so lists nested more deeply could overflow the stack.
 constexpr int kMaxNesting = 256;
 

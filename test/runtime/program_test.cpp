@@ -91,7 +91,7 @@ TEST_F(Programs, AnyTruncationOrChangedByteIsRefused) {
         fails(ErrorKind::Usage, load(whole.substr(0, at)), {at < 8 ? "not a" : "truncated"}));
     std::string changed = whole;
     changed[at] ^= 4;
-    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 6" : "Program"}));
+    EXPECT_TRUE(fails(ErrorKind::Usage, load(changed), {at == 8 ? "version 5" : "Program"}));
   }
   EXPECT_TRUE(fails(ErrorKind::Usage, load(whole + "x"), {"after its end"}));
 }
