@@ -54,7 +54,7 @@ struct Relocation {
       (*this)(*product.bias);
   }
 
-  void operator()(rt::Loop & /*loop*/) const { llvm_unreachable("a piece is straight-line code"); }
+  void operator()(auto & /*control*/) const { llvm_unreachable("a piece is straight-line code"); }
 
   llvm::ArrayRef<Binding> arguments;
   Origin arena;

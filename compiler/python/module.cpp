@@ -170,10 +170,13 @@ void bindPrograms(nb::module_ &module) {
       .def_ro("kernels_compiled", &Stats::kernels_compiled)
       .def_ro("disk_hits", &Stats::disk_hits)
       .def_ro("launches", &Stats::launches)
+      .def_ro("replays", &Stats::replays)
       .def_ro("fallbacks", &Stats::fallbacks)
       .def("__repr__", [](const Stats &self) {
-        return nb::str("Stats(kernels_compiled={}, disk_hits={}, launches={}, fallbacks={})")
-            .format(self.kernels_compiled, self.disk_hits, self.launches, self.fallbacks);
+        return nb::
+            str("Stats(kernels_compiled={}, disk_hits={}, launches={}, replays={}, fallbacks={})")
+                .format(self.kernels_compiled, self.disk_hits, self.launches, self.replays,
+                        self.fallbacks);
       });
   module.def("stats", stats);
 }

@@ -10,6 +10,7 @@ struct Counters {
   std::atomic<int64_t> kernelsCompiled;
   std::atomic<int64_t> diskHits;
   std::atomic<int64_t> launches;
+  std::atomic<int64_t> replays;
   std::atomic<int64_t> fallbacks;
 };
 

@@ -188,8 +188,21 @@ struct Loop {
   std::vector<Step> steps;
 };
 
+/// Takes `steps` if the bool at `condition` is true, and else `otherwise`.
+struct Branch {
+  Pointer condition;
+  std::vector<Step> steps;
+  std::vector<Step> otherwise;
+};
+
+/// Takes its steps for as long as the bool at `condition` is true before them, maybe never.
+struct While {
+  Pointer condition;
+  std::vector<Step> steps;
+};
+
 struct Step {
-  std::variant<Launch, HostCall, MatrixProduct, Loop> work;
+  std::variant<Launch, HostCall, MatrixProduct, Loop, Branch, While> work;
   StepNote note;
 };
 

@@ -84,6 +84,7 @@ Stats stats() {
   return {.kernels_compiled = counters.kernelsCompiled,
           .disk_hits = counters.diskHits,
           .launches = counters.launches,
+          .replays = counters.replays,
           .fallbacks = counters.fallbacks};
 }
 

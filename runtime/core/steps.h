@@ -1,4 +1,4 @@
-// Visiting the steps of a plan, through its loops.
+// Visiting the steps of a plan, through its control flow.
 #pragma once
 
 #include "runtime/core/plan.h"
@@ -15,15 +15,21 @@ inline int64_t cappedFma(int64_t a, int64_t b, int64_t c) {
   return overflows ? std::numeric_limits<int64_t>::max() : result;
 }
 
-/// Calls `visit(step, runs)` once for each step that is not a loop, in order. `runs` is how often
-/// one run of the plan takes it.
+/// Calls `visit(step, runs)` once for each step that holds no others, in order. `runs` is how often
+/// one run of the plan takes it, if it takes both sides of each Branch and one turn of each While.
 template <class Visit>
 void forEachStep(std::span<const Step> steps, const Visit &visit, int64_t runs = 1) {
   for (const Step &step : steps) {
-    if (const auto *loop = std::get_if<Loop>(&step.work))
+    if (const auto *loop = std::get_if<Loop>(&step.work)) {
       forEachStep(loop->steps, visit, cappedFma(runs, loop->count, 0));
-    else
+    } else if (const auto *branch = std::get_if<Branch>(&step.work)) {
+      forEachStep(branch->steps, visit, runs);
+      forEachStep(branch->otherwise, visit, runs);
+    } else if (const auto *repeated = std::get_if<While>(&step.work)) {
+      forEachStep(repeated->steps, visit, runs);
+    } else {
       visit(step, runs);
+    }
   }
 }
 

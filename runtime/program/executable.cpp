@@ -115,18 +115,32 @@ struct Runner {
   }
 
   void operator()(const MatrixProduct &product) {
-    (*nextProduct++)->run(frame.locate(product), stream.handle());
+    products.at(&product)->run(frame.locate(product), stream.handle());
     noteLaunch();
   }
 
   void operator()(const Loop &loop) {
-    const auto *firstProduct = nextProduct;
     for (frame.turns.push_back(0); std::cmp_less(frame.turns.back(), loop.count);
-         ++frame.turns.back()) {
-      nextProduct = firstProduct;
+         ++frame.turns.back())
       run(loop.steps);
-    }
     frame.turns.pop_back();
+  }
+
+  void operator()(const Branch &branch) {
+    run(holds(branch.condition) ? branch.steps : branch.otherwise);
+  }
+
+  void operator()(const While &loop) {
+    while (holds(loop.condition))
+      run(loop.steps);
+  }
+
+  /// Waits for the steps before.
+  [[nodiscard]] bool holds(const Pointer &condition) const {
+    uint8_t byte = 0;
+    frame.backend.copy(CopyKind::ToHost, &byte, reinterpret_cast<void *>(frame(condition)), 1,
+                       stream.handle());
+    return byte != 0;
   }
 
   void noteLaunch() const {
@@ -138,7 +152,7 @@ struct Runner {
   Frame frame;
   const Stream &stream;
   std::span<const LoadedKernel *const> kernels;
-  const std::shared_ptr<const LoadedProduct> *nextProduct;
+  const LoadedProducts &products;
   bool waitAfterEach = settings().debug;
   Slots slots;
 };
@@ -155,7 +169,7 @@ Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
       most = {std::max(most.sharedBytes, launch->sharedBytes),
               std::max(most.cluster, launch->cluster)};
     } else if (const auto *product = std::get_if<MatrixProduct>(&step.work)) {
-      products_.push_back(device.backend().loadProduct(*product));
+      products_.emplace(product, device.backend().loadProduct(*product));
     }
   });
   for (size_t index = 0; index < needs.size(); ++index)
@@ -170,10 +184,8 @@ void Executable::run(std::span<const uint64_t> arguments, std::span<void *const>
                   plan_->name, stream.device().name(), arguments.size(), results.size(),
                   device_.name(), slotCount_, plan_->results.size());
   const Allocation arena(plan_->arenaBytes, stream);
-  Runner runner{{*plan_, arguments, results, arena.data(), device_.backend()},
-                stream,
-                kernels_,
-                products_.data()};
+  Runner runner{
+      {*plan_, arguments, results, arena.data(), device_.backend()}, stream, kernels_, products_};
   runner.run(plan_->steps);
 }
 

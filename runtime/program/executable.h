@@ -7,12 +7,15 @@
 
 #include <memory>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 namespace fusec::rt {
 
 struct LoadedKernel;
 class LoadedProduct;
+using LoadedProducts =
+    std::unordered_map<const MatrixProduct *, std::shared_ptr<const LoadedProduct>>;
 
 /// A slot holds 8 bytes, so the imaginary part of a scalar follows those of the parameters.
 inline void appendImaginaryPart(std::vector<uint64_t> &slots, Scalar scalar) {
@@ -44,8 +47,7 @@ private:
   Device device_;
   size_t slotCount_;
   std::vector<const LoadedKernel *> kernels_;
-  /// In the order of their steps.
-  std::vector<std::shared_ptr<const LoadedProduct>> products_;
+  LoadedProducts products_;
 };
 
 } // namespace fusec::rt

@@ -122,7 +122,7 @@ std::string formatExtents(const std::array<uint32_t, 3> &extents) {
                          : std::to_string(extents[0]);
 }
 
-/// For a step that is not a loop.
+/// For a step that holds no others.
 Program::Step describe(const rt::Plan &plan, const rt::Step &planned) {
   const auto &[work, note] = planned;
   Program::Step step{.computes = note.computes,
@@ -175,12 +175,21 @@ std::string explainStep(int number, const Program::Step &step, const std::string
 std::string explainSteps(const rt::Plan &plan, std::span<const rt::Step> steps, int &count,
                          const std::string &indent) {
   std::string text;
+  const auto nest = [&](std::string_view heading, std::span<const rt::Step> inner) {
+    text +=
+        fmt::format("{}{}:\n{}", indent, heading, explainSteps(plan, inner, count, indent + "  "));
+  };
   for (const rt::Step &step : steps) {
-    if (const auto *loop = std::get_if<rt::Loop>(&step.work))
-      text += fmt::format("{}{} times:\n{}", indent, loop->count,
-                          explainSteps(plan, loop->steps, count, indent + "  "));
-    else
+    if (const auto *loop = std::get_if<rt::Loop>(&step.work)) {
+      nest(fmt::format("{} times", loop->count), loop->steps);
+    } else if (const auto *branch = std::get_if<rt::Branch>(&step.work)) {
+      nest("if the condition holds", branch->steps);
+      nest("otherwise", branch->otherwise);
+    } else if (const auto *repeated = std::get_if<rt::While>(&step.work)) {
+      nest("while the condition holds", repeated->steps);
+    } else {
       text += explainStep(++count, describe(plan, step), indent);
+    }
   }
   return text;
 }

@@ -49,6 +49,8 @@ auto fields(Is<MatrixProduct> auto &x) {
                   x.relu, x.reduced, x.workspace);
 }
 auto fields(Is<Loop> auto &x) { return std::tie(x.count, x.steps); }
+auto fields(Is<Branch> auto &x) { return std::tie(x.condition, x.steps, x.otherwise); }
+auto fields(Is<While> auto &x) { return std::tie(x.condition, x.steps); }
 auto fields(Is<StepNote> auto &x) {
   return std::tie(x.computes, x.schedule, x.cut, x.lines, x.bytesRead, x.bytesWritten);
 }

@@ -127,6 +127,17 @@ private:
     --depth_;
   }
 
+  void validate(const Branch &branch) {
+    validateArray(branch.condition, 1, "a branch");
+    validate(branch.steps);
+    validate(branch.otherwise);
+  }
+
+  void validate(const While &loop) {
+    validateArray(loop.condition, 1, "a loop");
+    validate(loop.steps);
+  }
+
   void validate(const Launch &launch) const {
     const Kernel &kernel = *elementAt(plan_.kernels, launch.kernel, "kernel");
     validateGeometry(launch, kernel, plan_.kind);

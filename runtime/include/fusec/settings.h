@@ -13,6 +13,7 @@
   X(int, threads, 0, "FUSEC_THREADS", "the most threads that a kernel on cpu uses, or 0 for all")  \
   X(bool, debug, false, "FUSEC_DEBUG", "allocate exact sizes, and wait after each launch")         \
   X(bool, blas, true, "FUSEC_BLAS", "compile large matrix products to calls of a library")         \
+  X(bool, graphs, true, "FUSEC_GRAPHS", "replay programs of several kernels as CUDA graphs")       \
   X(bool, tile_copies, true, "FUSEC_TILE_COPIES", "let stencils load through TMA")                 \
   X(int, stencil_depth, 0, "FUSEC_STENCIL_DEPTH", "levels for each kernel, or 0 to choose")        \
   X(bool, fallback, true, "FUSEC_FALLBACK", "interpret a fusion whose kernel fails to compile")
@@ -37,7 +38,11 @@ struct Stats {
   int64_t kernels_compiled = 0;
   /// Kernels that were found in the cache on disk.
   int64_t disk_hits = 0;
+  /// Kernels and library calls. Those of a `while_loop` that stays on a GPU count once, as do both
+  /// sides of a `cond` there.
   int64_t launches = 0;
+  /// Calls that went to a GPU as one CUDA graph.
+  int64_t replays = 0;
   /// Fusions that were left to `reference` because their kernel failed to compile.
   int64_t fallbacks = 0;
 };
