@@ -1,12 +1,14 @@
 # What a library needs to include the runtime's internal headers.
 add_library(fusec_runtime_headers INTERFACE)
 target_compile_definitions(fusec_runtime_headers INTERFACE FMT_HEADER_ONLY)
-target_include_directories(fusec_runtime_headers SYSTEM INTERFACE ${FUSEC_FMT_INCLUDE})
+target_include_directories(fusec_runtime_headers SYSTEM INTERFACE
+  ${FUSEC_FMT_INCLUDE} ${FUSEC_BOOST_INCLUDE})
 
 add_library(fusec_runtime SHARED
   cache/kernel_cache.cpp core/diagnostics.cpp core/hash.cpp core/scalar.cpp core/settings.cpp
   core/shapes.cpp core/target.cpp core/tensor_maps.cpp cuda/assembler.cpp cuda/blas_library.cpp
-  cuda/blas_product.cpp cuda/cuda_backend.cpp cuda/driver.cpp cuda/tensor_map_encoder.cpp
+  cuda/blas_product.cpp cuda/captures.cpp cuda/card.cpp cuda/context.cpp cuda/cuda_backend.cpp
+  cuda/driver.cpp cuda/graph_nodes.cpp cuda/kernel_parameters.cpp cuda/replay.cpp
   device/device.cpp device/memory.cpp device/pool.cpp host/cpu.cpp host/fibers.cpp host/gemm.cpp
   host/host_backend.cpp host/sim.cpp host/sim_cluster.cpp host/sim_faults.cpp
   host/sim_mbarriers.cpp host/sim_memory.cpp host/sim_tile_copies.cpp host/thread_pool.cpp
@@ -17,7 +19,7 @@ set_target_properties(fusec_runtime PROPERTIES EXPORT_NAME runtime)
 target_include_directories(fusec_runtime
   INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(fusec_runtime SYSTEM PRIVATE
-  ${FUSEC_CUDA_ROOT}/include ${FUSEC_BOOST_INCLUDE} ${FUSEC_SPDLOG_INCLUDE} ${FUSEC_XXHASH_INCLUDE})
+  ${FUSEC_CUDA_ROOT}/include ${FUSEC_SPDLOG_INCLUDE} ${FUSEC_XXHASH_INCLUDE})
 target_compile_definitions(fusec_runtime PRIVATE SPDLOG_FMT_EXTERNAL=1)
 target_link_libraries(fusec_runtime
   PUBLIC $<BUILD_INTERFACE:fusec_runtime_headers>

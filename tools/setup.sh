@@ -59,14 +59,17 @@ link_package() {
   realpath -m --relative-to="$site" build/python >"$site/fusec.pth"
 }
 
-holds_cuda() { [[ -f $1/include/cuda.h && -f $1/nvvm/libdevice/libdevice.10.bc ]]; }
+# Conditional graph nodes came with CUDA 12.3.
+holds_cuda() {
+  grep -qs CUgraphConditionalHandle "$1/include/cuda.h" && [[ -f $1/nvvm/libdevice/libdevice.10.bc ]]
+}
 
 # Sets cuda_root to a folder that holds cuda.h and libdevice.
 find_cuda() {
   if [[ -n ${FUSEC_CUDA_ROOT:-} ]]; then
     cuda_root=$FUSEC_CUDA_ROOT
     holds_cuda "$cuda_root" ||
-      fail "FUSEC_CUDA_ROOT=$cuda_root lacks include/cuda.h or nvvm/libdevice/libdevice.10.bc"
+      fail "FUSEC_CUDA_ROOT=$cuda_root lacks include/cuda.h of CUDA 12.3 or later, or libdevice"
     return
   fi
   # The loop leaves cuda_root at the last of these, which the download then fills.

@@ -11,11 +11,9 @@
 #include "runtime/core/errors.h"
 #include "runtime/core/hash.h"
 #include "runtime/core/log.h"
-
-#include "llvm/Support/Threading.h"
+#include "runtime/core/parallel.h"
 
 #include <chrono>
-#include <thread>
 
 namespace fusec::compiler {
 namespace {
@@ -44,27 +42,16 @@ int KernelSet::add(Form form) {
   return position->second;
 }
 
-void KernelSet::compile() {
+void KernelSet::compile(const std::function<void()> &beforeCompiling) {
   std::vector<Entry *> missing;
   for (Entry &entry : all) {
     entry.kernel = sabotaged ? nullptr : rt::findKernel(entry.key);
     if (!entry.kernel)
       missing.push_back(&entry);
   }
-  if (missing.empty())
-    return;
-
-  std::atomic<size_t> next = 0;
-  auto work = [&] {
-    for (size_t k = next++; k < missing.size(); k = next++)
-      compile(*missing[k]);
-  };
-  // The threads end with this call, rather than wait in a pool, so that the process may fork.
-  std::vector<std::jthread> helpers(
-      std::min<size_t>(missing.size(), llvm::hardware_concurrency().compute_thread_count()) - 1);
-  for (std::jthread &helper : helpers)
-    helper = std::jthread(work);
-  work();
+  if (!missing.empty() && beforeCompiling)
+    beforeCompiling();
+  rt::inParallel(missing.size(), [&](size_t k) { compile(*missing[k]); });
 }
 
 void KernelSet::compile(Entry &entry) const {

@@ -22,7 +22,7 @@ public:
   /// The position of the form's entry.
   int add(Form form);
   /// Compiles, in parallel, those that no cache holds.
-  void compile();
+  void compile(const std::function<void()> &beforeCompiling);
 
   llvm::ArrayRef<Entry> entries() const { return all; }
 

@@ -76,7 +76,7 @@ std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelS
 void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
   KernelSet kernels(options.target);
   std::vector<Scheduled> all = scheduleAll(unit, options.target, kernels);
-  kernels.compile();
+  kernels.compile(options.beforeCompiling);
 
   auto entryOf = [&](rt::Step &step) -> auto & {
     return kernels.entries()[std::get<rt::Launch>(step.work).kernel];

@@ -5,11 +5,14 @@
 #include "runtime/cache/kernel_cache.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/log.h"
+#include "runtime/core/parallel.h"
 
 namespace fusec::rt {
 namespace {
 
 constexpr size_t kLogBytes = 8192;
+/// A kernel has to ask for more shared memory than this.
+constexpr uint32_t kDefaultSharedBytes = 48 * 1024;
 
 std::string_view ptxVersion(std::string_view ptx) {
   constexpr std::string_view kDirective = ".version ";
@@ -68,14 +71,72 @@ CUmodule loadModule(const Driver &driver, const Kernel &kernel, int arch) {
 
 } // namespace
 
-CUfunction loadFunction(const Driver &driver, const Kernel &kernel, int arch) {
+void Assembler::warmUp() {
+  const std::scoped_lock lock(mutex_);
+  if (warm_.valid())
+    return;
+  // A failure stays in the future. The first real kernel will meet it too, and report it.
+  warm_ = std::async(std::launch::async, [this] {
+    const Context::SetUpScope scope(context_);
+    assemble(
+        context_.driver,
+        {.name = "nothing",
+         .code = ".version 7.0 .target sm_70 .address_size 64 .visible .entry nothing() { ret; }"});
+  });
+}
+
+std::vector<const LoadedKernel *>
+Assembler::load(std::span<const std::shared_ptr<const Kernel>> kernels,
+                std::span<const KernelNeeds> needs) {
+  std::vector<const LoadedKernel *> loaded;
+  std::vector<size_t> missing;
+  for (const auto &kernel : kernels)
+    if (!loaded.emplace_back(find(*kernel)))
+      missing.push_back(loaded.size() - 1);
+  inParallel(missing.size(), [&](size_t i) { loaded[missing[i]] = add(*kernels[missing[i]]); });
+  for (size_t i = 0; i < loaded.size(); ++i)
+    allow(*loaded[i], needs[i]);
+
+  // No thread of ours may be in the driver when the process exits or forks.
+  std::unique_lock lock(mutex_);
+  const std::shared_future<void> warm = warm_;
+  lock.unlock();
+  if (warm.valid())
+    warm.wait();
+  return loaded;
+}
+
+const LoadedKernel *Assembler::find(const Kernel &kernel) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = kernels_.find(kernel.key);
+  return found == kernels_.end() ? nullptr : &found->second;
+}
+
+const LoadedKernel *Assembler::add(const Kernel &kernel) {
+  const Context::SetUpScope scope(context_);
+  CUmodule module = loadModule(context_.driver, kernel, target_.arch);
+  LoadedKernel loaded{kernel.name};
   CUfunction function = nullptr;
-  const CUresult result =
-      driver.moduleGetFunction(&function, loadModule(driver, kernel, arch), kernel.name.c_str());
-  if (result != CUDA_SUCCESS)
-    deviceError("cuModuleGetFunction failed on kernel {}: {}", kernel.name,
-                driver.describe(result));
-  return function;
+  context_.check(context_.driver.moduleGetFunction(&function, module, kernel.name.c_str()),
+                 "cuModuleGetFunction", &loaded);
+  loaded.entry = function;
+  // If another thread has loaded the same kernel meanwhile, its copy is kept.
+  const std::scoped_lock lock(mutex_);
+  return &kernels_.emplace(kernel.key, std::move(loaded)).first->second;
+}
+
+void Assembler::allow(const LoadedKernel &kernel, KernelNeeds needs) {
+  const auto set = [&](CUfunction_attribute which, int value) {
+    const Context::SetUpScope scope(context_);
+    context_.check(
+        context_.driver.funcSetAttribute(static_cast<CUfunction>(kernel.entry), which, value),
+        "cuFuncSetAttribute", &kernel);
+  };
+  // Asking for the card's limit serves every plan that shares the kernel.
+  if (needs.sharedBytes > kDefaultSharedBytes)
+    set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, target_.sharedBytes);
+  if (needs.cluster > kPortableClusterBlocks)
+    set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
 }
 
 } // namespace fusec::rt

@@ -1,13 +1,34 @@
-// From PTX to a loaded function, by way of the cache of cubins.
+// From PTX to a function that can be launched.
 #pragma once
 
-#include "runtime/core/plan.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/context.h"
+
+#include <future>
+#include <mutex>
 
 namespace fusec::rt {
 
-/// Loads `kernel` for good into the current context, whose card is of compute capability `arch`.
-/// A failure is a device error with the kernel's name and the assembler's log.
-CUfunction loadFunction(const Driver &driver, const Kernel &kernel, int arch);
+/// Keeps the kernels of one context. Their cubins are cached on disk.
+class Assembler {
+public:
+  Assembler(Context &context, const Target &target) : context_(context), target_(target) {}
+
+  /// The driver takes 0.1 s to start its assembler. The first call has another thread do that.
+  void warmUp();
+  /// Those that it lacks are assembled in parallel.
+  std::vector<const LoadedKernel *> load(std::span<const std::shared_ptr<const Kernel>> kernels,
+                                         std::span<const KernelNeeds> needs);
+
+private:
+  const LoadedKernel *find(const Kernel &kernel);
+  const LoadedKernel *add(const Kernel &kernel);
+  void allow(const LoadedKernel &kernel, KernelNeeds needs);
+
+  Context &context_;
+  const Target &target_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, LoadedKernel> kernels_;
+  std::shared_future<void> warm_;
+};
 
 } // namespace fusec::rt

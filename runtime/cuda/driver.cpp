@@ -28,7 +28,14 @@ std::string start(SystemDriver &system) {
   FUSEC_DRIVER_FUNCTIONS(FUSEC_ROW)
   if (missing)
     return std::string("the NVIDIA driver is too old: it has no ") + missing;
+  FUSEC_GRAPH_DRIVER_FUNCTIONS(FUSEC_ROW)
+  const bool lacksGraphs = missing != nullptr;
   FUSEC_OPTIONAL_DRIVER_FUNCTIONS(FUSEC_ROW)
+#undef FUSEC_ROW
+#define FUSEC_ROW(member, function, suffix) driver.member = nullptr;
+  if (lacksGraphs) {
+    FUSEC_GRAPH_DRIVER_FUNCTIONS(FUSEC_ROW)
+  }
 #undef FUSEC_ROW
 
   if (const CUresult result = driver.init(0); result != CUDA_SUCCESS)

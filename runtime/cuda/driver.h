@@ -35,6 +35,8 @@
   X(streamQuery, cuStreamQuery, "")                                                                \
   X(streamSynchronize, cuStreamSynchronize, "")                                                    \
   X(streamWaitEvent, cuStreamWaitEvent, "")                                                        \
+  X(streamIsCapturing, cuStreamIsCapturing, "")                                                    \
+  X(threadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, "")                        \
   X(eventCreate, cuEventCreate, "")                                                                \
   X(eventDestroy, cuEventDestroy, "_v2")                                                           \
   X(eventRecord, cuEventRecord, "")                                                                \
@@ -54,6 +56,26 @@
   X(launchKernelEx, cuLaunchKernelEx, "")                                                          \
   X(tensorMapEncodeTiled, cuTensorMapEncodeTiled, "")
 
+// Those of graphs. A driver before CUDA 12.3 lacks some, and then all are null.
+#define FUSEC_GRAPH_DRIVER_FUNCTIONS(X)                                                            \
+  X(graphCreate, cuGraphCreate, "")                                                                \
+  X(graphDestroy, cuGraphDestroy, "")                                                              \
+  X(graphAddNode, cuGraphAddNode_v2, "")                                                           \
+  X(graphAddKernelNode, cuGraphAddKernelNode, "_v2")                                               \
+  X(graphAddChildGraphNode, cuGraphAddChildGraphNode, "")                                          \
+  X(graphKernelNodeSetAttribute, cuGraphKernelNodeSetAttribute, "")                                \
+  X(graphConditionalHandleCreate, cuGraphConditionalHandleCreate, "")                              \
+  X(graphInstantiate, cuGraphInstantiateWithFlags, "")                                             \
+  X(graphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams, "_v2")                           \
+  X(graphExecDestroy, cuGraphExecDestroy, "")                                                      \
+  X(graphLaunch, cuGraphLaunch, "")                                                                \
+  X(graphRetainUserObject, cuGraphRetainUserObject, "")                                            \
+  X(userObjectCreate, cuUserObjectCreate, "")                                                      \
+  X(streamBeginCapture, cuStreamBeginCapture, "_v2")                                               \
+  X(streamEndCapture, cuStreamEndCapture, "")                                                      \
+  X(streamGetCaptureInfo, cuStreamGetCaptureInfo_v3, "")                                           \
+  X(streamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_v2, "")
+
 namespace fusec::rt {
 
 struct Driver {
@@ -61,8 +83,10 @@ struct Driver {
 #define FUSEC_ROW(member, function, suffix) decltype(&::function) member = nullptr;
   FUSEC_DRIVER_FUNCTIONS(FUSEC_ROW)
   FUSEC_OPTIONAL_DRIVER_FUNCTIONS(FUSEC_ROW)
+  FUSEC_GRAPH_DRIVER_FUNCTIONS(FUSEC_ROW)
 #undef FUSEC_ROW
 
+  [[nodiscard]] bool hasGraphs() const { return graphCreate != nullptr; }
   /// Such as "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".
   [[nodiscard]] std::string describe(CUresult result) const;
   /// The newest CUDA version that it supports, such as "12.8".

@@ -9,10 +9,12 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <unordered_map>
 
 namespace fusec::rt {
 
 class Pool;
+struct Frame;
 
 /// A launch with up to this many arguments takes nothing from the heap.
 inline constexpr size_t kInlineSlots = 512;
@@ -39,6 +41,8 @@ struct ProductAddresses {
   const void *bias = nullptr;
   void *result = nullptr;
   void *workspace = nullptr;
+
+  bool operator==(const ProductAddresses &) const = default;
 };
 
 /// A MatrixProduct that is ready to run. Several threads may run it at once.
@@ -47,6 +51,28 @@ public:
   virtual ~LoadedProduct() = default;
   virtual void run(const ProductAddresses &addresses, void *stream) const = 0;
 };
+
+/// What the steps of a plan call.
+struct LoadedSteps {
+  /// One for each of the plan's.
+  std::vector<const LoadedKernel *> kernels;
+  std::unordered_map<const MatrixProduct *, std::shared_ptr<const LoadedProduct>> products;
+};
+
+/// Consecutive steps that a device can start with one call. Several threads may run it at once.
+class Replay {
+public:
+  virtual ~Replay() = default;
+  /// Returns how many steps it enqueued: all, or none if the caller is to take them one by one.
+  virtual size_t run(Frame &frame, void *stream) = 0;
+};
+
+/// By their first steps.
+using Replays = std::unordered_map<const Step *, std::unique_ptr<Replay>>;
+
+/// Stands for a graph that the application captured from a stream, and expires when no launch of
+/// that graph is left or can be made.
+using Capture = std::weak_ptr<const void>;
 
 /// A device's Fault, as the host and as its kernels address it.
 struct MappedFault {
@@ -78,12 +104,20 @@ public:
   /// Unless it stays on the device, the copy is complete on return.
   virtual void copy(CopyKind kind, void *to, const void *from, int64_t bytes, void *stream) = 0;
 
-  /// Kernels are kept, by key.
-  virtual const LoadedKernel &load(const Kernel &kernel, KernelNeeds needs) = 0;
+  /// Says that kernels are being compiled for it, so that it may get ready to load them meanwhile.
+  virtual void expectKernels() {}
+  /// Kernels are kept, by key. There are `needs` for each.
+  virtual std::vector<const LoadedKernel *>
+  load(std::span<const std::shared_ptr<const Kernel>> kernels,
+       std::span<const KernelNeeds> needs) = 0;
   /// `slots` holds the value of each of the launch's arguments.
   virtual void launch(const LoadedKernel &kernel, const Launch &launch,
                       std::span<const uint64_t> slots, void *stream) = 0;
   virtual std::shared_ptr<const LoadedProduct> loadProduct(const MatrixProduct &product) = 0;
+  /// The arguments outlive the result.
+  virtual Replays replaysOf(std::span<const Step> /*steps*/, const LoadedSteps & /*loaded*/) {
+    return {};
+  }
 
   virtual std::shared_ptr<void> createStream() = 0;
   /// The one handle by which we know an application's stream. Throws if it cannot be used.
@@ -92,6 +126,13 @@ public:
   virtual void orderAfter(void *stream, void *event) = 0;
   /// Both events have happened.
   virtual double secondsBetween(void *startEvent, void *endEvent) = 0;
+
+  /// Whether the application is capturing the stream's work into a graph. Nothing may wait then.
+  virtual bool isCapturing(void * /*stream*/) { return false; }
+  /// The same of this thread's current stream.
+  bool isCapturingHere();
+  /// That of a stream which is capturing.
+  virtual Capture captureOf(void * /*stream*/) { return {}; }
 
   virtual bool isIdle(void * /*stream*/) { return true; }
   virtual void waitForEvent(void *event) = 0;

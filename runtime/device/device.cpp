@@ -62,6 +62,8 @@ rt::Backend::Backend(std::string name, const Target &target)
 
 rt::Backend::~Backend() = default;
 
+bool rt::Backend::isCapturingHere() { return isCapturing(current_stream(Device(*this)).handle()); }
+
 rt::MappedFault rt::Backend::fault() {
   if (!faultOnHost_.load(std::memory_order_acquire)) {
     static std::mutex mutex;

@@ -5,7 +5,6 @@
 #include "runtime/core/errors.h"
 #include "runtime/core/log.h"
 #include "runtime/core/shapes.h"
-#include "runtime/device/backend.h"
 
 #include <algorithm>
 #include <bit>
@@ -31,6 +30,8 @@ int64_t sizeClass(int64_t bytes) {
   return (bytes + step - 1) & -step;
 }
 
+bool isSame(const Capture &a, const Capture &b) { return !a.owner_before(b) && !b.owner_before(a); }
+
 } // namespace
 
 Allocation Pool::allocate(int64_t bytes, void *stream) {
@@ -38,6 +39,8 @@ Allocation Pool::allocate(int64_t bytes, void *stream) {
   if (bytes == 0)
     return allocation;
   Block block{.pool = this, .bytes = bytes, .capacity = bytes, .stream = stream};
+  if (hasParked_.load(std::memory_order_relaxed))
+    unpark();
   {
     std::unique_lock lock(mutex_);
     if (bytes <= kMaxRequest && supplier_)
@@ -62,7 +65,7 @@ void Pool::obtain(Block &block) {
   block.reusable = !settings().debug;
   if (block.reusable) {
     block.capacity = sizeClass(block.bytes);
-    if (takeIdle(block))
+    if (takeIdle(block) || takeParked(block))
       return;
     const int64_t idleBytes = usage_.reserved - usage_.in_use;
     if (idleBytes > 2 * usage_.peak && idleBytes > backend_.info().memory_bytes / kIdleShare)
@@ -86,6 +89,8 @@ bool Pool::takeIdle(Block &block) {
   });
   if (found == list.rend()) {
     if (list.size() < kMaxHeldBackBlocks && std::ssize(list) * block.capacity < kMaxHeldBackBytes)
+      return false;
+    if (backend_.isCapturingHere())
       return false;
     settle();
     found = list.rbegin();
@@ -132,16 +137,85 @@ void Pool::outOfMemory(int64_t bytes) const {
 }
 
 void Pool::free(Allocation &allocation) noexcept {
-  const Block block = std::exchange(allocation.block_, {});
-  const bool crossed = allocation.crossed_.load(std::memory_order_relaxed);
+  release(std::exchange(allocation.block_, {}),
+          allocation.crossed_.load(std::memory_order_relaxed));
+}
+
+void Pool::release(const Block &block, bool crossed) noexcept {
   {
     const std::scoped_lock lock(mutex_);
-    usage_.in_use -= block.capacity;
-    if (block.reusable && !supplier_ && fits(0) && keep(block, crossed))
+    const std::vector<Pin> pins = pinsOf(block);
+    if (pins.empty() && block.reusable && !supplier_ && fits(0) && keep(block, crossed)) {
+      usage_.in_use -= block.capacity;
       return;
+    }
+    // Disposing of a block may wait for the device.
+    if (!pins.empty() || backend_.isCapturingHere()) {
+      parked_.push_back(block);
+      keepers_.insert(pins.empty() ? Capture() : pins.front().capture);
+      hasParked_ = true;
+      return;
+    }
+    usage_.in_use -= block.capacity;
     usage_.reserved -= block.capacity;
   }
   dispose(block, crossed);
+}
+
+void Pool::pin(uint64_t address, const Capture &capture, Use use) {
+  const std::scoped_lock lock(mutex_);
+  const auto [first, last] = pins_.equal_range(address);
+  if (address != 0 &&
+      std::none_of(first, last, [&](auto &entry) { return isSame(entry.second.capture, capture); }))
+    pins_.emplace(address, Pin{capture, use});
+}
+
+std::vector<Pool::Pin> Pool::pinsOf(const Block &block) {
+  std::vector<Pin> found;
+  const auto begin = reinterpret_cast<uint64_t>(block.data);
+  for (auto pin = pins_.lower_bound(begin);
+       pin != pins_.end() && pin->first - begin < static_cast<uint64_t>(block.capacity);) {
+    if (pin->second.capture.expired())
+      pin = pins_.erase(pin);
+    else
+      found.push_back((pin++)->second);
+  }
+  return found;
+}
+
+/// What a graph wrote, and no longer needs, it may write again.
+bool Pool::takeParked(Block &block) {
+  if (parked_.empty() || !backend_.isCapturing(block.stream))
+    return false;
+  const Capture capture = backend_.captureOf(block.stream);
+  const auto found = std::ranges::find_if(parked_, [&](const Block &parked) {
+    if (parked.capacity != block.capacity || parked.stream != block.stream || !parked.reusable)
+      return false;
+    const std::vector<Pin> pins = pinsOf(parked);
+    return !pins.empty() && pins.front().use == Use::Output &&
+           std::ranges::all_of(pins, [&](const Pin &pin) { return isSame(pin.capture, capture); });
+  });
+  if (found == parked_.end())
+    return false;
+  block.data = found->data;
+  usage_.in_use -= block.capacity;
+  parked_.erase(found);
+  return true;
+}
+
+void Pool::unpark() {
+  std::vector<Block> freed;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::ranges::none_of(keepers_, &Capture::expired) || backend_.isCapturingHere())
+      return;
+    freed.swap(parked_);
+    keepers_.clear();
+    hasParked_ = false;
+    std::erase_if(pins_, [](const auto &entry) { return entry.second.capture.expired(); });
+  }
+  for (const Block &block : freed)
+    release(block, /*crossed=*/true);
 }
 
 bool Pool::keep(const Block &block, bool crossed) noexcept {
@@ -176,7 +250,7 @@ void Pool::settle() {
 }
 
 void Pool::releaseIdle() {
-  if (usage_.reserved == usage_.in_use)
+  if (usage_.reserved == usage_.in_use || backend_.isCapturingHere())
     return;
   backend_.waitForAll();
   for (const auto &[capacity, list] : idle_)
@@ -187,6 +261,7 @@ void Pool::releaseIdle() {
 }
 
 void Pool::trim() {
+  unpark();
   const std::scoped_lock lock(mutex_);
   releaseIdle();
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "fusec/memory.h"
+#include "runtime/device/backend.h"
 
+#include <map>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
 namespace fusec::rt {
-
-class Backend;
 
 /// Sizes are rounded up to one of eight classes in each power of two, and a freed block waits for
 /// the next request of its class.
@@ -18,6 +19,9 @@ class Backend;
 /// stream reuses the block, which is safe since a stream runs in order. Any other reuse comes after
 /// a wait for the whole device. Freeing thus never touches a stream, which its owner may have
 /// destroyed by then.
+///
+/// A graph that the application captured works on its memory at every launch. So a block that it
+/// uses is parked when it is freed, until the graph is gone.
 class Pool {
 public:
   explicit Pool(Backend &backend) : backend_(backend) {}
@@ -25,6 +29,11 @@ public:
   /// Throws a device error if there is no memory, even after releasing all that is idle.
   Allocation allocate(int64_t bytes, void *stream);
   void free(Allocation &allocation) noexcept;
+
+  /// Whether a graph first finds a value in some memory, or first writes one.
+  enum class Use : uint8_t { Input, Output };
+  /// Notes that a graph uses the block that holds `address`, if that is one of ours.
+  void pin(uint64_t address, const Capture &capture, Use use);
 
   void trim();
   void setLimit(std::optional<int64_t> bytes);
@@ -42,7 +51,15 @@ private:
     Pending pending;
   };
 
+  struct Pin {
+    Capture capture;
+    Use use;
+  };
+
   // These run with the mutex held.
+  /// Those in the block, less any that have expired.
+  std::vector<Pin> pinsOf(const Block &block);
+  bool takeParked(Block &block);
   void obtain(Block &block);
   bool takeIdle(Block &block);
   bool takeNew(Block &block);
@@ -53,12 +70,21 @@ private:
   bool keep(const Block &block, bool crossed) noexcept;
   [[noreturn]] void outOfMemory(int64_t bytes) const;
 
+  void release(const Block &block, bool crossed) noexcept;
+  /// Releases the parked blocks again, if some may now be free.
+  void unpark();
   void dispose(const Block &block, bool crossed) noexcept;
 
   Backend &backend_;
   mutable std::mutex mutex_;
   /// By capacity, the latest freed last.
   std::unordered_map<int64_t, std::vector<Idle>> idle_;
+  std::multimap<uint64_t, Pin> pins_;
+  /// They count as in use.
+  std::vector<Block> parked_;
+  /// A graph that keeps each of them. They stay put until one of these expires.
+  std::set<Capture, std::owner_less<>> keepers_;
+  std::atomic<bool> hasParked_ = false;
   MemoryUsage usage_;
   std::optional<int64_t> limit_;
   std::shared_ptr<Allocator> supplier_;

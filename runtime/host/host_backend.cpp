@@ -77,10 +77,15 @@ public:
     std::memmove(to, from, bytes);
   }
 
-  const LoadedKernel &load(const Kernel &kernel, KernelNeeds /*needs*/) override {
-    if (!runsKernels())
-      usageError("{} runs no kernels, so it cannot load {}", name(), kernel.name);
-    return link(kernel);
+  std::vector<const LoadedKernel *> load(std::span<const std::shared_ptr<const Kernel>> kernels,
+                                         std::span<const KernelNeeds> /*needs*/) override {
+    std::vector<const LoadedKernel *> loaded;
+    for (const auto &kernel : kernels) {
+      if (!runsKernels())
+        usageError("{} runs no kernels, so it cannot load {}", name(), kernel->name);
+      loaded.push_back(&link(*kernel));
+    }
+    return loaded;
   }
   void launch(const LoadedKernel &kernel, const Launch &launch, std::span<const uint64_t> slots,
               void * /*stream*/) override {

@@ -6,63 +6,15 @@
 #include "runtime/core/counters.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/steps.h"
-#include "runtime/device/backend.h"
+#include "runtime/device/frame.h"
+#include "runtime/device/pool.h"
 #include "runtime/device/regions.h"
 #include "runtime/program/validate.h"
-
-#include <boost/container/small_vector.hpp>
 
 #include <utility>
 
 namespace fusec::rt {
 namespace {
-
-using Slots = boost::container::small_vector<uint64_t, kInlineSlots>;
-
-/// Where everything is, in one run.
-struct Frame {
-  const Plan &plan;
-  std::span<const uint64_t> arguments;
-  std::span<void *const> results;
-  void *arena;
-  Backend &backend;
-  /// Of the loops that are running, outermost first.
-  boost::container::small_vector<uint64_t, 4> turns;
-
-  uint64_t operator()(const Pointer &pointer) const {
-    return origin(pointer.buffer) + pointer.offset;
-  }
-  uint64_t operator()(Immediate immediate) const { return immediate.bits; }
-  uint64_t operator()(ScalarArgument scalar) const { return arguments[scalar.index]; }
-  uint64_t operator()(FaultRecord /*record*/) const { return backend.fault().onDevice; }
-  uint64_t operator()(const TensorMap &map) const { return (*this)(map.first); }
-  uint64_t operator()(Turn turn) const { return turns[turn.depth]; }
-
-  [[nodiscard]] uint64_t origin(const Buffer &buffer) const {
-    if (buffer.space == Space::Arena)
-      return reinterpret_cast<uint64_t>(arena);
-    if (buffer.space == Space::Argument)
-      return arguments[buffer.index];
-    const std::optional<int> &into = plan.results[buffer.index].into;
-    return into ? arguments[*into] : reinterpret_cast<uint64_t>(results[buffer.index]);
-  }
-
-  std::span<uint64_t> fill(Slots &slots, std::span<const KernelArgument> wanted) const {
-    slots.clear();
-    for (const KernelArgument &argument : wanted)
-      slots.push_back(std::visit(*this, argument));
-    return {slots.data(), slots.size()};
-  }
-
-  [[nodiscard]] ProductAddresses locate(const MatrixProduct &product) const {
-    const auto at = [&](const Pointer &where) { return reinterpret_cast<void *>((*this)(where)); };
-    return {.left = at(product.left.first),
-            .right = at(product.right.first),
-            .bias = product.bias ? at(*product.bias) : nullptr,
-            .result = at(product.result.first),
-            .workspace = at(product.workspace)};
-  }
-};
 
 /// Runs a HostCall for a device whose memory the host cannot reach. Buffers that overlap there
 /// overlap in the copy too. Written ones are copied both ways, as the call may write only a part.
@@ -95,15 +47,26 @@ void runStaged(const HostCall &call, std::span<const uint64_t> slots, const Stre
 /// Enqueues the steps of one run.
 struct Runner {
   void run(std::span<const Step> steps) {
-    for (const Step &step : steps)
-      std::visit(*this, step.work);
+    for (size_t next = 0; next < steps.size();) {
+      if (const size_t taken = replay(steps[next]))
+        next += taken;
+      else
+        std::visit(*this, steps[next++].work);
+    }
+  }
+
+  size_t replay(const Step &first) {
+    if (replays.empty() || waitAfterEach || !settings().graphs)
+      return 0;
+    const auto found = replays.find(&first);
+    return found == replays.end() ? 0 : found->second->run(frame, stream.handle());
   }
 
   void operator()(const Launch &launch) {
     if (std::ranges::count(launch.grid, 0U) > 0)
       return;
-    frame.backend.launch(*kernels[launch.kernel], launch, frame.fill(slots, launch.arguments),
-                         stream.handle());
+    frame.backend.launch(*loaded.kernels[launch.kernel], launch,
+                         frame.fill(slots, launch.arguments), stream.handle());
     noteLaunch();
   }
 
@@ -115,7 +78,7 @@ struct Runner {
   }
 
   void operator()(const MatrixProduct &product) {
-    products.at(&product)->run(frame.locate(product), stream.handle());
+    loaded.products.at(&product)->run(frame.locate(product), stream.handle());
     noteLaunch();
   }
 
@@ -151,11 +114,23 @@ struct Runner {
 
   Frame frame;
   const Stream &stream;
-  std::span<const LoadedKernel *const> kernels;
-  const LoadedProducts &products;
-  bool waitAfterEach = settings().debug;
+  const LoadedSteps &loaded;
+  const Replays &replays;
+  bool waitAfterEach;
   Slots slots;
 };
+
+/// The application's graph will use the memory of this run again at each of its launches.
+void pinMemory(const Frame &frame, const Capture &capture) {
+  Pool &pool = frame.backend.pool();
+  for (size_t index = 0; index < frame.plan.parameters.size(); ++index)
+    if (!frame.plan.parameters[index].scalar)
+      pool.pin(frame.arguments[index], capture, Pool::Use::Input);
+  for (size_t index = 0; index < frame.results.size(); ++index)
+    if (!frame.plan.results[index].into)
+      pool.pin(reinterpret_cast<uint64_t>(frame.results[index]), capture, Pool::Use::Output);
+  pool.pin(reinterpret_cast<uint64_t>(frame.arena), capture, Pool::Use::Output);
+}
 
 } // namespace
 
@@ -169,11 +144,11 @@ Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
       most = {std::max(most.sharedBytes, launch->sharedBytes),
               std::max(most.cluster, launch->cluster)};
     } else if (const auto *product = std::get_if<MatrixProduct>(&step.work)) {
-      products_.emplace(product, device.backend().loadProduct(*product));
+      loaded_.products.emplace(product, device.backend().loadProduct(*product));
     }
   });
-  for (size_t index = 0; index < needs.size(); ++index)
-    kernels_.push_back(&device.backend().load(*plan_->kernels[index], needs[index]));
+  loaded_.kernels = device.backend().load(plan_->kernels, needs);
+  replays_ = device.backend().replaysOf(plan_->steps, loaded_);
 }
 
 void Executable::run(std::span<const uint64_t> arguments, std::span<void *const> results,
@@ -184,8 +159,15 @@ void Executable::run(std::span<const uint64_t> arguments, std::span<void *const>
                   plan_->name, stream.device().name(), arguments.size(), results.size(),
                   device_.name(), slotCount_, plan_->results.size());
   const Allocation arena(plan_->arenaBytes, stream);
-  Runner runner{
-      {*plan_, arguments, results, arena.data(), device_.backend()}, stream, kernels_, products_};
+  Backend &backend = device_.backend();
+  const bool captured = stream.handle() && backend.isCapturing(stream.handle());
+  Runner runner{{*plan_, arguments, results, arena.data(), backend, captured},
+                stream,
+                loaded_,
+                replays_,
+                settings().debug && !captured};
+  if (captured)
+    pinMemory(runner.frame, backend.captureOf(stream.handle()));
   runner.run(plan_->steps);
 }
 

@@ -3,22 +3,16 @@
 
 #include "fusec/device.h"
 #include "fusec/scalar.h"
-#include "runtime/core/plan.h"
+#include "runtime/device/backend.h"
 
 #include <memory>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 namespace fusec::rt {
 
-struct LoadedKernel;
-class LoadedProduct;
-using LoadedProducts =
-    std::unordered_map<const MatrixProduct *, std::shared_ptr<const LoadedProduct>>;
-
 /// A slot holds 8 bytes, so the imaginary part of a scalar follows those of the parameters.
-inline void appendImaginaryPart(std::vector<uint64_t> &slots, Scalar scalar) {
+void appendImaginaryPart(auto &slots, Scalar scalar) {
   if (is_complex(scalar.dtype()))
     slots.push_back(scalar.imag().bits());
 }
@@ -29,6 +23,8 @@ class Executable {
 public:
   /// Throws a usage error if the plan was compiled for another kind of device, or a newer GPU.
   Executable(std::shared_ptr<const Plan> plan, Device device);
+  Executable(const Executable &) = delete;
+  Executable &operator=(const Executable &) = delete;
 
   [[nodiscard]] const Plan &plan() const { return *plan_; }
   [[nodiscard]] Device device() const { return device_; }
@@ -46,8 +42,8 @@ private:
   std::shared_ptr<const Plan> plan_;
   Device device_;
   size_t slotCount_;
-  std::vector<const LoadedKernel *> kernels_;
-  LoadedProducts products_;
+  LoadedSteps loaded_;
+  Replays replays_;
 };
 
 } // namespace fusec::rt

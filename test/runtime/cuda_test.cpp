@@ -132,7 +132,9 @@ TEST_F(FakeCuda, WorksOnANewThreadAndKeepsTheCallersContext) {
 }
 
 TEST_F(FakeCuda, CubinsAreCachedForEachDriver) {
-  const auto loadAfresh = [] { rt::makeCudaBackend(driver(), 0)->load(*addPlan().kernels[0], {}); };
+  const auto loadAfresh = [] {
+    rt::makeCudaBackend(driver(), 0)->load(addPlan().kernels, std::array{rt::KernelNeeds{}});
+  };
   loadAfresh();
   loadAfresh();
   EXPECT_EQ(card().assemblies, 1);

@@ -1,5 +1,5 @@
-// The driver lists axes innermost first, counts strides in bytes, and leaves out the first stride.
-#include "runtime/cuda/tensor_map_encoder.h"
+// Points at each slot, or at the tensor map that stands for it.
+#include "runtime/cuda/kernel_parameters.h"
 
 #include <algorithm>
 
@@ -20,9 +20,9 @@ CUtensorMapDataType unsignedTypeOf(int bytes) {
   }
 }
 
-} // namespace
-
-CUresult TensorMapEncoder::encode(const TensorMap &map, uint64_t address, void *&parameter) {
+/// The driver lists axes innermost first, counts strides in bytes, and leaves out the first stride.
+CUresult encode(const Driver &driver, const TensorMap &map, uint64_t address,
+                CUtensorMap &encoded) {
   const int size = itemsize(map.dtype);
   std::array<cuuint64_t, kMaxTileRank> extents{}, strides{};
   std::array<cuuint32_t, kMaxTileRank> box{}, steps{};
@@ -32,13 +32,27 @@ CUresult TensorMapEncoder::encode(const TensorMap &map, uint64_t address, void *
   std::ranges::reverse_copy(map.box, box.begin());
   steps.fill(1);
 
-  CUtensorMap &encoded = encoded_[count_++];
-  parameter = &encoded;
-  return driver_.tensorMapEncodeTiled(
+  return driver.tensorMapEncodeTiled(
       &encoded, unsignedTypeOf(size), map.shape.size(), reinterpret_cast<void *>(address),
       extents.data(), strides.data(), box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
       CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+} // namespace
+
+KernelParameters::KernelParameters(Context &context, const LoadedKernel &kernel,
+                                   const Launch &launch, std::span<const uint64_t> slots)
+    : pointers_(slots.size(), boost::container::default_init) {
+  CUtensorMap *encoded = maps_.data();
+  for (size_t slot = 0; slot < slots.size(); ++slot) {
+    pointers_[slot] = const_cast<uint64_t *>(&slots[slot]);
+    if (const auto *map = std::get_if<TensorMap>(&launch.arguments[slot])) {
+      context.check(encode(context.driver, *map, slots[slot], *encoded), "cuTensorMapEncodeTiled",
+                    &kernel);
+      pointers_[slot] = encoded++;
+    }
+  }
 }
 
 } // namespace fusec::rt
