@@ -149,7 +149,7 @@ void *Array::data(Location here) const {
   const api::Call call("data", here);
   api::requireConcrete(*this);
   const auto &[storage, view] = handle();
-  const api::BlockPtr block = api::blocksOf({&storage, 1}).front();
+  const api::BlockPtr block = api::blockOf(*storage);
   api::flushReaders(*storage);
   {
     const std::lock_guard lock(api::graphMutex());

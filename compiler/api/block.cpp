@@ -6,8 +6,43 @@
 #include "runtime/device/backend.h"
 
 #include <algorithm>
+#include <map>
 
 namespace fusec::api {
+namespace {
+
+/// The owner may reuse the memory on any stream, and may have destroyed those that we used, so this
+/// waits for the device. During a capture nothing may wait, and the next call makes up for it.
+void giveBack(rt::Backend &backend, std::function<void()> release) {
+  using Releases = std::vector<std::function<void()>>;
+  static auto &mutex = *new std::mutex;
+  static auto &putOff = *new std::map<const rt::Backend *, Releases>;
+  Releases due;
+  {
+    const std::lock_guard lock(mutex);
+    putOff[&backend].push_back(std::move(release));
+    if (backend.isCapturingHere())
+      return;
+    due.swap(putOff[&backend]);
+  }
+  try {
+    // Unlike the application's own waits, this one leaves a kernel's fault to be reported.
+    backend.waitForAll();
+  } catch (const std::exception &error) {
+    rt::logWarning("while releasing borrowed memory: {}", error.what());
+  }
+  for (const std::function<void()> &each : due) {
+    try {
+      each();
+    } catch (const std::exception &error) {
+      rt::logWarning("a release callback threw: {}", error.what());
+    } catch (...) {
+      rt::logWarning("a release callback threw something that is not a {}", "std::exception");
+    }
+  }
+}
+
+} // namespace
 
 AddressRange AddressRange::of(const void *first, DType dtype, const Shape &shape,
                               const Strides &strides) {
@@ -31,36 +66,29 @@ rt::Parameter parameterFor(const void *first, DType dtype, const Shape &shape,
 
 Block::Block(DType dtype, const Shape &shape, const Stream &stream)
     : allocation_(rt::byteCount(dtype, shape), stream),
-      first_(static_cast<std::byte *>(allocation_.data())), strides_(rt::rowMajorStrides(shape)),
-      range_(AddressRange::of(first_, dtype, shape, strides_)), writer_(stream) {}
+      first_(static_cast<std::byte *>(allocation_.data())), whole_(rowMajorView(shape)),
+      range_{reinterpret_cast<uintptr_t>(first_),
+             reinterpret_cast<uintptr_t>(first_) + allocation_.bytes()},
+      soleStream_(stream.handle()), writer_(stream) {}
 
 Block::Block(void *first, DType dtype, const Shape &shape, Strides strides, Stream stream)
-    : first_(static_cast<std::byte *>(first)), strides_(std::move(strides)),
-      range_(AddressRange::of(first_, dtype, shape, strides_)), shared_(true),
-      writer_(std::move(stream)) {}
+    : first_(static_cast<std::byte *>(first)),
+      whole_(std::make_shared<const View>(View{{shape, std::move(strides)}})),
+      range_(AddressRange::of(first_, dtype, shape, whole_->layout.strides)), shared_(true),
+      soleStream_(stream.handle()), writer_(std::move(stream)) {}
 
 Block::~Block() {
-  if (!release_)
-    return;
-  try {
-    // The owner may reuse the memory on any stream, and may have destroyed those that we used.
-    // Unlike the application's own waits, this one leaves a kernel's fault to be reported.
-    writer_.device().backend().waitForAll();
-  } catch (const std::exception &error) {
-    rt::logWarning("while releasing borrowed memory: {}", error.what());
-  }
-  try {
-    release_();
-  } catch (const std::exception &error) {
-    rt::logWarning("a release callback threw: {}", error.what());
-  } catch (...) {
-    rt::logWarning("a release callback threw something that is not a {}", "std::exception");
-  }
+  if (release_)
+    giveBack(writer_.device().backend(), std::move(release_));
 }
 
-void Block::prepare(const Stream &stream, Access access) {
+void Block::orderAcrossStreams(const Stream &stream, Access access) {
   allocation_.used_on(stream);
+  // Captured work runs whenever its graph is launched, which is for the application to order.
+  if (stream.device().backend().isCapturing(stream.handle()))
+    return;
   const std::lock_guard lock(streamsMutex_);
+  soleStream_ = this;
   const bool ordered =
       stream == writer_ || std::find(readers_.begin(), readers_.end(), stream) != readers_.end();
   // The owner of shared memory may write to it on any stream on which we have seen it.

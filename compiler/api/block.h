@@ -1,6 +1,7 @@
 // An array in device memory, and the order of the streams that work on it.
 #pragma once
 
+#include "compiler/api/view.h"
 #include "fusec/dtype.h"
 #include "fusec/memory.h"
 #include "fusec/shape.h"
@@ -40,7 +41,8 @@ public:
   Block &operator=(const Block &) = delete;
 
   [[nodiscard]] std::byte *first() const { return first_; }
-  [[nodiscard]] const Strides &strides() const { return strides_; }
+  [[nodiscard]] const Strides &strides() const { return whole_->layout.strides; }
+  [[nodiscard]] const ViewPtr &whole() const { return whole_; }
   [[nodiscard]] AddressRange range() const { return range_; }
   /// The memory that we hold for it, which is none if it is borrowed.
   [[nodiscard]] int64_t ownedBytes() const { return allocation_.bytes(); }
@@ -51,18 +53,25 @@ public:
   void releaseWith(std::function<void()> release) { release_ = std::move(release); }
 
   /// Holds back `stream` until the earlier work that conflicts with this access has finished.
-  void prepare(const Stream &stream, Access access);
+  void prepare(const Stream &stream, Access access) {
+    if (soleStream_.load(std::memory_order_acquire) != stream.handle())
+      orderAcrossStreams(stream, access);
+  }
   /// Another library will work on it on this stream, so the pool must not reuse it early.
   void noteForeignUse(const Stream &stream) const { allocation_.used_on(stream); }
 
 private:
+  void orderAcrossStreams(const Stream &stream, Access access);
+
   Allocation allocation_;
   std::byte *first_;
-  Strides strides_;
+  ViewPtr whole_;
   AddressRange range_;
   std::atomic<bool> shared_ = false;
   std::function<void()> release_;
 
+  /// The handle of the only stream that has worked on it. Once there is a second, `this`.
+  std::atomic<const void *> soleStream_;
   std::mutex streamsMutex_;
   Stream writer_;
   /// The other streams that have read it since; each already waits for the writer.

@@ -1,7 +1,9 @@
 // A bounded, thread-safe map from byte strings, which forgets what was used least recently.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -13,26 +15,48 @@
 
 namespace fusec::api {
 
-/// Builds a key. Different sequences of parts of the same types give different keys.
+/// Builds a key. Different sequences of parts of the same types give different keys. A short one
+/// takes nothing from the heap.
 class Key {
 public:
   template <class T>
     requires std::is_scalar_v<T>
   Key &operator<<(T part) {
-    bytes_.append(reinterpret_cast<const char *>(&part), sizeof(T));
+    std::memcpy(extend(sizeof(T)), &part, sizeof(T));
     return *this;
   }
   template <std::ranges::contiguous_range Parts>
   Key &operator<<(const Parts &parts) {
     *this << static_cast<uint32_t>(parts.size());
-    bytes_.append(reinterpret_cast<const char *>(parts.data()), std::span(parts).size_bytes());
+    for (const auto &part : parts)
+      *this << part;
     return *this;
   }
 
-  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] std::string_view bytes() const {
+    return {long_.empty() ? short_.data() : long_.data(), size_};
+  }
 
 private:
-  std::string bytes_;
+  char *extend(size_t count) {
+    const size_t start = size_;
+    size_ += count;
+    if (size_ <= short_.size())
+      return &short_[start];
+    if (size_ > long_.size())
+      grow(start);
+    return &long_[start];
+  }
+
+  [[gnu::noinline]] void grow(size_t used) {
+    if (long_.empty())
+      long_.assign(short_.data(), used);
+    long_.resize(4 * size_);
+  }
+
+  std::array<char, 1024> short_;
+  std::string long_;
+  size_t size_ = 0;
 };
 
 template <class T>
@@ -45,6 +69,8 @@ public:
   /// Null if there is none.
   Pointer find(const Key &key) {
     const std::lock_guard lock(mutex_);
+    if (!entries_.empty() && entries_.front().key == key.bytes())
+      return entries_.front().value;
     auto found = index_.find(key.bytes());
     if (found == index_.end())
       return nullptr;

@@ -47,7 +47,7 @@ Managed *exportAs(const Array &x, const std::optional<Stream> &consumer) {
   // The block does not remember the consumer's stream, which may be gone before its next use.
   if (const Stream ours = current_stream(x.device()); consumer && *consumer != ours) {
     consumer->wait(Event(ours));
-    api::blocksOf({&x.handle().storage, 1}).front()->noteForeignUse(*consumer);
+    api::blockOf(*x.handle().storage)->noteForeignUse(*consumer);
   }
 
   auto *exported = new Export{x, x.shape(), x.strides()};

@@ -91,7 +91,7 @@ std::optional<Scalar> peek(const Array &x) {
 }
 
 Array copySharedElement(const Array &x) {
-  const BlockPtr source = blocksOf({&x.handle().storage, 1}).front();
+  const BlockPtr source = blockOf(*x.handle().storage);
   const Stream stream = current_stream(x.device());
   source->prepare(stream, Access::Read);
   auto block = std::make_shared<Block>(x.dtype(), x.shape(), stream);

@@ -92,7 +92,7 @@ void fetch(const Array &x, const Layout &layout, void *to) {
   const int64_t bytes = rt::byteCount(x.dtype(), layout.shape);
   if (bytes == 0)
     return;
-  const BlockPtr block = blocksOf({&x.handle().storage, 1}).front();
+  const BlockPtr block = blockOf(*x.handle().storage);
   const Stream stream = readyToFetch(*block, x.device());
   const std::byte *first = block->first() + layout.offset * itemsize(x.dtype());
   if (rt::isRowMajor(layout.shape, layout.strides))

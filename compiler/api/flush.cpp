@@ -5,6 +5,7 @@
 #include "compiler/api/flush.h"
 
 #include "compiler/api/plans.h"
+#include "runtime/core/shapes.h"
 
 #include <algorithm>
 #include <condition_variable>
@@ -25,7 +26,7 @@ std::condition_variable &landed() {
 }
 
 /// Each points to a reference that outlives the flush's layout.
-using Roots = std::vector<const ValuePtr *>;
+using Roots = Few<const ValuePtr *>;
 
 bool isSharedWrite(const Value &value) {
   return !value.block && value.owner && value.owner->home();
@@ -68,9 +69,9 @@ struct Fate {
 
 /// A value that is held may be a mere name, or a temporary of the C++ expression that is being
 /// printed. So it is stored only if it is state: written to, costly, or computed for a second time.
-std::vector<Fate> decideFates(const Walk &walk, const Roots &roots) {
-  std::vector<Fate> fates(walk.size());
-  std::vector<long> uses(walk.size());
+Few<Fate> decideFates(const Walk &walk, const Roots &roots) {
+  Few<Fate> fates(walk.size());
+  Few<long> uses(walk.size());
   int64_t largest = 0;
   for (const ValuePtr *root : roots) {
     fates[(*root)->position].stored = true;
@@ -84,8 +85,8 @@ std::vector<Fate> decideFates(const Walk &walk, const Roots &roots) {
   }
 
   // The longest paths of unstored ops that end at each value: of any, and of repeated ones.
-  std::vector<int> history(walk.size());
-  std::vector<int> repeated(walk.size());
+  Few<int> history(walk.size());
+  Few<int> repeated(walk.size());
   for (int i = 0; i < walk.size(); ++i) {
     const Value &value = *walk[i];
     Fate &fate = fates[i];
@@ -119,24 +120,20 @@ std::vector<Fate> decideFates(const Walk &walk, const Roots &roots) {
   return fates;
 }
 
+enum class Purpose : uint8_t { Run, Explain };
+
 /// One program, and the values on either side of it.
 class Flush {
 public:
-  Flush(const Walk &walk, const Roots &roots, Device device) : device_(device) {
-    const std::vector<Fate> fates = decideFates(walk, roots);
-    Walk::Lowered lowered = walk.lower();
-    graph_ = std::move(lowered.graph);
-    arguments_ = std::move(lowered.arguments);
-
-    std::vector<int> dying;
-    for (int i = 0; i < std::ssize(arguments_); ++i) {
-      const Value &argument = *arguments_[i];
-      const Block *block = argument.block.get();
-      parameters_.push_back(
-          block ? parameterFor(block->first(), argument.dtype(), argument.shape(), block->strides())
-                : scalarParameter(argument.dtype()));
-      if (block && !block->isShared() && !fates[argument.position].survives)
-        dying.push_back(i);
+  Flush(const Walk &walk, const Roots &roots, Device device, Purpose purpose) : device_(device) {
+    const Few<Fate> fates = decideFates(walk, roots);
+    const Walk::Numbering numbering = walk.number();
+    Few<int> dying;
+    for (const ValuePtr *entry : numbering.arguments) {
+      const Value &argument = **entry;
+      if (argument.block && !argument.block->isShared() && !fates[argument.position].survives)
+        dying.push_back(static_cast<int>(arguments_.size()));
+      arguments_.push_back(*entry);
     }
 
     for (int i = 0; i < walk.size(); ++i) {
@@ -146,18 +143,24 @@ public:
           unstored_.push_back(walk[i].get());
         continue;
       }
-      compiler::Output output = {lowered.nodes[i]};
+      compiler::Output output = {numbering.nodes[i]};
       if (isSharedWrite(value))
-        output.into = graph_.nodes[lowered.nodes[value.owner->home()->position]].numbers[0];
-      graph_.outputs.push_back(output);
+        output.into = numbering.nodes[value.owner->home()->position];
+      outputs_.push_back(output);
       results_.push_back(walk[i]);
     }
     reuseMemory(roots, std::move(dying));
+
+    describe(numbering);
+    if (purpose == Purpose::Run)
+      executable_ = executables().find(key_);
+    if (!executable_) {
+      graph_ = walk.lower().graph;
+      graph_.outputs.assign(outputs_.begin(), outputs_.end());
+    }
   }
 
-  [[nodiscard]] std::string explain() const {
-    return Program(planFor(graph_, parameters_, device_)).explain();
-  }
+  [[nodiscard]] std::string explain() const { return Program(plan()).explain(); }
 
   /// `lock` has been held since the flush was laid out, and is released on return.
   void run(std::unique_lock<std::mutex> &lock) {
@@ -165,7 +168,7 @@ public:
       value->computedBefore = true;
     markInFlight(true);
     lock.unlock();
-    std::vector<BlockPtr> blocks;
+    Few<BlockPtr> blocks;
     try {
       blocks = launch();
     } catch (...) {
@@ -177,16 +180,45 @@ public:
   }
 
 private:
+  /// Makes the key of the program, without making the program.
+  void describe(const Walk::Numbering &numbering) {
+    key_ << &device_.backend() << 'F' << arguments_.size() << numbering.ops.size();
+    for (const ValuePtr &argument : arguments_) {
+      const Block *block = argument->block.get();
+      key_ << argument->dtype() << (block ? rt::alignmentOf(block->first(), rt::kVectorBytes) : 0);
+      if (block)
+        key_ << argument->shape() << block->strides();
+    }
+    for (const Value *value : numbering.ops) {
+      key_ << value->op << static_cast<uint32_t>(value->operands.size());
+      for (const ValuePtr &operand : value->operands)
+        key_ << numbering.nodes[operand->position];
+    }
+    for (const compiler::Output &output : outputs_)
+      key_ << output.node << output.into.value_or(-1);
+  }
+
+  [[nodiscard]] std::shared_ptr<const rt::Plan> plan() const {
+    std::vector<rt::Parameter> parameters;
+    for (const ValuePtr &argument : arguments_) {
+      const Block *block = argument->block.get();
+      parameters.push_back(block ? parameterFor(block->first(), argument->dtype(),
+                                                argument->shape(), block->strides())
+                                 : scalarParameter(argument->dtype()));
+    }
+    return planFor(graph_, parameters, device_);
+  }
+
   /// A storage's value takes over the argument that held an older one, if that dies here. A root
   /// that no storage holds is the state of a loop, many turns on, and takes any that fits.
-  void reuseMemory(const Roots &roots, std::vector<int> dying) {
+  void reuseMemory(const Roots &roots, Few<int> dying) {
     std::unordered_set<const Value *> state;
     for (const ValuePtr *root : roots)
       if (!(*root)->owner)
         state.insert(root->get());
     auto pairUp = [&](auto fits) {
       for (size_t i = results_.size(); i-- > 0;) {
-        std::optional<int> &into = graph_.outputs[i].into;
+        std::optional<int> &into = outputs_[i].into;
         const auto old = std::ranges::find_if(dying, [&](int argument) {
           return !into && fits(*results_[i], *arguments_[argument]);
         });
@@ -216,21 +248,22 @@ private:
 
   /// Only shared memory can be reached through two blocks.
   [[nodiscard]] bool isOverwrittenThroughAlias(const Block &block) const {
-    return block.isShared() &&
-           std::any_of(graph_.outputs.begin(), graph_.outputs.end(), [&](const auto &output) {
+    return block.isShared() && std::ranges::any_of(outputs_, [&](const auto &output) {
              const Block *written = output.into ? arguments_[*output.into]->block.get() : &block;
              return written != &block && written->range().overlaps(block.range());
            });
   }
 
-  [[nodiscard]] std::vector<BlockPtr> launch() const {
-    const ExecutablePtr executable = executableFor(graph_, parameters_, device_);
+  [[nodiscard]] Few<BlockPtr> launch() const {
+    const ExecutablePtr executable = executable_ ? executable_ : executables().get(key_, [&] {
+      return std::make_shared<rt::Executable>(plan(), device_);
+    });
     const Stream stream = current_stream(device_);
 
-    std::vector<BlockPtr> blocks;
-    std::vector<void *> addresses;
+    Few<BlockPtr> blocks;
+    Few<void *> addresses;
     for (size_t i = 0; i < results_.size(); ++i) {
-      const std::optional<int> into = graph_.outputs[i].into;
+      const std::optional<int> into = outputs_[i].into;
       blocks.push_back(
           into ? arguments_[*into]->block
                : std::make_shared<Block>(results_[i]->dtype(), results_[i]->shape(), stream));
@@ -238,7 +271,7 @@ private:
       addresses.push_back(blocks.back()->first());
     }
 
-    std::vector<uint64_t> slots;
+    Few<uint64_t> slots;
     std::vector<Allocation> snapshots;
     for (const ValuePtr &argument : arguments_) {
       Block *block = argument->block.get();
@@ -271,14 +304,16 @@ private:
     return lowest + before;
   }
 
-  void commit(std::vector<BlockPtr> blocks) {
-    std::vector<std::vector<ValuePtr>> garbage;
+  void commit(Few<BlockPtr> blocks) {
+    // These are let go after the lock.
+    Few<std::vector<ValuePtr>> operands;
+    Few<ValuePtr> homes;
     const std::lock_guard lock(graphMutex());
     for (size_t i = 0; i < results_.size(); ++i) {
       Value &result = *results_[i];
-      garbage.push_back(result.settleIn(std::move(blocks[i])));
+      operands.push_back(result.settleIn(std::move(blocks[i])));
       if (result.owner)
-        garbage.back().push_back(result.owner->settled());
+        homes.push_back(result.owner->settled());
       else
         result.markOrphan();
     }
@@ -286,12 +321,15 @@ private:
   }
 
   Device device_;
-  compiler::Graph graph_;
-  std::vector<rt::Parameter> parameters_;
-  std::vector<ValuePtr> arguments_;
-  std::vector<ValuePtr> results_;
+  Few<ValuePtr> arguments_;
+  Few<ValuePtr> results_;
+  Few<compiler::Output> outputs_;
   /// Valid only until the lock is first released.
-  std::vector<Value *> unstored_;
+  Few<Value *> unstored_;
+  Key key_;
+  /// The graph is made only if no executable has the key.
+  ExecutablePtr executable_;
+  compiler::Graph graph_;
 };
 
 /// The values of the storages on `device` that are pending.
@@ -314,8 +352,8 @@ Roots pendingAmong(std::span<const ValuePtr> values, Device /*device*/) {
   return roots;
 }
 
-std::vector<Device> devicesOf(std::span<const StoragePtr> storages) {
-  std::vector<Device> devices;
+Few<Device> devicesOf(std::span<const StoragePtr> storages) {
+  Few<Device> devices;
   for (const StoragePtr &storage : storages)
     if (std::find(devices.begin(), devices.end(), storage->device) == devices.end())
       devices.push_back(storage->device);
@@ -325,7 +363,7 @@ std::vector<Device> devicesOf(std::span<const StoragePtr> storages) {
 /// Lays out the flush of storages or values on `device`, once nothing that it needs is in flight.
 template <class Wanted>
 std::optional<Flush> layOut(std::span<const Wanted> wanted, Device device,
-                            std::unique_lock<std::mutex> &lock) {
+                            std::unique_lock<std::mutex> &lock, Purpose purpose = Purpose::Run) {
   for (;; landed().wait(lock)) {
     Roots roots = pendingAmong(wanted, device);
     if (roots.empty())
@@ -335,7 +373,7 @@ std::optional<Flush> layOut(std::span<const Wanted> wanted, Device device,
     for (int i = 0; i < walk.size(); ++i)
       blocked |= walk[i]->inFlight;
     if (!blocked)
-      return Flush(walk, roots, device);
+      return std::make_optional<Flush>(walk, roots, device, purpose);
   }
 }
 
@@ -359,7 +397,7 @@ std::string explainFlush(std::span<const StoragePtr> storages) {
   std::string text;
   for (Device device : devicesOf(storages)) {
     std::unique_lock lock(graphMutex());
-    const std::optional<Flush> work = layOut(storages, device, lock);
+    const std::optional<Flush> work = layOut(storages, device, lock, Purpose::Explain);
     lock.unlock();
     if (work)
       text += work->explain();

@@ -28,7 +28,8 @@ void flushIfDue(const StoragePtr &storage);
 void landAliasedWrites(const Storage &storage);
 
 /// Flushes the storages, and returns the memory that holds their current values.
-std::vector<BlockPtr> blocksOf(std::span<const StoragePtr> storages);
+Few<BlockPtr> blocksOf(std::span<Storage *const> storages);
+BlockPtr blockOf(Storage &storage);
 /// Flushes all that still reads the storage's memory, so that it may be overwritten.
 void flushReaders(const Storage &storage);
 

@@ -36,7 +36,7 @@ thread_local uint64_t quietUntil = 0;
 std::atomic<int64_t> stubbornBytes = 0;
 
 /// Leaves out those that another thread is destroying.
-std::vector<StoragePtr> retain(const std::vector<Storage *> &storages) {
+std::vector<StoragePtr> retain(std::span<Storage *const> storages) {
   std::vector<StoragePtr> retained;
   for (Storage *storage : storages)
     if (StoragePtr alive = storage->weak_from_this().lock())
@@ -129,8 +129,8 @@ void flushDeferred() {
 }
 
 /// What must be in memory for the arrays to be: of a selection, its buffer and its count.
-std::vector<StoragePtr> storagesBehind(std::span<const Array> arrays) {
-  std::vector<StoragePtr> storages;
+Few<StoragePtr> storagesBehind(std::span<const Array> arrays) {
+  Few<StoragePtr> storages;
   auto add = [&](const Array &array) {
     requireConcrete(array);
     storages.push_back(array.handle().storage);
@@ -185,20 +185,24 @@ void landAliasedWrites(const Storage &storage) {
   flush(aliases);
 }
 
-std::vector<BlockPtr> blocksOf(std::span<const StoragePtr> storages) {
-  for (const StoragePtr &storage : storages)
-    landAliasedWrites(*storage);
-  std::vector<BlockPtr> blocks(storages.size());
-  for (;; flush(storages)) {
+Few<BlockPtr> blocksOf(std::span<Storage *const> storages) {
+  if (deferred)
+    for (const Storage *storage : storages)
+      landAliasedWrites(*storage);
+  for (;; flush(retain(storages))) {
     const std::lock_guard lock(graphMutex());
-    if (std::all_of(storages.begin(), storages.end(),
-                    [](const StoragePtr &storage) { return storage->value()->block != nullptr; })) {
-      std::transform(storages.begin(), storages.end(), blocks.begin(),
-                     [](const StoragePtr &storage) { return storage->value()->block; });
-      return blocks;
-    }
+    if (!std::ranges::all_of(storages,
+                             [](const Storage *one) { return one->value()->block != nullptr; }))
+      continue;
+    Few<BlockPtr> blocks;
+    blocks.reserve(storages.size());
+    for (const Storage *storage : storages)
+      blocks.push_back(storage->value()->block);
+    return blocks;
   }
 }
+
+BlockPtr blockOf(Storage &storage) { return blocksOf(std::array{&storage}).front(); }
 
 void flushReaders(const Storage &storage) {
   std::vector<StoragePtr> readers;

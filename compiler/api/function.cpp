@@ -42,8 +42,8 @@ api::Key signatureOf(const Invocation &invocation) {
   return key;
 }
 
-std::vector<Scalar> scalarsAmong(std::span<const Argument> arguments) {
-  std::vector<Scalar> scalars;
+api::Few<Scalar> scalarsAmong(std::span<const Argument> arguments) {
+  api::Few<Scalar> scalars;
   for (const Argument &argument : arguments)
     if (const auto *number = std::get_if<Scalar>(&argument))
       scalars.push_back(*number);
@@ -153,10 +153,10 @@ struct Function::State {
     if (api::Tracer::current())
       return invocation.runDirectly();
 
-    const std::vector<Scalar> scalars = scalarsAmong(arguments);
+    const api::Few<Scalar> scalars = scalarsAmong(arguments);
     const std::optional<Choice> choice = choose(invocation, scalars);
     const std::span<const Array> captured = choice ? choice->captured : std::span<const Array>();
-    std::vector<const Array *> inputs;
+    api::Few<const Array *> inputs;
     inputs.reserve(arguments.size() + destinations.size() + captured.size());
     for (const Argument &argument : arguments)
       if (const auto *array = std::get_if<Array>(&argument))

@@ -23,20 +23,21 @@ bool Placed::overlaps(const Placed &other) const {
   return block->range().overlaps(other.block->range()) && range(*this).overlaps(range(other));
 }
 
-std::vector<Placed> place(std::span<const Array *const> arrays) {
-  std::vector<StoragePtr> storages;
+Few<Placed> place(std::span<const Array *const> arrays) {
+  Few<Storage *> storages;
   storages.reserve(arrays.size());
   for (const Array *array : arrays) {
     requireConcrete(*array);
-    storages.push_back(array->handle().storage);
+    storages.push_back(array->handle().storage.get());
   }
-  std::vector<BlockPtr> blocks = blocksOf(storages);
-  std::vector<Placed> placed;
+  Few<BlockPtr> blocks = blocksOf(storages);
+  Few<Placed> placed;
   placed.reserve(arrays.size());
   for (size_t i = 0; i < arrays.size(); ++i) {
     const Array &array = *arrays[i];
-    const int64_t offset = array.size() == 0 ? 0 : array.handle().view.layout.offset;
-    std::byte *first = blocks[i]->first() + offset * itemsize(array.dtype());
+    std::byte *first = blocks[i]->first();
+    if (const int64_t offset = array.handle().view.layout.offset; offset != 0 && array.size() != 0)
+      first += offset * itemsize(array.dtype());
     placed.push_back({&array, std::move(blocks[i]), first});
   }
   return placed;
@@ -81,8 +82,8 @@ std::vector<Array> launch(const rt::Executable &executable, std::span<const Plac
   const rt::Plan &plan = executable.plan();
   const Stream stream = current_stream(executable.device());
 
-  std::vector<uint64_t> slots(plan.parameters.size());
-  std::vector<const Placed *> placed(plan.parameters.size());
+  Few<uint64_t> slots(plan.parameters.size());
+  Few<const Placed *> placed(plan.parameters.size());
   auto nextArray = arrays.begin();
   auto nextScalar = scalars.begin();
   for (size_t i = 0; i < slots.size(); ++i) {
@@ -98,7 +99,7 @@ std::vector<Array> launch(const rt::Executable &executable, std::span<const Plac
     rt::appendImaginaryPart(slots, scalar);
 
   std::vector<Array> results;
-  std::vector<void *> addresses(plan.results.size());
+  Few<void *> addresses(plan.results.size());
   results.reserve(plan.results.size());
   for (const rt::Result &result : plan.results) {
     if (result.into) {

@@ -1,6 +1,7 @@
 // Running a whole function on arrays, each passed as the strided view that it is.
 #pragma once
 
+#include "compiler/api/few.h"
 #include "compiler/api/plans.h"
 #include "compiler/api/storage.h"
 #include "fusec/function.h"
@@ -20,7 +21,7 @@ struct Placed {
 };
 
 /// Evaluates the arrays, which must outlive the result.
-std::vector<Placed> place(std::span<const Array *const> arrays);
+Few<Placed> place(std::span<const Array *const> arrays);
 
 void requireNoSpec(std::span<const Argument> arguments);
 /// That of all the arrays, or the default if there is none.

@@ -11,17 +11,26 @@ constexpr size_t kMaxPlans = 4096;
 
 void addGraph(Key &key, const compiler::Graph &graph) {
   key << graph.name << graph.nodes.size() << graph.outputs.size();
-  for (const compiler::Node &node : graph.nodes) {
-    key << node.opcode << node.kind << node.dtype << node.shape << node.operands << node.numbers
-        << node.correction;
-    if (node.body)
-      addGraph(key, *node.body);
-  }
+  for (const compiler::Node &node : graph.nodes)
+    key << node << node.operands;
   for (const compiler::Output &output : graph.outputs)
     key << output.node << output.into.value_or(-1);
 }
 
 } // namespace
+
+Key &operator<<(Key &key, const compiler::Node &node) {
+  key << node.opcode << node.kind << node.dtype << node.shape << node.numbers << node.correction;
+  if (node.body)
+    addGraph(key, *node.body);
+  return key;
+}
+
+Cache<rt::Executable> &executables() {
+  // Never destroyed, so that arrays can be evaluated at any point of the exit.
+  static auto &cache = *new Cache<rt::Executable>(kMaxPlans);
+  return cache;
+}
 
 rt::Parameter scalarParameter(DType dtype) { return {.dtype = dtype, .scalar = true}; }
 
@@ -42,19 +51,18 @@ std::shared_ptr<const rt::Plan> compileAsJob(const compiler::Source &source,
 
 std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
                                         std::span<const rt::Parameter> parameters, Device device) {
-  return compileAsJob(source, parameters, {.target = rt::targetOf(device)});
+  return compileAsJob(source, parameters,
+                      {.target = rt::targetOf(device),
+                       .beforeCompiling = [device] { device.backend().expectKernels(); }});
 }
 
 ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,
                             Device device) {
   Key key;
-  addGraph(key << &device.backend(), graph);
+  addGraph(key << &device.backend() << 'G', graph);
   for (const rt::Parameter &parameter : parameters)
     key << parameter;
-
-  // Never destroyed, so that arrays can be evaluated at any point of the exit.
-  static auto &plans = *new Cache<rt::Executable>(kMaxPlans);
-  return plans.get(key, [&] {
+  return executables().get(key, [&] {
     return std::make_shared<rt::Executable>(planFor(graph, parameters, device), device);
   });
 }

@@ -22,6 +22,11 @@ std::shared_ptr<const rt::Plan> compileAsJob(const compiler::Source &source,
 std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
                                         std::span<const rt::Parameter> parameters, Device device);
 
+/// Adds all that the node means, but for its operands.
+Key &operator<<(Key &key, const compiler::Node &node);
+/// The process's, by keys that begin with the device and then tell apart the programs that differ.
+Cache<rt::Executable> &executables();
+
 /// Graphs that differ only in their lines share one.
 ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,
                             Device device);

@@ -9,6 +9,8 @@
 namespace fusec::api {
 namespace {
 
+const View kNoView;
+
 /// A selection moves out of its buffer if that is this many times too large, by this many bytes.
 constexpr int64_t kLeastWasteFactor = 4;
 constexpr int64_t kLeastWastedBytes = 16 << 20;
@@ -47,8 +49,8 @@ Array Masked::counted() const {
 }
 
 Selection::Selection(Form form, const Array &model)
-    : dtype(model.dtype()), rank(model.ndim()), device(model.device()), trace_(currentTrace()),
-      form_(std::move(form)) {}
+    : Handle{nullptr, kNoView}, dtype(model.dtype()), rank(model.ndim()), device(model.device()),
+      trace_(currentTrace()), form_(std::move(form)) {}
 
 Selection::Form Selection::form() const {
   const std::lock_guard lock(mutex_);

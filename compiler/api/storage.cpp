@@ -7,7 +7,6 @@
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
-#include "runtime/core/shapes.h"
 
 namespace fusec::api {
 namespace {
@@ -36,11 +35,18 @@ Storage &visible(const StoragePtr &storage) {
 }
 
 /// A value that some storage has held will be copied, into row-major memory.
-Strides stridesOf(const Value &initial) {
+ViewPtr wholeViewOf(const Value &initial) {
   const std::lock_guard lock(graphMutex());
-  return initial.block && initial.lineage == 0 ? initial.block->strides()
-                                               : rt::rowMajorStrides(initial.shape());
+  return initial.block && initial.lineage == 0 ? initial.block->whole()
+                                               : rowMajorView(initial.shape());
 }
+
+struct PartHandle : Handle {
+  PartHandle(StoragePtr storage, View view)
+      : Handle{std::move(storage), part}, part(std::move(view)) {}
+
+  View part;
+};
 
 } // namespace
 
@@ -50,8 +56,8 @@ std::mutex &graphMutex() {
 }
 
 Storage::Storage(ValuePtr initial, Device device, Traits traits)
-    : dtype(initial->dtype()), shape(initial->shape()), strides(stridesOf(*initial)),
-      device(device), traits(traits), lineage_(++storageCount) {
+    : dtype(initial->dtype()), whole(wholeViewOf(*initial)), device(device), traits(traits),
+      lineage_(++storageCount) {
   const std::lock_guard lock(graphMutex());
   hold(std::move(initial));
   if (value_->block && value_->block->isShared())
@@ -126,8 +132,8 @@ void Storage::wrapHostScalar() {
 const std::list<Storage *> &Storage::pending() { return pendingList(); }
 
 Array wholeOf(StoragePtr storage) {
-  View view = {.layout = {storage->shape, storage->strides}};
-  return Array(std::make_shared<Handle>(Handle{std::move(storage), std::move(view)}));
+  const View &view = *storage->whole;
+  return Array(std::make_shared<Handle>(Handle{std::move(storage), view}));
 }
 
 Array makeArray(ValuePtr value, Device device, bool weak) {
@@ -152,7 +158,7 @@ Array applyStep(const Array &x, const ViewStep &step) {
   std::optional<View> next = view.then(step, storage->shape);
   if (!next)
     return makeArray(reshapeTo(read(x), step.shape), storage->device);
-  return Array(std::make_shared<Handle>(Handle{storage, std::move(*next)}));
+  return Array(std::make_shared<PartHandle>(storage, std::move(*next)));
 }
 
 ValuePtr read(const Array &x) {

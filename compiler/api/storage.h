@@ -49,8 +49,9 @@ public:
   [[nodiscard]] std::thread::id writer() const { return writer_; }
 
   const DType dtype;
-  const Shape shape;
-  const Strides strides;
+  const ViewPtr whole;
+  const Shape &shape = whole->layout.shape;
+  const Strides &strides = whole->layout.strides;
   const Device device;
   const Traits traits;
   /// How often an Array that held it was made to hold another. A trace that captured it cannot
@@ -78,7 +79,8 @@ using StoragePtr = std::shared_ptr<Storage>;
 
 struct Handle {
   StoragePtr storage;
-  View view;
+  /// It belongs to the storage if it shows the whole, and else to a struct derived from this.
+  const View &view;
 };
 
 /// An Array of all of `storage`.

@@ -118,8 +118,8 @@ Walk::Lowered lowerFunction(std::span<const Tracer::Input> inputs, std::vector<V
   return lowered;
 }
 
-std::vector<Scalar> runOnHost(const compiler::Graph &graph, std::span<const Scalar> arguments) {
-  std::vector<Scalar> values;
+Few<Scalar> runOnHost(const compiler::Graph &graph, std::span<const Scalar> arguments) {
+  Few<Scalar> values;
   values.reserve(graph.nodes.size());
   for (const compiler::Node &node : graph.nodes) {
     if (node.opcode == Opcode::Argument) {
@@ -133,7 +133,7 @@ std::vector<Scalar> runOnHost(const compiler::Graph &graph, std::span<const Scal
       values.push_back(computeOnHost(node, std::span(operands).first(node.operands.size())));
     }
   }
-  std::vector<Scalar> results;
+  Few<Scalar> results;
   results.reserve(graph.outputs.size());
   for (const compiler::Output &output : graph.outputs)
     results.push_back(values[output.node]);
@@ -252,6 +252,9 @@ Trace::Trace(const Invocation &invocation, std::vector<Array> &captured)
     }
   }
   device_ = device.value_or(device_);
+  returnsOutputs_ =
+      selected_.empty() && sources.size() == results_.size() &&
+      std::ranges::all_of(results_, [](const Result &one) { return one.chain.empty(); });
 
   Walk::Lowered lowered = lowerFunction(inputs, std::move(outputs), Walk::HostScalars::AsLeaves);
   graph_ = std::move(lowered.graph);
@@ -275,7 +278,7 @@ std::optional<Trace::Distances> Trace::distances(std::span<const Scalar> scalars
   Distances distances;
   if (offsets_.empty())
     return distances;
-  const std::vector<Scalar> bounds = runOnHost(boundsGraph_, scalars);
+  const Few<Scalar> bounds = runOnHost(boundsGraph_, scalars);
   for (size_t i = 0; i < offsets_.size(); ++i) {
     const std::optional<int64_t> distance =
         offsets_[i].distanceTo(bounds[2 * i].as<int64_t>(), bounds[(2 * i) + 1].as<int64_t>());
@@ -330,10 +333,10 @@ std::vector<rt::Parameter> Trace::withScalars(std::vector<rt::Parameter> inputs)
   return inputs;
 }
 
-std::vector<Scalar> Trace::numbersFor(std::span<const Scalar> scalars) const {
+Few<Scalar> Trace::numbersFor(std::span<const Scalar> scalars) const {
   if (draws_.empty())
     return runOnHost(hostGraph_, scalars);
-  std::vector<Scalar> arguments(scalars.begin(), scalars.end());
+  Few<Scalar> arguments(scalars.begin(), scalars.end());
   for (const auto &[source, count] : draws_) {
     const Draws::Position first = source->take(count);
     arguments.insert(arguments.end(), {first.seed, first.draw});
@@ -344,10 +347,10 @@ std::vector<Scalar> Trace::numbersFor(std::span<const Scalar> scalars) const {
 std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> inputs,
                                              std::span<const Scalar> scalars,
                                              const Distances &distances) const {
-  const std::vector<Placed> placed = place(inputs);
+  const Few<Placed> placed = place(inputs);
   if (!holdsFor(placed))
     return std::nullopt;
-  const std::vector<Scalar> numbers = numbersFor(scalars);
+  const Few<Scalar> numbers = numbersFor(scalars);
   std::vector<Array> outputs;
   if (!graph_.outputs.empty()) {
     Key layouts;
@@ -361,7 +364,11 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
         parameters.push_back(input.parameter());
       return executableFor(graphAt(distances), withScalars(std::move(parameters)), device_);
     });
-    outputs = launch(*executable, placed, std::span(numbers).subspan(hostResults_));
+    outputs = launch(*executable, placed, std::span<const Scalar>(numbers).subspan(hostResults_));
+  }
+  if (returnsOutputs_) {
+    outputs.resize(results_.size());
+    return outputs;
   }
 
   std::vector<Array> results;

@@ -82,7 +82,7 @@ private:
   [[nodiscard]] bool holdsFor(std::span<const Placed> inputs) const;
   [[nodiscard]] std::vector<rt::Parameter> withScalars(std::vector<rt::Parameter> inputs) const;
   /// The outputs of `hostGraph_` for one call, whose draws it takes.
-  [[nodiscard]] std::vector<Scalar> numbersFor(std::span<const Scalar> scalars) const;
+  [[nodiscard]] Few<Scalar> numbersFor(std::span<const Scalar> scalars) const;
   [[nodiscard]] compiler::Graph graphAt(const Distances &distances) const;
 
   Device device_;
@@ -91,6 +91,8 @@ private:
   /// Each generator, and how many draws a call takes from it.
   std::vector<std::pair<std::shared_ptr<Draws>, uint64_t>> draws_;
   std::vector<Result> results_;
+  /// Whether the results are just the first outputs of the program.
+  bool returnsOutputs_ = false;
   std::vector<SelectedResult> selected_;
   /// Its arguments are the inputs, and then the last outputs of `hostGraph_`.
   compiler::Graph graph_;

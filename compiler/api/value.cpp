@@ -78,7 +78,7 @@ void Walk::add(const ValuePtr &root) {
     const ValuePtr *value;
     size_t next;
   };
-  std::vector<Frame> stack;
+  Few<Frame> stack;
   auto enter = [&](const ValuePtr &value) {
     if (std::exchange(value->walk, id_) != id_)
       stack.push_back({&value, 0});
@@ -97,38 +97,49 @@ void Walk::add(const ValuePtr &root) {
   }
 }
 
-Walk::Lowered Walk::lower() const {
-  Lowered lowered;
-  std::vector<compiler::Node> &nodes = lowered.graph.nodes;
-  nodes.reserve(order_.size());
-  lowered.nodes.resize(order_.size());
-  std::vector<const Value *> ops;
+Walk::Numbering Walk::number() const {
+  Numbering numbering;
+  auto &[arguments, ops, nodes] = numbering;
+  nodes.resize(order_.size());
+  Few<const Value *> pending;
   for (const ValuePtr *entry : order_) {
-    const Value &value = **entry;
-    if (!isArgument(value)) {
-      ops.push_back(&value);
-      continue;
+    if (isArgument(**entry)) {
+      nodes[(*entry)->position] = static_cast<int>(arguments.size());
+      arguments.push_back(entry);
+    } else {
+      pending.push_back(entry->get());
     }
-    lowered.nodes[value.position] = static_cast<int>(nodes.size());
-    nodes.push_back({.dtype = value.dtype(),
-                     .shape = value.shape(),
-                     .numbers = {std::ssize(lowered.arguments)}});
-    lowered.arguments.push_back(*entry);
   }
   // In the walk's order, a record of each step would come after all the steps, and keep them alive.
-  std::ranges::sort(ops, {}, &Value::serial);
-  for (const Value *value : ops) {
-    int &node = lowered.nodes[value->position];
+  std::ranges::sort(pending, {}, &Value::serial);
+  for (const Value *value : pending) {
     if (value->isAlias()) {
-      node = lowered.nodes[value->operands[0]->position];
-      continue;
+      nodes[value->position] = nodes[value->operands[0]->position];
+    } else {
+      nodes[value->position] = static_cast<int>(arguments.size() + ops.size());
+      ops.push_back(value);
     }
-    node = static_cast<int>(nodes.size());
+  }
+  return numbering;
+}
+
+Walk::Lowered Walk::lower() const {
+  const auto [arguments, ops, numbers] = number();
+  Lowered lowered{.nodes = {numbers.begin(), numbers.end()}};
+  std::vector<compiler::Node> &nodes = lowered.graph.nodes;
+  nodes.reserve(order_.size());
+  for (const ValuePtr *argument : arguments) {
+    nodes.push_back({.dtype = (*argument)->dtype(),
+                     .shape = (*argument)->shape(),
+                     .numbers = {std::ssize(lowered.arguments)}});
+    lowered.arguments.push_back(*argument);
+  }
+  for (const Value *value : ops) {
     for (const Shift &shift : value->shifts)
-      lowered.shifts.emplace_back(node, shift);
+      lowered.shifts.emplace_back(nodes.size(), shift);
     nodes.push_back(value->op);
     for (const ValuePtr &operand : value->operands)
-      nodes.back().operands.push_back(lowered.nodes[operand->position]);
+      nodes.back().operands.push_back(numbers[operand->position]);
   }
   return lowered;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/api/block.h"
+#include "compiler/api/few.h"
 #include "compiler/api/view.h"
 #include "compiler/pipeline/graph.h"
 #include "dialects/fuse/kinds.h"
@@ -96,7 +97,16 @@ public:
   /// Whether the value is an argument of the program that this walk makes.
   [[nodiscard]] bool isArgument(const Value &value) const;
 
-  /// The graph has its arguments in the walk's order, and no outputs yet.
+  /// The nodes of a graph: first the arguments, in the walk's order, and then the ops.
+  struct Numbering {
+    Few<const ValuePtr *> arguments;
+    Few<const Value *> ops;
+    /// For each position of the walk. An alias has its operand's.
+    Few<int> nodes;
+  };
+  [[nodiscard]] Numbering number() const;
+
+  /// The graph has no outputs yet.
   struct Lowered {
     compiler::Graph graph;
     std::vector<ValuePtr> arguments;
@@ -110,7 +120,7 @@ public:
 private:
   uint64_t id_;
   HostScalars scalars_;
-  std::vector<const ValuePtr *> order_;
+  Few<const ValuePtr *> order_;
 };
 
 /// A pending value, with the line of the current call.

@@ -6,6 +6,7 @@
 #include "runtime/core/shapes.h"
 
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 
 namespace fusec::api {
@@ -222,6 +223,24 @@ std::optional<View> View::then(const ViewStep &step, const Shape &whole) const {
 bool View::has(Kind kind) const {
   return std::any_of(chain.begin(), chain.end(),
                      [&](const ViewStep &step) { return step.kind == kind; });
+}
+
+ViewPtr rowMajorView(const Shape &shape) {
+  constexpr int kSlotBits = 8;
+  struct Recent {
+    std::mutex mutex;
+    std::array<ViewPtr, 1U << kSlotBits> views;
+  };
+  // Never destroyed, so that arrays can be made at any point of the exit.
+  static auto &recent = *new Recent;
+  uint64_t hash = shape.size();
+  for (const int64_t extent : shape)
+    hash = (hash + extent) * 0x9E3779B97F4A7C15;
+  const std::lock_guard lock(recent.mutex);
+  ViewPtr &view = recent.views[hash >> (64 - kSlotBits)];
+  if (!view || view->layout.shape != shape)
+    view = std::make_shared<const View>(View{{shape, rt::rowMajorStrides(shape)}});
+  return view;
 }
 
 } // namespace fusec::api

@@ -7,6 +7,7 @@
 #include "fusec/index.h"
 #include "fusec/shape.h"
 
+#include <memory>
 #include <span>
 
 namespace fusec::api {
@@ -76,5 +77,10 @@ struct View {
   bool has(ViewStep::Kind kind) const;
   bool showsPart() const { return !chain.empty() && chain.back().kind == ViewStep::Kind::Part; }
 };
+
+using ViewPtr = std::shared_ptr<const View>;
+
+/// That of all of a row-major array. Arrays of one shape mostly get the same object.
+ViewPtr rowMajorView(const Shape &shape);
 
 } // namespace fusec::api

@@ -4,6 +4,7 @@
 // number, the int is pinned: from then on, each of its values selects a trace. An offset in a
 // subscript is not pinned, for a trace knows which of its values it holds for.
 #include "compiler/api/cache.h"
+#include "compiler/api/few.h"
 #include "compiler/python/objects.h"
 #include "compiler/python/subscript.h"
 #include "compiler/python/tree.h"
@@ -89,10 +90,10 @@ struct Signature {
   /// All that selects a trace, but for the pinned ints.
   Key key;
   /// One for each leaf.
-  std::vector<Role> roles;
+  api::Few<Role> roles;
   /// One for each leaf that is not a constant.
-  std::vector<Argument> arguments;
-  std::vector<int64_t> integers;
+  api::Few<Argument> arguments;
+  api::Few<int64_t> integers;
   /// Whether an argument may select a new trace at every call.
   bool varies = false;
 
