@@ -1,6 +1,6 @@
-// Moves the straight-line code before, within and after loops into functions of its own, the
-// pieces, which later passes compile as they do any program. What is left only says where values
-// lie, and in which order the pieces run:
+// Moves the straight-line code before, within and after loops and branches into functions of its
+// own, the pieces, which later passes compile as they do any program. What is left only says where
+// values lie, and in which order the pieces run:
 //
 //   %a = exp %x                       %0 = empty
 //   %b = for_loop (%u = %a) {    ->   %a = call @f.0(%0, %x)
@@ -8,7 +8,7 @@
 //   }                                   yield call @f.1(%u)
 //                                     }
 //
-// The results of a piece overwrite its first arguments, and a loop overwrites its state. Memory
+// The results of a piece, a loop or a branch overwrite its first operands. Memory
 // that is not an argument starts as a fuse.empty. A value is put where the block must leave it, if
 // that memory is free by then, so a copy is rare.
 
@@ -68,6 +68,12 @@ private:
   int count = 0;
 };
 
+/// Only an innermost while_loop takes two turns at a time, or the steps would double at each level.
+bool mayAlternate(mlir::Block &body) {
+  auto stop = [](fuse::WhileLoopOp) { return mlir::WalkResult::interrupt(); };
+  return llvm::isa<fuse::WhileLoopOp>(body.getParentOp()) && !body.walk(stop).wasInterrupted();
+}
+
 /// Builds the new form of one block.
 class Outliner {
 public:
@@ -77,15 +83,17 @@ public:
   }
 
   /// Says where an argument of the old block lies.
-  Place *bind(Value argument, Place place) {
-    place.busyUntil = stretches.lastUse(argument);
-    return placeOf[argument] = &places.emplace_back(place);
+  Place *bind(Value argument, Place *place) {
+    place->busyUntil = stretches.lastUse(argument);
+    return placeOf[argument] = place;
   }
+
+  Place *add(Place place) { return &places.emplace_back(place); }
 
   Place *freshPlaceFor(Value value) {
     mlir::Type type =
         fuse::arrayType(value.getContext(), fuse::dtypeOf(value), fuse::shapeOf(value));
-    return &places.emplace_back(Place{fuse::EmptyOp::create(builder, type), nullptr, true});
+    return add({fuse::EmptyOp::create(builder, type), nullptr, true});
   }
 
   /// `exits` says where each operand of the terminator must end up.
@@ -101,7 +109,9 @@ public:
     for (auto [value, target] : llvm::zip_equal(old.getTerminator()->getOperands(), targets))
       if (placeOf.lookup(value) != target)
         outputs.push_back({value, target});
-    callPiece(outputs);
+    FuncOp last = callPiece(outputs);
+    if (last && mayAlternate(old))
+      last->setAttr(fuse::kAlternatesAttr, builder.getUnitAttr());
     builder.clone(*old.getTerminator())->setOperands(contentsOf(targets));
   }
 
@@ -111,17 +121,19 @@ private:
   }
 
   Place *scalarPlaceFor(fuse::ConstantOp constant) {
-    return &places.emplace_back(Place{builder.clone(*constant)->getResult(0)});
+    return add({builder.clone(*constant)->getResult(0)});
   }
 
-  /// Where the block must leave the value, or what loops make of it. Null if nowhere.
+  /// Where the block must leave the value, or a later version of it. Null if nowhere.
   [[nodiscard]] Place *targetOf(Value value) const {
     for (mlir::OpOperand &use : value.getUses()) {
       Operation *user = use.getOwner();
       if (user == old.getTerminator())
         return targets[use.getOperandNumber()];
-      if (llvm::isa<fuse::ForLoopOp>(user) && use.getOperandNumber() < user->getNumResults())
-        return targetOf(user->getResult(use.getOperandNumber()));
+      if (auto control = llvm::dyn_cast<fuse::ControlOp>(user))
+        for (mlir::OpResult result : user->getResults())
+          if (control.getSource(result.getResultNumber()) == &use)
+            return targetOf(result);
     }
     return nullptr;
   }
@@ -135,20 +147,48 @@ private:
     return place;
   }
 
-  /// The stretch before a loop, and the loop.
-  void outlineThrough(size_t number, fuse::ForLoopOp loop) {
-    const int time = Stretches::timeOfLoop(number);
-    auto isOnlyCarried = [&](Value value) {
-      return stretches.lastUse(value) == time && llvm::count(loop.getInputs(), value) == 1;
+  /// Whether loop `number` has this operand once, and nothing needs it afterwards.
+  [[nodiscard]] bool isSpent(Value operand, size_t number) const {
+    return stretches.lastUse(operand) == Stretches::timeOfLoop(number) &&
+           llvm::count(stretches.loops()[number]->getOperands(), operand) == 1;
+  }
+
+  /// The operand that a result starts as. A branch takes one only if it can overwrite it as it is:
+  /// that which lies where the result must end up, or else an earlier version of the result.
+  mlir::OpOperand *startOf(mlir::OpResult result, size_t number, ArrayRef<int> positions) const {
+    fuse::ControlOp control = stretches.loops()[number];
+    mlir::OpOperand *source = control.getSource(result.getResultNumber());
+    if (result.getResultNumber() < control.getNumCarried())
+      return source;
+    auto mayOverwrite = [&](mlir::OpOperand &use) {
+      Place *place = placeOf.lookup(use.get());
+      return positions[use.getOperandNumber()] < 0 && isSpent(use.get(), number) &&
+             (!place || place->writable);
     };
+    if (Place *target = targetOf(result))
+      for (mlir::OpOperand &use : control->getOpOperands().take_front(control.getInputs().size()))
+        if (placeOf.lookup(use.get()) == target && mayOverwrite(use))
+          return &use;
+    return source && mayOverwrite(*source) ? source : nullptr;
+  }
+
+  /// The stretch before a loop or a branch, and that op.
+  void outlineThrough(size_t number, fuse::ControlOp control) {
+    const int time = Stretches::timeOfLoop(number);
     SmallVector<Output> outputs;
+    // Those of the new op, which start with a place for each result, and where the old ones went.
     SmallVector<Place *> operands;
-    for (auto [first, last] : llvm::zip_equal(loop.getState(), loop.getResults())) {
-      Place *place = placeOf.lookup(first);
-      if (!place || !place->writable || !isOnlyCarried(first)) {
+    SmallVector<int> positions(control->getNumOperands(), -1);
+    for (mlir::OpResult last : control->getResults()) {
+      mlir::OpOperand *first = startOf(last, number, positions);
+      Place *place = first ? placeOf.lookup(first->get()) : nullptr;
+      if (!place || !place->writable || !isSpent(first->get(), number)) {
         place = choosePlace(last, number);
-        outputs.push_back({first, place});
+        if (first)
+          outputs.push_back({first->get(), place});
       }
+      if (first)
+        positions[first->getOperandNumber()] = static_cast<int>(operands.size());
       place->busyUntil = std::max(stretches.lastUse(last), time);
       operands.push_back(place);
     }
@@ -165,7 +205,10 @@ private:
     for (Operation *op : stretches.opsOf(number))
       if (Value value = op->getResult(0); stretches.lastUse(value) > time)
         store(value);
-    for (Value capture : loop.getCaptures()) {
+    for (auto [capture, position] : llvm::zip_equal(control->getOperands(), positions)) {
+      if (position >= 0)
+        continue;
+      position = static_cast<int>(operands.size());
       if (auto constant = capture.getDefiningOp<fuse::ConstantOp>())
         operands.push_back(scalarPlaceFor(constant));
       else
@@ -177,24 +220,26 @@ private:
     for (auto [value, place] : stored)
       if (!Stretches::isFree(value.getDefiningOp()))
         placeOf[value] = place;
-    rebuild(loop, operands);
+    rebuild(control, operands, positions);
   }
 
-  void rebuild(fuse::ForLoopOp loop, ArrayRef<Place *> operands) {
-    const size_t carried = loop.getNumResults();
-    auto next = fuse::ForLoopOp::create(builder, loop.getLoc(), loop.getCount(),
-                                        contentsOf(operands.take_front(carried)),
-                                        contentsOf(operands.drop_front(carried)));
-    Outliner inner(*loop.getBody(), *next.getBody(), pieces);
-    inner.bind(loop.getTurn(), {next.getTurn()});
-    SmallVector<Place *> parameters;
-    for (auto [number, place] : llvm::enumerate(operands))
-      parameters.push_back(
-          inner.bind(loop.getParameters()[number],
-                     {next.getParameters()[number], place->layout, number < carried}));
-    inner.run(ArrayRef(parameters).take_front(carried));
+  void rebuild(fuse::ControlOp control, ArrayRef<Place *> operands, ArrayRef<int> positions) {
+    const size_t written = control->getNumResults();
+    fuse::ControlOp next = control.cloneEmpty(builder, contentsOf(operands));
+    for (auto [region, replacement] : llvm::zip_equal(control->getRegions(), next->getRegions())) {
+      Outliner inner(region.front(), replacement.front(), pieces);
+      if (llvm::isa<fuse::ForLoopOp>(control))
+        inner.bind(region.getArgument(0), inner.add({replacement.getArgument(0)}));
+      SmallVector<Place *> parameters;
+      for (auto [number, parameter] : llvm::enumerate(next.getParameters(replacement)))
+        parameters.push_back(inner.add({parameter, operands[number]->layout, number < written}));
+      for (auto [parameter, position] : llvm::zip(control.getParameters(region), positions))
+        inner.bind(parameter, parameters[position]);
+      inner.run(ArrayRef(parameters).take_front(written));
+    }
 
-    for (auto [result, last, place] : llvm::zip(loop.getResults(), next.getResults(), operands)) {
+    for (auto [result, last, place] :
+         llvm::zip(control->getResults(), next->getResults(), operands)) {
       place->contents = last;
       placeOf[result] = place;
     }
@@ -218,9 +263,10 @@ private:
     return {ops, inputs};
   }
 
-  void callPiece(ArrayRef<Output> outputs) {
+  /// Null if there is nothing to compute.
+  FuncOp callPiece(ArrayRef<Output> outputs) {
     if (outputs.empty())
-      return;
+      return nullptr;
     auto [ops, inputs] = sliceFor(outputs);
     llvm::SetVector<Place *> used;
     for (const Output &output : outputs)
@@ -257,6 +303,7 @@ private:
     auto call = mlir::func::CallOp::create(builder, piece, operands);
     for (auto [output, result] : llvm::zip_equal(outputs, call.getResults()))
       output.place->contents = result;
+    return piece;
   }
 
   mlir::Block &old;
@@ -276,9 +323,9 @@ void outline(FuncOp function, mlir::SymbolTable &symbols) {
   Outliner outliner(old, replacement, pieces);
   SmallVector<Place *> arguments, targets;
   for (mlir::BlockArgument argument : old.getArguments())
-    arguments.push_back(
-        outliner.bind(argument, {replacement.addArgument(argument.getType(), argument.getLoc()),
-                                 function.getArgAttrDict(argument.getArgNumber())}));
+    arguments.push_back(outliner.bind(
+        argument, outliner.add({replacement.addArgument(argument.getType(), argument.getLoc()),
+                                function.getArgAttrDict(argument.getArgNumber())})));
   for (auto [number, result] : llvm::enumerate(old.getTerminator()->getOperands())) {
     std::optional<int> into = fuse::intoOf(function, number);
     targets.push_back(into ? arguments[*into] : outliner.freshPlaceFor(result));
@@ -295,13 +342,13 @@ public:
 
   llvm::StringRef getArgument() const override { return "fuse-outline-loops"; }
   llvm::StringRef getDescription() const override {
-    return "Move the code around and within loops into functions that write in place";
+    return "Move the code around and within control flow into functions that write in place";
   }
 
   void runOnOperation() override {
     mlir::SymbolTable symbols(getOperation());
     for (FuncOp function : llvm::to_vector(getOperation().getOps<FuncOp>())) {
-      if (function.getOps<fuse::ForLoopOp>().empty())
+      if (function.getOps<fuse::ControlOp>().empty())
         continue;
       if (failed(checkSimplified(function)))
         return signalPassFailure();

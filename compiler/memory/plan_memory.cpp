@@ -6,6 +6,8 @@
 #include "compiler/analysis/layouts.h"
 #include "compiler/memory/arena.h"
 #include "compiler/memory/passes.h"
+#include "dialects/fuse/turns.h"
+#include "runtime/core/shapes.h"
 
 #include <deque>
 
@@ -117,8 +119,25 @@ private:
     auto first = llvm::cast<mlir::OpResult>(chain->first);
     auto writer = llvm::cast<fuse::FusionOp>(first.getOwner());
     if (isUsedAfter(occupant, writer) || !mayOverwrite(writer, first.getResultNumber(), occupant))
-      chain = &copy(result, terminator, "the argument's old value was needed to compute it");
+      chain = mayAlternate(*into)
+                  ? &settle(result)
+                  : &copy(result, terminator, "the argument's old value was needed to compute it");
     chain->home = home(rt::Space::Argument, *into);
+  }
+
+  /// Whether the kernels could take a spare buffer for an argument, and the other way round.
+  bool mayAlternate(int argument) {
+    const rt::Parameter parameter = fuse::parameterOf(function, argument);
+    return function->hasAttr(fuse::kAlternatesAttr) && parameter.alignment == rt::kVectorBytes &&
+           rt::isRowMajor(parameter.shape, parameter.strides);
+  }
+
+  /// Leaves a result in its spare buffer, and gives the copy that the loop may need at its end.
+  Chain &settle(mlir::OpOperand &result) {
+    chainOf[result.get()]->home = home(rt::Space::Result, result.getOperandNumber());
+    Chain &settled = copy(result, terminator, "the loop has ended with this in its spare buffer");
+    settled.first.getDefiningOp()->setAttr(fuse::kSettlesAttr, builder.getUnitAttr());
+    return settled;
   }
 
   void placeTemporaries() {

@@ -24,7 +24,7 @@ bool Stretches::isFree(Operation *op) {
 }
 
 Stretches::Stretches(mlir::Block &block)
-    : loops_(block.getOps<fuse::ForLoopOp>()), ops_(loops_.size() + 1) {
+    : loops_(block.getOps<fuse::ControlOp>()), ops_(loops_.size() + 1) {
   // For each op, the first stretch that has its result. The block's arguments count as null ops.
   llvm::DenseMap<Operation *, size_t> earliest;
   llvm::DenseMap<Operation *, size_t> stretches = {{block.getTerminator(), loops_.size()}};
@@ -39,7 +39,7 @@ Stretches::Stretches(mlir::Block &block)
     earliest[&op] = first;
   }
   for (Operation &op : llvm::reverse(block.without_terminator())) {
-    if (llvm::isa<fuse::ForLoopOp>(op))
+    if (llvm::isa<fuse::ControlOp>(op))
       continue;
     size_t stretch = shrinks(&op) ? earliest[&op] : loops_.size();
     for (Operation *user : op.getUsers())
@@ -51,7 +51,7 @@ Stretches::Stretches(mlir::Block &block)
     if (isFree(&op))
       continue;
     size_t stretch = stretches[&op];
-    bool isLoop = llvm::isa<fuse::ForLoopOp>(op);
+    bool isLoop = llvm::isa<fuse::ControlOp>(op);
     for (Value operand : op.getOperands()) {
       noteUse(operand, timeOfStretch(stretch));
       if (isLoop)

@@ -1,7 +1,8 @@
-// Which ops of a block run between which of its loops, and how long each value is needed.
+// Which ops of a block run between which of its loops, and how long each value is needed. A branch
+// counts as a loop here.
 #pragma once
 
-#include "dialects/fuse/ops.h"
+#include "dialects/fuse/control.h"
 
 namespace fusec::compiler {
 
@@ -10,7 +11,7 @@ class Stretches {
 public:
   explicit Stretches(mlir::Block &block);
 
-  [[nodiscard]] llvm::ArrayRef<fuse::ForLoopOp> loops() const { return loops_; }
+  [[nodiscard]] llvm::ArrayRef<fuse::ControlOp> loops() const { return loops_; }
   /// The ops that belong to a stretch, in the block's order. Those that are free belong to none.
   [[nodiscard]] llvm::ArrayRef<mlir::Operation *> opsOf(size_t stretch) const {
     return ops_[stretch];
@@ -28,7 +29,7 @@ public:
 private:
   void noteUse(mlir::Value value, int time);
 
-  llvm::SmallVector<fuse::ForLoopOp> loops_;
+  llvm::SmallVector<fuse::ControlOp> loops_;
   llvm::SmallVector<llvm::SmallVector<mlir::Operation *>> ops_;
   llvm::DenseMap<mlir::Value, int> lastUses_;
 };

@@ -38,9 +38,16 @@ enum class Opcode : uint8_t {
   Search,     ///< whether equal elements count; operands: the sorted vector, and the values
   Random, ///< nothing; `kind` is a fuse::RandomKind; operands: the seed and the draw, 0-d uint64
   Matmul, ///< whether precision may be reduced
-  Loop,   ///< the count; operands: the state, then what `body` captures; only Members read it
-  Member, ///< its position in the last state of its operand, a Loop
+  Loop,   ///< the count; operands: the state, then what `body` captures
+  While,  ///< nothing; operands: as a Loop's. The first of the state says whether to go on
+  Cond,   ///< nothing; operands: what `body` and `otherwise` capture, then the predicate
+  Member, ///< its position among the results of its operand
 };
+
+/// Whether a node has several results, which only Members read.
+constexpr bool hasMembers(Opcode opcode) {
+  return opcode == Opcode::Loop || opcode == Opcode::While || opcode == Opcode::Cond;
+}
 
 struct Graph;
 
@@ -56,7 +63,11 @@ struct Node {
   double correction = 0;
   /// For a Scan: the combiner. Its arguments are two tuples of 0-d arrays, the earlier one first.
   /// For a Loop: one turn. Its arguments are the number of the turn, and then the Loop's operands.
+  /// For a While: the same, without the number.
+  /// For a Cond: the side for true. Its arguments are the operands but the last.
   std::shared_ptr<const Graph> body;
+  /// For a Cond: the side for false.
+  std::shared_ptr<const Graph> otherwise;
   /// The user's statement. `file` lives as long as the process, or is null.
   const char *file = nullptr;
   int line = 0;

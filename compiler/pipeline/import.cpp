@@ -1,7 +1,7 @@
 // Turns a traced graph into the fuse dialect, an op for each node.
 #include "compiler/pipeline/import.h"
 
-#include "dialects/fuse/ops.h"
+#include "dialects/fuse/control.h"
 
 namespace fusec::compiler {
 namespace {
@@ -47,14 +47,28 @@ Value importScan(ImplicitLocOpBuilder &builder, Type type, const Node &node, Val
   return scan;
 }
 
+Operation *createControl(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
+  auto count = static_cast<unsigned>(node.body->outputs.size());
+  if (node.opcode == Opcode::Cond)
+    return fuse::CondOp::create(builder, count, operands.drop_back(), operands.back());
+  ValueRange state = operands.take_front(count), captures = operands.drop_front(count);
+  if (node.opcode == Opcode::While)
+    return fuse::WhileLoopOp::create(builder, state, captures);
+  return fuse::ForLoopOp::create(builder, node.numbers[0], state, captures);
+}
+
 /// Gives the first result, which stands for them all.
-Value importLoop(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
-  size_t carried = node.body->outputs.size();
-  auto loop = fuse::ForLoopOp::create(builder, node.numbers[0], operands.take_front(carried),
-                                      operands.drop_front(carried));
-  auto inner = ImplicitLocOpBuilder::atBlockEnd(loop.getLoc(), loop.getBody());
-  fuse::YieldOp::create(inner, importNodes(inner, *node.body).value_or(SmallVector<Value>()));
-  return loop.getResult(0);
+Value importControl(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
+  Operation *op = createControl(builder, node, operands);
+  const std::array graphs{node.body.get(), node.otherwise.get()};
+  for (auto [region, graph] : llvm::zip(op->getRegions(), graphs)) {
+    auto inner = ImplicitLocOpBuilder::atBlockEnd(op->getLoc(), &region.front());
+    FailureOr<SmallVector<Value>> yielded = importNodes(inner, *graph);
+    if (failed(yielded))
+      return {};
+    fuse::YieldOp::create(inner, *yielded);
+  }
+  return succeeded(cast<fuse::ControlOp>(op).inferResults()) ? op->getResult(0) : Value();
 }
 
 Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
@@ -128,7 +142,9 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
   case Opcode::Matmul:
     return fuse::MatmulOp::create(builder, type, operands[0], operands[1], numbers[0] != 0);
   case Opcode::Loop:
-    return importLoop(builder, node, operands);
+  case Opcode::While:
+  case Opcode::Cond:
+    return importControl(builder, node, operands);
   case Opcode::Member:
     return operands[0].getDefiningOp()->getResult(numbers[0]);
   }

@@ -101,7 +101,7 @@ void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
                        "reference interpreter, which is slow: {}",
                        entry.name, entry.failure);
       ++rt::counters().fallbacks;
-      routine.steps.push_back(interpretFusion(unit.workspace, fusion));
+      routine.stepsFor(fusion).push_back(interpretFusion(unit.workspace, fusion));
       continue;
     }
     for (rt::Step &step : steps) {
@@ -110,7 +110,7 @@ void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
       if (isNew)
         plan.kernels.push_back(kernel);
       std::get<rt::Launch>(step.work).kernel = position->second;
-      routine.steps.push_back(std::move(step));
+      routine.stepsFor(fusion).push_back(std::move(step));
     }
   }
   Routine whole = unit.hasLoops() ? splice(unit.function(), routines)

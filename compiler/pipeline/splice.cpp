@@ -1,9 +1,14 @@
 // Gives each fuse.empty a home, in a result or in the arena, and copies each piece's steps with its
-// arguments and its temporaries moved to where the caller has them. A loop becomes an rt::Loop.
+// arguments and its temporaries moved to where the caller has them. Loops and branches become the
+// runtime's. A while_loop whose state `a` cannot be computed in place takes two turns at a time:
+//
+//   while (go) { b = turn(a); if (go) a = turn(b); else a = b; }
 
 #include "compiler/pipeline/splice.h"
 
 #include "compiler/memory/arena.h"
+#include "dialects/fuse/control.h"
+#include "dialects/fuse/turns.h"
 
 namespace fusec::compiler {
 namespace {
@@ -25,9 +30,9 @@ using Binding = std::variant<Origin, rt::KernelArgument>;
 struct Relocation {
   void operator()(rt::Pointer &pointer) const {
     rt::Buffer &buffer = pointer.buffer;
-    // A piece's results all overwrite its arguments, so no pointer leads to a Result.
+    const auto &bindings = buffer.space == rt::Space::Result ? results : arguments;
     const Origin origin =
-        buffer.space == rt::Space::Arena ? arena : std::get<Origin>(arguments[buffer.index]);
+        buffer.space == rt::Space::Arena ? arena : std::get<Origin>(bindings[buffer.index]);
     buffer = {origin.space, origin.index, buffer.begin + origin.offset, buffer.bytes};
     pointer.offset += origin.offset;
   }
@@ -56,12 +61,36 @@ struct Relocation {
 
   void operator()(auto & /*control*/) const { llvm_unreachable("a piece is straight-line code"); }
 
+  void append(std::vector<rt::Step> &steps, llvm::ArrayRef<rt::Step> piece) const {
+    for (const rt::Step &step : piece)
+      std::visit(*this, steps.emplace_back(step).work);
+  }
+
   llvm::ArrayRef<Binding> arguments;
+  llvm::ArrayRef<Binding> results;
   Origin arena;
 };
 
+rt::Pointer conditionAt(const Binding &binding) {
+  const auto &[space, index, offset] = std::get<Origin>(binding);
+  return {{space, index, offset, 1}, offset};
+}
+
+int64_t bytesOf(Value value) { return fuse::sizeOf(value) * itemsize(fuse::dtypeOf(value)); }
+
+/// The results of a call that its piece leaves in spare buffers.
+llvm::SmallVector<Value> sparedResults(mlir::func::CallOp call) {
+  auto piece = mlir::SymbolTable::lookupNearestSymbolFrom<mlir::func::FuncOp>(
+      call, call.getCalleeAttr());
+  llvm::SmallVector<Value> spared;
+  for (auto fusion : piece.getOps<fuse::FusionOp>())
+    if (fusion->hasAttr(fuse::kSettlesAttr))
+      spared.push_back(call.getResult(fusion.getHome(0).getPosition()));
+  return spared;
+}
+
 /// The last op that touches the memory that starts as `value`, and its operand there if it only
-/// reads. The results of a call or of a loop take over the memory of its first operands.
+/// reads. The results of a call, a loop or a branch take over the memory of its first operands.
 std::pair<Operation *, mlir::OpOperand *> lastUseOf(Value value) {
   while (!value.use_empty()) {
     mlir::OpOperand &use = *llvm::max_element(value.getUses(), [](auto &a, auto &b) {
@@ -93,7 +122,7 @@ private:
     int64_t offset, bytes;
   };
 
-  /// `depth` is the number of loops around the block.
+  /// `depth` is the number of counted loops around the block.
   std::vector<rt::Step> stepsOf(mlir::Block &block, int depth) {
     std::vector<rt::Step> steps;
     for (Operation &op : block.without_terminator()) {
@@ -101,17 +130,12 @@ private:
         bindings[constant] = rt::Immediate{constant.getBits()};
       } else if (auto empty = llvm::dyn_cast<fuse::EmptyOp>(op)) {
         bindings[empty] = place(empty);
+      } else if (auto call = llvm::dyn_cast<mlir::func::CallOp>(op)) {
+        addCall(steps, call);
       } else {
-        auto operands =
-            llvm::map_to_vector(op.getOperands(), [&](Value v) { return bindings.at(v); });
-        if (auto loop = llvm::dyn_cast<fuse::ForLoopOp>(op))
-          addLoop(steps, loop, operands, depth);
-        else
-          addCall(steps, llvm::cast<mlir::func::CallOp>(op), operands);
-        for (auto [result, binding] : llvm::zip(op.getResults(), operands))
-          bindings[result] = binding;
+        addControl(steps, llvm::cast<fuse::ControlOp>(op), depth);
       }
-      for (auto [offset, bytes] : freedAfter.lookup(&op))
+      for (auto [offset, bytes] : std::exchange(freedAfter[&op], {}))
         arena.release(offset, bytes);
     }
     return steps;
@@ -121,7 +145,7 @@ private:
     auto [user, use] = lastUseOf(empty);
     if (llvm::isa<mlir::func::ReturnOp>(user))
       return {rt::Space::Result, static_cast<int>(use->getOperandNumber())};
-    return reserve(fuse::sizeOf(empty) * itemsize(fuse::dtypeOf(empty)), user);
+    return reserve(bytesOf(empty), user);
   }
 
   Origin reserve(int64_t bytes, Operation *lastUser) {
@@ -132,31 +156,84 @@ private:
     return {rt::Space::Arena, 0, offset};
   }
 
-  void addCall(std::vector<rt::Step> &steps, mlir::func::CallOp call,
-               llvm::ArrayRef<Binding> operands) {
-    Routine piece = pieces.lookup(call.getCallee());
-    Relocation relocation{operands, reserve(piece.arenaBytes, call)};
-    for (rt::Step &step : piece.steps)
-      std::visit(relocation, steps.emplace_back(std::move(step)).work);
+  llvm::SmallVector<Binding> bindingsOf(mlir::ValueRange values) const {
+    return llvm::map_to_vector(values, [&](Value value) { return bindings.at(value); });
   }
 
-  void addLoop(std::vector<rt::Step> &steps, fuse::ForLoopOp loop, llvm::ArrayRef<Binding> operands,
-               int depth) {
-    bindings[loop.getTurn()] = rt::Turn{depth};
-    for (auto [parameter, binding] : llvm::zip_equal(loop.getParameters(), operands))
+  void addCall(std::vector<rt::Step> &steps, mlir::func::CallOp call) {
+    const llvm::SmallVector<Binding> operands = bindingsOf(call.getOperands());
+    for (auto [result, operand] : llvm::zip(call.getResults(), operands))
+      bindings[result] = spares.lookup_or(result, operand);
+    const Routine piece = pieces.lookup(call.getCallee());
+    Relocation{operands, bindingsOf(call.getResults()), reserve(piece.arenaBytes, call)}.append(
+        steps, piece.steps);
+  }
+
+  std::vector<rt::Step> stepsOf(mlir::Region &region, llvm::ArrayRef<Binding> operands, int depth) {
+    auto control = llvm::cast<fuse::ControlOp>(region.getParentOp());
+    for (auto [parameter, binding] : llvm::zip(control.getParameters(region), operands))
       bindings[parameter] = binding;
-    rt::Loop repeated{loop.getCount(), stepsOf(*loop.getBody(), depth + 1)};
-    if (!repeated.steps.empty())
-      steps.push_back({std::move(repeated)});
+    return stepsOf(region.front(), depth);
+  }
+
+  void addControl(std::vector<rt::Step> &steps, fuse::ControlOp control, int depth) {
+    Operation *op = control;
+    const llvm::SmallVector<Binding> operands = bindingsOf(op->getOperands());
+    if (auto loop = llvm::dyn_cast<fuse::ForLoopOp>(op)) {
+      bindings[loop.getTurn()] = rt::Turn{depth};
+      rt::Loop repeated{loop.getCount(), stepsOf(loop.getRegion(), operands, depth + 1)};
+      if (!repeated.steps.empty())
+        steps.push_back({std::move(repeated)});
+    } else if (auto cond = llvm::dyn_cast<fuse::CondOp>(op)) {
+      rt::Branch branch{conditionAt(operands.back()), stepsOf(cond.getIfTrue(), operands, depth),
+                        stepsOf(cond.getIfFalse(), operands, depth)};
+      if (!branch.steps.empty() || !branch.otherwise.empty())
+        steps.push_back({std::move(branch)});
+    } else {
+      steps.push_back({rt::While{conditionAt(operands.front()),
+                                 turnsOf(llvm::cast<fuse::WhileLoopOp>(op), operands, depth)}});
+    }
+    for (auto [result, binding] : llvm::zip(op->getResults(), operands))
+      bindings[result] = binding;
+  }
+
+  /// One turn, or two if some of the state alternates with spare buffers.
+  std::vector<rt::Step> turnsOf(fuse::WhileLoopOp loop, llvm::ArrayRef<Binding> operands,
+                                int depth) {
+    Operation *exit = loop.getBody()->getTerminator();
+    auto last = llvm::dyn_cast_if_present<mlir::func::CallOp>(exit->getPrevNode());
+    const llvm::SmallVector<Value> spared = last ? sparedResults(last) : llvm::SmallVector<Value>();
+    auto positionOf = [](Value next) { return next.use_begin()->getOperandNumber(); };
+    llvm::SmallVector<Binding> swapped(operands);
+    for (Value next : spared)
+      spares[next] = swapped[positionOf(next)] = reserve(bytesOf(next), loop);
+    std::vector<rt::Step> steps = stepsOf(loop.getRegion(), operands, depth);
+    if (spared.empty())
+      return steps;
+
+    rt::Branch second{conditionAt(swapped.front())};
+    Relocation{bindingsOf(last.getOperands()), bindingsOf(last.getResults())}.append(
+        second.otherwise, pieces.at(last.getCallee()).settling);
+    for (Value next : spared)
+      spares[next] = operands[positionOf(next)];
+    second.steps = stepsOf(loop.getRegion(), swapped, depth);
+    steps.push_back({std::move(second)});
+    return steps;
   }
 
   const llvm::StringMap<Routine> &pieces;
   Arena arena;
   llvm::DenseMap<Value, Binding> bindings;
+  /// For a result of a call that does not overwrite its operand: where it goes.
+  llvm::DenseMap<Value, Binding> spares;
   llvm::DenseMap<Operation *, llvm::SmallVector<Range>> freedAfter;
 };
 
 } // namespace
+
+std::vector<rt::Step> &Routine::stepsFor(fuse::FusionOp fusion) {
+  return fusion->hasAttr(fuse::kSettlesAttr) ? settling : steps;
+}
 
 Routine splice(mlir::func::FuncOp function, const llvm::StringMap<Routine> &pieces) {
   return Splicer(pieces).run(function);

@@ -1,4 +1,4 @@
-// Joins the pieces of a function with loops into one list of steps.
+// Joins the pieces of a function with loops or branches into one list of steps.
 #pragma once
 
 #include "dialects/fuse/ops.h"
@@ -9,8 +9,13 @@ namespace fusec::compiler {
 
 /// What runs a function, in terms of that function's own arguments, results and arena.
 struct Routine {
+  /// Where the steps of one of the function's fusions go.
+  std::vector<rt::Step> &stepsFor(fuse::FusionOp fusion);
+
   std::vector<rt::Step> steps;
   int64_t arenaBytes = 0;
+  /// Those of the fusions that are marked kSettlesAttr.
+  std::vector<rt::Step> settling;
 };
 
 /// For a function as fuse-outline-loops leaves it. `pieces` has those that it calls, by name,

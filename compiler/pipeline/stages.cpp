@@ -9,6 +9,7 @@
 #include "compiler/schedule/schedule.h"
 #include "compiler/simplify/passes.h"
 #include "compiler/target/target.h"
+#include "dialects/fuse/control.h"
 #include "runtime/core/errors.h"
 
 #include "mlir/IR/Verifier.h"
@@ -82,7 +83,7 @@ mlir::LogicalResult Unit::takeLoopsApart() {
   return passes.run(*module);
 }
 
-bool Unit::hasLoops() { return !function().getOps<fuse::ForLoopOp>().empty(); }
+bool Unit::hasLoops() { return !function().getOps<fuse::ControlOp>().empty(); }
 
 Unit::Functions Unit::pieces() {
   return Functions(llvm::drop_begin(module->getOps<mlir::func::FuncOp>(), hasLoops() ? 1 : 0));

@@ -33,7 +33,7 @@ public:
 
   void advanceTo(Stage stage);
   mlir::func::FuncOp function() { return llvm::cast<mlir::func::FuncOp>(module->front()); }
-  /// Whether function() has loops. From Fused on, it then only calls its pieces.
+  /// Whether function() has loops or branches. From Fused on, it then only calls its pieces.
   bool hasLoops();
   /// The functions of straight-line code, from Fused on: function() itself, or those that it calls.
   Functions pieces();

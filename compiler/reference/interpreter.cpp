@@ -1,7 +1,7 @@
 // Numbers a block's values, and runs its ops in order between reading and writing host memory.
 #include "compiler/reference/interpreter.h"
 
-#include "dialects/fuse/ops.h"
+#include "dialects/fuse/control.h"
 
 #include <bit>
 #include <cstring>
@@ -39,9 +39,9 @@ std::shared_ptr<const Interpreter> Interpreter::create(mlir::Block &block) {
   }
   for (mlir::Operation &op : block.without_terminator()) {
     Instruction &instruction = interpreter->instructions.emplace_back();
-    if (auto loop = llvm::dyn_cast<fuse::ForLoopOp>(op)) {
-      instruction = {.body = create(*loop.getBody()), .turns = loop.getCount()};
-      if (!instruction.body)
+    if (llvm::isa<fuse::ControlOp>(op)) {
+      instruction.control = controlOf(&op);
+      if (!instruction.control)
         return nullptr;
     } else {
       instruction.semantics = semanticsOf(&op);
@@ -64,23 +64,24 @@ void Interpreter::run(std::span<const HostView> arguments, std::span<const HostV
   std::vector<Elements> values;
   for (auto [edge, view] : llvm::zip_equal(inputs, arguments))
     values.push_back(useCounts[edge.value] > 0 ? read(edge, view) : Elements());
-  values = evaluate(std::move(values), fault);
+  values = evaluate(std::move(values), {{}, fault});
   for (auto [edge, view, elements] : llvm::zip_equal(outputs, results, values))
     write(edge, view, elements);
 }
 
-std::vector<Elements> Interpreter::evaluate(std::vector<Elements> values, rt::Fault *fault) const {
+std::vector<Elements> Interpreter::evaluate(std::vector<Elements> values, Operands rest) const {
   values.reserve(useCounts.size());
+  for (const Elements *argument : rest.values)
+    values.push_back(*argument);
   std::vector<size_t> usesLeft = useCounts;
   for (const Instruction &instruction : instructions) {
     std::vector<const Elements *> operands;
     for (size_t operand : instruction.operands)
       operands.push_back(&values[operand]);
-    if (instruction.body)
-      llvm::move(instruction.body->repeat(instruction.turns, {operands, fault}),
-                 std::back_inserter(values));
+    if (instruction.control)
+      llvm::move(instruction.control({operands, rest.fault}), std::back_inserter(values));
     else
-      values.push_back(instruction.semantics({operands, fault}));
+      values.push_back(instruction.semantics({operands, rest.fault}));
     for (size_t operand : instruction.operands)
       if (--usesLeft[operand] == 0)
         values[operand] = Elements();
@@ -94,17 +95,32 @@ std::vector<Elements> Interpreter::evaluate(std::vector<Elements> values, rt::Fa
   return results;
 }
 
-std::vector<Elements> Interpreter::repeat(int64_t turns, Operands operands) const {
-  std::vector<Elements> state;
-  for (const Elements *first : operands.values.first(outputs.size()))
-    state.push_back(*first);
-  for (int64_t turn = 0; turn < turns; ++turn) {
-    state.insert(state.begin(), Elements{static_cast<fuse::Bits>(turn)});
-    for (const Elements *capture : operands.values.subspan(outputs.size()))
-      state.push_back(*capture);
-    state = evaluate(std::move(state), operands.fault);
-  }
-  return state;
+Interpreter::Control Interpreter::controlOf(mlir::Operation *op) {
+  std::vector<std::shared_ptr<const Interpreter>> blocks;
+  for (mlir::Region &region : op->getRegions())
+    if (!blocks.emplace_back(create(region.front())))
+      return nullptr;
+  if (llvm::isa<fuse::CondOp>(op))
+    return [blocks](Operands operands) {
+      const bool holds = operands.values.back()->front() != 0;
+      operands.values = operands.values.first(operands.values.size() - 1);
+      return blocks[holds ? 0 : 1]->evaluate({}, operands);
+    };
+
+  auto counted = llvm::dyn_cast<fuse::ForLoopOp>(op);
+  const std::optional<int64_t> count = counted ? std::optional(counted.getCount()) : std::nullopt;
+  return [body = blocks.front(), count](Operands operands) {
+    std::vector<Elements> state;
+    for (const Elements *first : operands.values.first(body->outputs.size()))
+      state.push_back(*first);
+    operands.values = operands.values.subspan(state.size());
+    for (int64_t turn = 0; count ? turn < *count : state.front().front() != 0; ++turn) {
+      if (count)
+        state.insert(state.begin(), Elements{static_cast<fuse::Bits>(turn)});
+      state = body->evaluate(std::move(state), operands);
+    }
+    return state;
+  };
 }
 
 Elements Interpreter::read(const Edge &edge, const HostView &view) {

@@ -7,6 +7,7 @@
 
 namespace mlir {
 class Block;
+class Operation;
 } // namespace mlir
 
 namespace fusec::compiler {
@@ -44,18 +45,19 @@ private:
     Shape shape;
     bool scalar;
   };
-  /// An op with one result, or else a loop.
+  /// Gives all the results of a loop or a branch.
+  using Control = std::function<std::vector<Elements>(Operands)>;
+  /// An op with one result, or else one with blocks.
   struct Instruction {
     Semantics semantics;
-    std::shared_ptr<const Interpreter> body;
-    int64_t turns = 0;
+    Control control;
     std::vector<size_t> operands;
   };
 
-  /// The block's results, from its arguments.
-  std::vector<Elements> evaluate(std::vector<Elements> values, rt::Fault *fault) const;
-  /// The state after this block has been a loop's body for so many turns.
-  [[nodiscard]] std::vector<Elements> repeat(int64_t turns, Operands operands) const;
+  /// Empty, after a diagnostic, if a block holds an op that is not primitive.
+  static Control controlOf(mlir::Operation *op);
+  /// The block's results, from its arguments: `values`, and then copies of `rest`.
+  [[nodiscard]] std::vector<Elements> evaluate(std::vector<Elements> values, Operands rest) const;
 
   static Elements read(const Edge &edge, const HostView &view);
   static void write(const Edge &edge, const HostView &view, const Elements &elements);

@@ -13,6 +13,7 @@
 
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
+#include "dialects/fuse/control.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -180,7 +181,7 @@ Operand decomposeAny(Formula &formula, Operation *op) {
       .Default(formula.of(result));
 }
 
-/// Arrays pass into a loop's state, and out of a block, as tensors.
+/// Arrays pass into a loop's state or a predicate, and out of a block, as tensors.
 void conformAll(Operation *op, MutableArrayRef<OpOperand> uses) {
   OpBuilder builder(op);
   Formula formula(builder, op);
@@ -195,8 +196,9 @@ void conformAll(Operation *op, MutableArrayRef<OpOperand> uses) {
 void decomposeAll(Block &body) {
   OpBuilder builder(body.getParentOp()->getContext());
   for (Operation &op : body.without_terminator()) {
-    if (isa<ForLoopOp>(op)) {
-      conformAll(&op, op.getOpOperands().take_front(op.getNumResults()));
+    if (auto control = dyn_cast<ControlOp>(op)) {
+      conformAll(&op, op.getOpOperands().take_front(control.getNumCarried()));
+      conformAll(&op, op.getOpOperands().drop_front(control.getInputs().size()));
       continue;
     }
     Formula formula(builder, &op);

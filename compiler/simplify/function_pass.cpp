@@ -1,6 +1,8 @@
 // What the passes share. Text from a user may hold any func.func, so each checks for a program.
 #include "compiler/simplify/function_pass.h"
 
+#include "dialects/fuse/control.h"
+
 #include "mlir/IR/Iterators.h"
 
 namespace fusec::compiler {
@@ -57,8 +59,9 @@ LogicalResult checkIsReal(func::FuncOp function) {
 SmallVector<Block *> blocksOf(func::FuncOp function) {
   SmallVector<Block *> blocks{&function.front()};
   for (size_t next = 0; next < blocks.size(); ++next)
-    for (fuse::ForLoopOp loop : blocks[next]->getOps<fuse::ForLoopOp>())
-      blocks.push_back(loop.getBody());
+    for (fuse::ControlOp control : blocks[next]->getOps<fuse::ControlOp>())
+      for (Region &region : control->getRegions())
+        blocks.push_back(&region.front());
   return blocks;
 }
 

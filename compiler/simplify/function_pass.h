@@ -14,7 +14,7 @@ llvm::LogicalResult checkIsBound(mlir::func::FuncOp function);
 /// Reports a complex value.
 llvm::LogicalResult checkIsReal(mlir::func::FuncOp function);
 
-/// The body of a function of one block, and those of its loops.
+/// The body of a function of one block, and those of its loops and branches.
 llvm::SmallVector<mlir::Block *> blocksOf(mlir::func::FuncOp function);
 
 /// Erases the ops that no result depends on.

@@ -5,6 +5,7 @@
 // Shapes that could have agreed, and do not, are reported here.
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
+#include "dialects/fuse/control.h"
 #include "runtime/core/shapes.h"
 
 namespace fusec::compiler {
@@ -43,9 +44,12 @@ LogicalResult inferAll(Block &body) {
     if (auto inferred = dyn_cast<InferTypeOpInterface>(op);
         inferred && failed(inferAgain(inferred)))
       return failure();
-    if (auto loop = dyn_cast<fuse::ForLoopOp>(op)) {
-      loop.inferTypes();
-      if (failed(inferAll(*loop.getBody())) || failed(loop.checkYielded()))
+    if (auto control = dyn_cast<fuse::ControlOp>(op)) {
+      control.inferParameters();
+      for (Region &region : op.getRegions())
+        if (failed(inferAll(region.front())))
+          return failure();
+      if (failed(control.inferResults()))
         return failure();
     }
   }

@@ -207,6 +207,19 @@ Rewrite smallPower(Formula &formula, MapOp op) {
   return exponent < 0 ? power(formula.abs(x)) / root : power(formula.abs(x)) * root;
 }
 
+// cond(true, a, b)  ->  a
+LogicalResult pickSide(CondOp op, PatternRewriter &rewriter) {
+  std::optional<Bits> known = constantBits(op.getPredicate());
+  if (!known)
+    return failure();
+  Block &side = (*known != 0 ? op.getIfTrue() : op.getIfFalse()).front();
+  Operation *exit = side.getTerminator();
+  rewriter.inlineBlockBefore(&side, op, op.getInputs());
+  rewriter.replaceOp(op, exit->getOperands());
+  rewriter.eraseOp(exit);
+  return success();
+}
+
 struct SimplifyPass : BoundFunctionPass<SimplifyPass> {
   static constexpr StringLiteral kFlag = "fuse-simplify";
   static constexpr StringLiteral kSummary = "Fold, merge equal ops, and compose views";
@@ -229,6 +242,7 @@ struct SimplifyPass : BoundFunctionPass<SimplifyPass> {
     set.add(apply<RollOp, viewOfOneElement>);
     set.add(apply<RollOp, composeRolls>);
     set.add(apply<UpdateOp, overwrite>);
+    set.add(pickSide);
     patterns = std::move(set);
     return success();
   }

@@ -3,15 +3,16 @@
 //   a * b        ->  (a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re)
 //   z[i:j] = w   ->  z[i:j, :] = w, on arrays with a last axis of 2
 //
-// Arguments, results and all that enters a loop are interleaved, and so are the ops that treat both
-// parts alike: views, joins, gathers, scatters and sums. These then touch only the memory that they
-// would for a real array, and touch it once. Arithmetic that mixes the parts works on them by
+// Arguments, results and all that enters a loop or a branch are interleaved, and so are the ops that
+// treat both parts alike: views, joins, gathers, scatters and sums. These then touch only the memory
+// that they would for a real array, and touch it once. Arithmetic that mixes the parts works on them by
 // complex.def. A complex scalar argument keeps its place for its real part, and its imaginary part
 // follows all the others.
 #include "compiler/simplify/complex_forms.h"
 #include "compiler/simplify/decompose.h"
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
+#include "dialects/fuse/control.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -38,7 +39,7 @@ public:
               CompactOp, MatmulOp>([&](auto typed) { return define(split(typed)); })
         .Case([&](RandomOp random) { return define(withStaticShape(random)); })
         .Case([&](ScanOp scan) { return splitScan(scan); })
-        .Case([&](ForLoopOp loop) { return splitLoop(loop); })
+        .Case([&](ControlOp control) { return splitControl(control); })
         .Case<func::ReturnOp, YieldOp>([&](auto) { return splitExit(); })
         .Default([&](Operation *) { return op->emitOpError("does not take complex numbers"); });
   }
@@ -338,21 +339,23 @@ private:
       old.replaceAllUsesWith(real);
   }
 
-  LogicalResult splitLoop(ForLoopOp old) {
-    SmallVector<Value> inputs =
-        llvm::map_to_vector(old.getInputs(), [&](Value input) { return inOnePiece(input); });
-    OpBuilder builder(old);
-    auto loop = ForLoopOp::create(builder, old.getLoc(), old.getCount(),
-                                  ValueRange(inputs).take_front(old.getNumResults()),
-                                  ValueRange(inputs).drop_front(old.getNumResults()));
-    Block &body = *loop.getBody();
-    body.getOperations().splice(body.end(), old.getBody()->getOperations());
-    FormsMap inner;
-    for (auto [before, now] : llvm::zip_equal(old.getBody()->getArguments(), body.getArguments()))
-      standIn(before, now, inner);
-    for (auto [before, now] : llvm::zip_equal(old.getResults(), loop.getResults()))
+  LogicalResult splitControl(ControlOp old) {
+    SmallVector<Value> operands =
+        llvm::map_to_vector(op->getOperands(), [&](Value input) { return inOnePiece(input); });
+    OpBuilder builder(op);
+    ControlOp control = old.cloneEmpty(builder, operands);
+    for (auto [region, replacement] : llvm::zip_equal(op->getRegions(), control->getRegions())) {
+      Block &body = replacement.front();
+      body.getOperations().splice(body.end(), region.front().getOperations());
+      FormsMap inner;
+      for (auto [before, now] : llvm::zip_equal(region.getArguments(), body.getArguments()))
+        standIn(before, now, inner);
+      if (failed(splitBlock(body, inner)))
+        return failure();
+    }
+    for (auto [before, now] : llvm::zip_equal(op->getResults(), control->getResults()))
       standIn(before, now, forms);
-    return splitBlock(body, inner);
+    return control.inferResults();
   }
 
   LogicalResult splitExit() {

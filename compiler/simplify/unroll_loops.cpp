@@ -8,6 +8,7 @@
 #include "compiler/simplify/formula.h"
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
+#include "dialects/fuse/control.h"
 #include "dialects/fuse/turns.h"
 
 #include "mlir/IR/Dominance.h"
@@ -21,9 +22,9 @@ namespace {
 using namespace mlir;
 using namespace fuse;
 
-/// Nothing fuses across a loop, so copies of a body that holds one would gain nothing.
+/// Nothing fuses across a loop or a branch, so copies of a body that holds one would gain nothing.
 int64_t factorFor(Block &body) {
-  if (!body.getOps<ForLoopOp>().empty())
+  if (!body.getOps<ControlOp>().empty())
     return 1;
   return turnsAtOnce(llvm::count_if(body.without_terminator(),
                                     [](Operation &op) { return !isa<ConstantOp>(op); }));
@@ -100,7 +101,7 @@ struct UnrollLoopsPass : BoundFunctionPass<UnrollLoopsPass> {
   static constexpr StringLiteral kSummary = "Put many turns of a loop in its body";
 
   static void rewrite(func::FuncOp function) {
-    if (function.getOps<ForLoopOp>().empty())
+    if (function.getOps<ControlOp>().empty())
       return;
     // Inner loops come first, and may make room for unrolling the outer ones by disappearing.
     function.walk<WalkOrder::PostOrder>([](ForLoopOp loop) { unroll(loop); });

@@ -11,8 +11,8 @@ fusec_tablegen(fusec_fuse_fusion_generated fusion.td
   attributes.h.inc -gen-attrdef-decls   attributes.cpp.inc -gen-attrdef-defs
   fusion.h.inc     -gen-op-decls        fusion.cpp.inc     -gen-op-defs)
 
-fusec_mlir_library(fusec_fuse dialect.cpp fusion.cpp irregular_rules.cpp linear_rules.cpp loop.cpp
-                   ops.cpp rules.cpp scan.cpp syntax.cpp types.cpp)
+fusec_mlir_library(fusec_fuse control.cpp dialect.cpp fusion.cpp irregular_rules.cpp
+                   linear_rules.cpp ops.cpp rules.cpp scan.cpp syntax.cpp types.cpp)
 add_dependencies(fusec_fuse fusec_fuse_ops_generated fusec_fuse_fusion_generated)
 target_link_libraries(fusec_fuse PUBLIC fusec_rules)
 

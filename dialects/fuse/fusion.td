@@ -45,8 +45,9 @@ def Fuse_FusionOp : Fuse_Op<"fusion", [IsolatedFromAbove, SingleBlock]> {
   let hasRegionVerifier = 1;
 }
 
-def Fuse_YieldOp : Fuse_Op<"yield", [Terminator, ParentOneOf<["ForLoopOp", "FusionOp", "ScanOp"]>]> {
-  let summary = "Gives a turn of a loop, a fusion or a combiner its results";
+def Fuse_YieldOp : Fuse_Op<"yield", [
+    Terminator, ParentOneOf<["CondOp", "ForLoopOp", "FusionOp", "ScanOp", "WhileLoopOp"]>]> {
+  let summary = "Gives a turn of a loop, a side of a cond, a fusion or a combiner its results";
   let arguments = (ins Variadic<Fuse_Array>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }

@@ -229,8 +229,8 @@ def Fuse_UpdateOp : Fuse_InferredOp<"update"> {
   let hasFolder = 1;
 }
 
+include "dialects/fuse/control.td"
 include "dialects/fuse/irregular.td"
 include "dialects/fuse/linear.td"
-include "dialects/fuse/loop.td"
 include "dialects/fuse/random.td"
 include "dialects/fuse/scan.td"

@@ -1,4 +1,4 @@
-// How many turns of a loop the compiler is shown at once.
+// How many turns of a loop the compiler is shown at once, and what passes tell each other of them.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,13 @@ namespace fusec::fuse {
 /// Marks a constant that the code around a loop takes as a scalar argument, as a body does its
 /// turn.
 inline constexpr const char *kPassedAttr = "fuse.passed";
+
+/// Marks the piece that ends a turn of a while_loop. A result that it cannot compute in place goes
+/// to a spare buffer, which the next turn reads, and which its homes call that result's own.
+inline constexpr const char *kAlternatesAttr = "fuse.alternates";
+/// Marks a fusion of such a piece that copies a spare buffer back. It runs only if the loop ends
+/// with its state there.
+inline constexpr const char *kSettlesAttr = "fuse.settles";
 
 /// For a body of this many ops. Fusion takes several turns in one pass through memory, and 48 is a
 /// multiple of most depths that it may choose, and of the counts of buffers that a loop may rotate.
