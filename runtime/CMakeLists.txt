@@ -12,7 +12,7 @@ add_library(fusec_runtime SHARED
   device/device.cpp device/memory.cpp device/pool.cpp host/cpu.cpp host/fibers.cpp host/gemm.cpp
   host/host_backend.cpp host/sim.cpp host/sim_cluster.cpp host/sim_faults.cpp
   host/sim_mbarriers.cpp host/sim_memory.cpp host/sim_tile_copies.cpp host/thread_pool.cpp
-  io/files.cpp io/npy.cpp program/executable.cpp program/program.cpp program/program_file.cpp
+  io/files.cpp io/npy.cpp program/describe.cpp program/executable.cpp program/run.cpp program/program.cpp program/program_file.cpp
   program/validate.cpp)
 add_library(fusec::runtime ALIAS fusec_runtime)
 set_target_properties(fusec_runtime PROPERTIES EXPORT_NAME runtime)

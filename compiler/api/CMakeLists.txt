@@ -1,7 +1,7 @@
 add_library(fusec_api OBJECT
   array.cpp binding.cpp block.cpp build_values.cpp call.cpp creation.cpp differences.cpp
   distributions.cpp dlpack.cpp einsum.cpp element.cpp elementwise.cpp fetch.cpp flush.cpp
-  flush_policy.cpp function.cpp guards.cpp histogram.cpp indexing.cpp launch.cpp loops.cpp
+  flush_policy.cpp function.cpp guards.cpp histogram.cpp indexing.cpp launch.cpp control.cpp region.cpp
   manipulation.cpp masks.cpp module.cpp nonzero.cpp norms.cpp offsets.cpp ordering.cpp places.cpp
   plans.cpp positions.cpp print.cpp products.cpp quantiles.cpp random.cpp reduction.cpp
   repeats.cpp scans.cpp selection.cpp storage.cpp subscripts.cpp trace.cpp tracer.cpp unique.cpp

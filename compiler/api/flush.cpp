@@ -99,7 +99,7 @@ Few<Fate> decideFates(const Walk &walk, const Roots &roots) {
     }
     history[i] += value.isFree() ? 0 : 1;
     repeated[i] += !value.isFree() && value.computedBefore ? 1 : 0;
-    if (value.op.opcode == Opcode::Loop)
+    if (compiler::hasMembers(value.op.opcode))
       continue;
     if (value.owner && value.isWrite && (isSharedWrite(value) || value.bytes() <= largest))
       fate.stored = true;

@@ -37,6 +37,16 @@ rt::Parameter bind(const compiler::Declared &declared, const Argument &argument,
   return given;
 }
 
+std::vector<rt::Parameter> bindTo(const std::vector<compiler::Declared> &declared,
+                                  const std::vector<Argument> &arguments) {
+  if (arguments.size() != declared.size())
+    api::fail("the function takes {} arguments, not {}.", declared.size(), arguments.size());
+  std::vector<rt::Parameter> parameters;
+  for (size_t i = 0; i < arguments.size(); ++i)
+    parameters.push_back(bind(declared[i], arguments[i], i));
+  return parameters;
+}
+
 bool suits(const rt::Parameter &given, const rt::Parameter &planned) {
   return rt::sameLayout(given.shape, given.strides, planned.strides) &&
          given.alignment >= planned.alignment;
@@ -45,31 +55,45 @@ bool suits(const rt::Parameter &given, const rt::Parameter &planned) {
 } // namespace
 
 struct Module::State {
-  [[nodiscard]] std::vector<rt::Parameter> bindAll(const std::vector<Argument> &arguments) const {
-    if (arguments.size() != signature.arguments.size())
-      api::fail("the function takes {} arguments, not {}.", signature.arguments.size(),
-                arguments.size());
+  /// A saved Program's variant for some arguments, and their parameters.
+  struct Bound {
+    std::optional<Program> variant;
     std::vector<rt::Parameter> parameters;
-    for (size_t i = 0; i < arguments.size(); ++i)
-      parameters.push_back(bind(signature.arguments[i], arguments[i], i));
-    return parameters;
+  };
+
+  [[nodiscard]] Bound bindAll(const std::vector<Argument> &arguments) const {
+    if (!program)
+      return {{}, bindTo(signature.arguments, arguments)};
+    std::vector<Program::Argument> types;
+    for (const Argument &argument : arguments) {
+      const bool isArray =
+          std::holds_alternative<Array>(argument) || std::holds_alternative<Spec>(argument);
+      const rt::Parameter given = isArray ? api::expectedParameter(argument) : rt::Parameter();
+      types.push_back(isArray ? Program::Argument(Program::View{nullptr, given.dtype, given.shape})
+                              : Scalar(0));
+    }
+    const Program variant = program->select(types, api::deviceOf(arguments));
+    std::vector<compiler::Declared> declared;
+    for (const rt::Parameter &parameter : variant.plan()->parameters)
+      declared.push_back({parameter.dtype, parameter.shape, parameter.scalar});
+    return {variant, bindTo(declared, arguments)};
   }
 
-  api::ExecutablePtr executableFor(const std::vector<rt::Parameter> &parameters, Device device) {
+  api::ExecutablePtr executableFor(const Bound &bound, Device device) {
+    if (bound.variant)
+      return bound.variant->executable(device);
     api::Key key;
     key << &device.backend();
-    if (!plan)
-      for (const rt::Parameter &parameter : parameters)
-        key << parameter;
+    for (const rt::Parameter &parameter : bound.parameters)
+      key << parameter;
     return executables.get(key, [&] {
-      return std::make_shared<rt::Executable>(plan ? plan : api::planFor(text, parameters, device),
-                                              device);
+      return std::make_shared<rt::Executable>(api::planFor(text, bound.parameters, device), device);
     });
   }
 
+  /// With a Program, it has only the name, and there is no text.
   compiler::Signature signature;
-  /// Without a plan, there is text.
-  std::shared_ptr<const rt::Plan> plan;
+  std::optional<Program> program;
   compiler::Text text;
   api::Cache<rt::Executable> executables{kMaxLayouts};
 };
@@ -82,17 +106,15 @@ Module Module::parse(std::string text, std::string path, std::string entry) {
 }
 
 Module::Module(const Program &program) : state_(std::make_shared<State>()) {
-  state_->plan = program.plan();
+  state_->program = program;
   state_->signature.name = program.name();
-  for (const rt::Parameter &parameter : state_->plan->parameters)
-    state_->signature.arguments.push_back({parameter.dtype, parameter.shape, parameter.scalar});
 }
 
 Program Module::program(const std::vector<Argument> &arguments, Location here) const {
   const api::Call call(state_->signature.name, here);
-  const std::vector<rt::Parameter> parameters = state_->bindAll(arguments);
-  return Program(state_->plan ? state_->plan
-                              : api::planFor(state_->text, parameters, api::deviceOf(arguments)));
+  const auto [variant, parameters] = state_->bindAll(arguments);
+  return variant ? *variant
+                 : Program(api::planFor(state_->text, parameters, api::deviceOf(arguments)));
 }
 
 std::vector<Array> Module::operator()(const std::vector<Argument> &arguments, Location here) const {
@@ -100,8 +122,9 @@ std::vector<Array> Module::operator()(const std::vector<Argument> &arguments, Lo
   if (api::Tracer::current())
     api::fail("a Module cannot be part of a function that jit traces. Call it outside.");
   api::requireNoSpec(arguments);
-  const std::vector<rt::Parameter> given = state_->bindAll(arguments);
-  const api::ExecutablePtr executable = state_->executableFor(given, api::deviceOf(arguments));
+  const State::Bound bound = state_->bindAll(arguments);
+  const std::vector<rt::Parameter> &given = bound.parameters;
+  const api::ExecutablePtr executable = state_->executableFor(bound, api::deviceOf(arguments));
   const rt::Plan &plan = executable->plan();
 
   std::vector<const Array *> arrays;
@@ -117,7 +140,7 @@ std::vector<Array> Module::operator()(const std::vector<Argument> &arguments, Lo
   }
 
   // An array that the plan cannot take as it lies goes in as a copy.
-  std::vector<api::Placed> placed = api::place(arrays);
+  api::Few<api::Placed> placed = api::place(arrays);
   std::vector<std::optional<Array>> copies(arguments.size());
   for (size_t k = 0; k < placed.size(); ++k) {
     const size_t i = positions[k];

@@ -96,7 +96,7 @@ std::optional<fusec::Array> fusec::index_traced(const Array &x, std::span<const 
   const api::Call call("index", Location());
   api::Tracer *tracer = api::Tracer::current();
   // A call moves only the slices of the function's own graph, and a loop's body has another.
-  if (!tracer || tracer->mode() == api::Tracer::Mode::Standalone || tracer->isLoopBody() ||
+  if (!tracer || tracer->mode() == api::Tracer::Mode::Standalone || tracer->isBlock() ||
       api::hasArrays(indices))
     return std::nullopt;
   for (const TracedIndex &each : traced)

@@ -23,6 +23,8 @@ Key &operator<<(Key &key, const compiler::Node &node) {
   key << node.opcode << node.kind << node.dtype << node.shape << node.numbers << node.correction;
   if (node.body)
     addGraph(key, *node.body);
+  if (node.otherwise)
+    addGraph(key, *node.otherwise);
   return key;
 }
 

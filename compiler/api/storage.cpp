@@ -29,7 +29,7 @@ Storage &visible(const StoragePtr &storage) {
       storage->write(storage->origin->gather());
     return *storage;
   }
-  if (storage->traits.trace != 0 && !(tracer && tracer->isLoopBody()))
+  if (storage->traits.trace != 0 && !(tracer && tracer->isBlock()))
     failEscaped();
   return tracer->capture(storage);
 }
@@ -170,9 +170,10 @@ void write(const Array &x, ValuePtr value) {
     fail("the array is read-only: it is a broadcast, or was borrowed so. Write to a copy().");
   const Handle &handle = x.handle();
   Storage &storage = visible(handle.storage);
-  if (&storage != handle.storage.get() && Tracer::current()->isLoopBody())
-    fail("the body of a for_loop writes to an array from outside. Add that array to the state, and "
-         "write to the one that the body is given.");
+  if (&storage != handle.storage.get() && Tracer::current()->isBlock())
+    fail("a loop's body, or a side of a cond, writes to an array from outside. Add that array to "
+         "the state, or "
+         "return a changed copy.");
   if (x.size() == 0)
     return;
   // Two statements, so that no temporary holds the old value while the flush looks at its readers.

@@ -24,8 +24,8 @@ Tracer::Tracer(Mode mode)
     : id_(++tracerCount), mode_(mode), outer_(std::exchange(innermost, this)) {}
 
 // In lazy code numbers are lifted, so that a new one needs no new plan.
-Tracer::Tracer(LoopOn loop) : Tracer(innermost ? innermost->mode() : Mode::LiftsNumbers) {
-  turn_ = makeInput(DType::Int64, {}, loop.device, /*weak=*/true, /*onHost=*/false);
+Tracer::Tracer(BlockOn block) : Tracer(innermost ? innermost->mode() : Mode::LiftsNumbers) {
+  turn_ = makeInput(DType::Int64, {}, block.device, /*weak=*/true, /*onHost=*/false);
 }
 
 Tracer::~Tracer() { innermost = outer_; }
@@ -44,22 +44,22 @@ Tracer::Input Tracer::makeInput(DType dtype, const Shape &shape, Device device, 
 
 Storage &Tracer::capture(const StoragePtr &outside, bool literal) {
   refuseCaptureInCombiner();
-  if (mode_ == Mode::Standalone && !isLoopBody())
+  if (mode_ == Mode::Standalone && !isBlock())
     fail("the function uses an array of shape {} that is not an argument, and a Program holds no "
          "data. Pass it as an argument.",
          fuse::shapeText(outside->shape));
   for (const Capture &known : captures_)
     if (known.outside == outside)
       return *known.input.storage;
-  if (isLoopBody())
-    return *captures_.emplace_back(captureInLoop(outside, literal)).input.storage;
+  if (isBlock())
+    return *captures_.emplace_back(captureInBlock(outside, literal)).input.storage;
   const Input input =
       makeInput(outside->dtype, outside->shape, outside->device, outside->traits.weak, false);
   captures_.push_back({outside, input, literal});
   return *input.storage;
 }
 
-Tracer::Capture Tracer::captureInLoop(const StoragePtr &outside, bool literal) {
+Tracer::Capture Tracer::captureInBlock(const StoragePtr &outside, bool literal) {
   const ValuePtr value = [&] {
     const Suspension around(outer_);
     if (outer_ && literal)
@@ -78,16 +78,16 @@ Tracer::Capture Tracer::captureInLoop(const StoragePtr &outside, bool literal) {
 
 std::vector<ValuePtr> Tracer::draw(const std::shared_ptr<Draws> &source, Device device,
                                    uint64_t count) {
-  if (mode_ == Mode::Standalone && !isLoopBody())
+  if (mode_ == Mode::Standalone && !isBlock())
     fail("a Program keeps no count of draws, so it would give the same numbers at every run. Give "
          "this draw a seed, which may be an argument.");
   auto drawn = std::ranges::find(drawn_, source, &Drawn::source);
   if (drawn == drawn_.end()) {
-    auto number = [&] { return makeInput(DType::UInt64, {}, device, true, !isLoopBody()); };
+    auto number = [&] { return makeInput(DType::UInt64, {}, device, true, !isBlock()); };
     drawn = drawn_.insert(drawn, {source, number(), number(), number()});
   }
   ValuePtr first = drawn->first.placeholder;
-  if (isLoopBody()) {
+  if (isBlock()) {
     ValuePtr earlier =
         makeMap(fuse::MapKind::Multiply, {},
                 {castTo(turn_.placeholder, DType::UInt64), drawn->perTurn.placeholder});
@@ -112,7 +112,8 @@ std::vector<ValuePtr> takeDraws(const std::shared_ptr<Draws> &source, Device dev
 
 void failEscaped() {
   refuseCaptureInCombiner();
-  fail("this array was made while jit traced a function, or for_loop its body, and has no elements "
+  fail("this array was made while jit traced a function, or in a loop's body or a side of a cond, "
+       "and has no elements "
        "outside that trace. Return it from the function, or write it to an array with at().");
 }
 
@@ -120,8 +121,9 @@ void requireDataForSize() {
   Tracer *tracer = Tracer::current();
   if (!tracer)
     return;
-  if (tracer->isLoopBody())
-    fail("a size in the body of a for_loop depends on the data. Keep to elementwise functions and "
+  if (tracer->isBlock())
+    fail("a size in a loop's body or a side of a cond depends on the data. Keep to elementwise "
+         "functions and "
          "reductions of x[mask], and give bincount a length; or write a plain loop.");
   try {
     fail("a size here depends on the data, so the function has no single program: it can be "
@@ -135,13 +137,15 @@ void requireDataForSize() {
 }
 
 void requireConcrete(const Array &x) {
-  if (innermost && innermost->isLoopBody())
-    fail("an array's elements, and the number of the turn, are not known while for_loop traces its "
-         "body. Choose with where(), take a window as x[i + arange(n)], and keep what is to be "
+  if (innermost && innermost->isBlock())
+    fail("an array's elements, and the number of the turn, are not known while a loop's body or a "
+         "side of a cond is "
+         "traced. Choose with where() or cond(), take a window as x[i + arange(n)], and keep what "
+         "is to be "
          "read in the state.");
   if (innermost)
     fail("an array's elements are not known while jit traces a function. Compute with fusec's "
-         "functions and choose with where(), "
+         "functions, choose with where() or cond(), loop with while_loop(), "
          "or return the array and read it after the call. To branch on a number that is an "
          "argument, give it a number type in C++, or name it in static_argnames in Python.");
   if (x.handle().storage->traits.trace != 0)

@@ -24,7 +24,7 @@ public:
     Input input;
     /// Whether the function made it from host data, so that only the trace will hold it.
     bool literal = false;
-    /// In a loop's body: the value of `outside` around the loop.
+    /// In a block: the value of `outside` around it.
     ValuePtr value;
   };
   /// A generator from which each call or turn takes `count` draws, and stand-ins for their
@@ -33,7 +33,7 @@ public:
     std::shared_ptr<Draws> source;
     Input seed;
     Input first;
-    /// In a loop's body: it stands for `count`, which is known only at the end.
+    /// In a block: it stands for `count`, which is known only at the end.
     Input perTurn;
     uint64_t count = 0;
   };
@@ -48,8 +48,9 @@ public:
     Combiner,
   };
 
-  /// For the body of a loop. It may use all that the code around it may, and has that code's mode.
-  struct LoopOn {
+  /// For a block of a loop or a branch. It may use all that the code around it may, and has that
+  /// code's mode.
+  struct BlockOn {
     Device device;
   };
 
@@ -66,7 +67,7 @@ public:
   };
 
   explicit Tracer(Mode mode);
-  explicit Tracer(LoopOn loop);
+  explicit Tracer(BlockOn block);
   ~Tracer();
   Tracer(const Tracer &) = delete;
   Tracer &operator=(const Tracer &) = delete;
@@ -76,8 +77,8 @@ public:
 
   [[nodiscard]] uint64_t id() const { return id_; }
   [[nodiscard]] Mode mode() const { return mode_; }
-  [[nodiscard]] bool isLoopBody() const { return turn_.storage != nullptr; }
-  /// Of a loop's body: the number of the turn.
+  [[nodiscard]] bool isBlock() const { return turn_.storage != nullptr; }
+  /// Of a block: the number of the turn.
   [[nodiscard]] const Input &turn() const { return turn_; }
   [[nodiscard]] const std::vector<Capture> &captures() const { return captures_; }
   [[nodiscard]] const std::vector<Drawn> &drawn() const { return drawn_; }
@@ -99,7 +100,7 @@ public:
   void abandon(std::string message) { abandonment_ = std::move(message); }
 
 private:
-  Capture captureInLoop(const StoragePtr &outside, bool literal);
+  Capture captureInBlock(const StoragePtr &outside, bool literal);
 
   uint64_t id_;
   Mode mode_;

@@ -317,6 +317,12 @@ private:
 };
 
 void outline(FuncOp function, mlir::SymbolTable &symbols) {
+  // The runtime looks for a predicate in memory.
+  function.walk([](fuse::CondOp cond) {
+    if (mlir::OpBuilder builder(cond); fuse::isScalar(cond.getPredicate()))
+      cond.getPredicateMutable().assign(fuse::BroadcastOp::create(
+          builder, cond.getLoc(), cond.getPredicate(), ArrayRef<int64_t>()));
+  });
   mlir::Block &old = function.front();
   mlir::Block &replacement = function.getBody().emplaceBlock();
   Pieces pieces(function, symbols);

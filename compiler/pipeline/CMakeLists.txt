@@ -1,5 +1,5 @@
 fusec_mlir_library(fusec_pipeline
-  build_id.cpp import.cpp kernels.cpp library_steps.cpp parse.cpp pipeline.cpp registration.cpp
+  build_id.cpp import.cpp kernel_steps.cpp kernels.cpp library_steps.cpp parse.cpp pipeline.cpp registration.cpp
   splice.cpp stages.cpp steps.cpp workspace.cpp)
 target_link_libraries(fusec_pipeline PUBLIC
   fusec_simplify fusec_fusion fusec_memory fusec_schedule fusec_target fusec_reference)

@@ -2,21 +2,14 @@
 
 #include "compiler/pipeline/pipeline.h"
 
-#include "compiler/analysis/layouts.h"
-#include "compiler/pipeline/kernels.h"
-#include "compiler/pipeline/library_steps.h"
-#include "compiler/pipeline/splice.h"
+#include "compiler/pipeline/kernel_steps.h"
 #include "compiler/pipeline/stages.h"
 #include "compiler/pipeline/steps.h"
-#include "compiler/schedule/schedule.h"
 #include "compiler/target/target.h"
 #include "fusec/settings.h"
-#include "runtime/core/counters.h"
 #include "runtime/core/errors.h"
-#include "runtime/core/log.h"
 #include "runtime/io/files.h"
 
-#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
@@ -37,86 +30,6 @@ static_assert(kStageNames.size() == static_cast<size_t>(Stage::Ptx) + 1);
 void checkTarget(const rt::Target &target) {
   if (target.kind == rt::TargetKind::Cuda && !ptxArchFor(target.arch))
     rt::usageError("sm_{} is too old: fusec needs sm_70 or later.", target.arch);
-}
-
-/// The steps of one fusion. The `kernel` of a launch is a position in a KernelSet.
-struct Scheduled {
-  fuse::FusionOp fusion;
-  std::vector<rt::Step> steps;
-  int64_t arenaBytes = 0;
-};
-
-Scheduled schedule(Workspace &workspace, fuse::FusionOp fusion, const rt::Target &target,
-                   KernelSet &kernels) {
-  Scheduled scheduled{fusion};
-  if (callsLibrary(fusion)) {
-    scheduled.steps.push_back(libraryStep(workspace, fusion, target, scheduled.arenaBytes));
-    return scheduled;
-  }
-  mlir::FailureOr<Schedule> chosen = scheduleFusion(fusion, target);
-  workspace.check(chosen);
-  scheduled.arenaBytes = chosen->arenaBytes;
-  for (KernelCall &call : chosen->calls) {
-    call.launch.kernel = kernels.add(std::move(call.form));
-    annotate(call.note, fusion);
-    scheduled.steps.push_back({std::move(call.launch), std::move(call.note)});
-  }
-  return scheduled;
-}
-
-std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelSet &kernels) {
-  unit.advanceTo(Stage::Planned);
-  std::vector<Scheduled> all;
-  for (mlir::func::FuncOp piece : unit.pieces())
-    for (auto fusion : piece.getOps<fuse::FusionOp>())
-      all.push_back(schedule(unit.workspace, fusion, target, kernels));
-  return all;
-}
-
-void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
-  KernelSet kernels(options.target);
-  std::vector<Scheduled> all = scheduleAll(unit, options.target, kernels);
-  kernels.compile(options.beforeCompiling);
-
-  auto entryOf = [&](rt::Step &step) -> auto & {
-    return kernels.entries()[std::get<rt::Launch>(step.work).kernel];
-  };
-  llvm::DenseMap<const rt::Kernel *, int> positions;
-  llvm::SmallPtrSet<const KernelSet::Entry *, 4> reported;
-  llvm::StringMap<Routine> routines;
-  for (auto &[fusion, steps, arenaBytes] : all) {
-    Routine &routine = routines[fusion->getParentOfType<mlir::func::FuncOp>().getName()];
-    routine.arenaBytes = std::max(routine.arenaBytes, arenaBytes);
-    if (callsLibrary(fusion)) {
-      llvm::append_range(routine.steps, steps);
-      continue;
-    }
-    auto broken = llvm::find_if(steps, [&](rt::Step &step) { return !entryOf(step).kernel; });
-    if (broken != steps.end()) {
-      const KernelSet::Entry &entry = entryOf(*broken);
-      if (!options.mayFallBack || !settings().fallback)
-        throw Error(ErrorKind::Internal, "compiling kernel " + entry.name + ": " + entry.failure);
-      if (reported.insert(&entry).second)
-        rt::logWarning("kernel {} did not compile, so the fusions that need it run on the "
-                       "reference interpreter, which is slow: {}",
-                       entry.name, entry.failure);
-      ++rt::counters().fallbacks;
-      routine.stepsFor(fusion).push_back(interpretFusion(unit.workspace, fusion));
-      continue;
-    }
-    for (rt::Step &step : steps) {
-      const std::shared_ptr<const rt::Kernel> &kernel = entryOf(step).kernel;
-      auto [position, isNew] = positions.try_emplace(kernel.get(), plan.kernels.size());
-      if (isNew)
-        plan.kernels.push_back(kernel);
-      std::get<rt::Launch>(step.work).kernel = position->second;
-      routine.stepsFor(fusion).push_back(std::move(step));
-    }
-  }
-  Routine whole = unit.hasLoops() ? splice(unit.function(), routines)
-                                  : std::move(routines[unit.function().getName()]);
-  plan.steps = std::move(whole.steps);
-  plan.arenaBytes = whole.arenaBytes;
 }
 
 std::string textAfter(Unit &unit, Stage stage, rt::Target target) {

@@ -164,6 +164,20 @@ void bindPrograms(nb::module_ &module) {
       .def("explain", &Program::explain)
       .def("save", [](const Program &self, nb::handle path) { self.save(toPath(path)); })
       .def_static("load", [](nb::handle path) { return Program::load(toPath(path)); })
+      .def("to_bytes",
+           [](const Program &self) {
+             const std::string bytes = self.to_bytes();
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def_static(
+          "from_bytes",
+          [](nb::handle buffer) {
+            const nb::bytes bytes(
+                nb::module_::import_("builtins").attr("memoryview")(buffer).attr("tobytes")());
+            return Program::from_bytes({bytes.c_str(), bytes.size()});
+          })
+      .def_prop_ro("variants", &Program::variants, nb::rv_policy::move)
+      .def_static("merge", Program::merge)
       .def("__call__", runProgram);
 
   nb::class_<Stats>(module, "Stats", "Counts since the process started.")
@@ -203,7 +217,7 @@ void bindModule(nb::module_ &module) {
   bindFunctions(module);
   bindIndexing(module);
   bindScans(module);
-  bindLoops(module);
+  bindControl(module);
   bindOrdering(module);
   bindRandom(module);
   bindLinear(module);

@@ -56,7 +56,7 @@ void bindFunctions(nb::module_ &module);
 void bindInterop(nb::module_ &module);
 void bindIndexing(nb::module_ &module);
 void bindScans(nb::module_ &module);
-void bindLoops(nb::module_ &module);
+void bindControl(nb::module_ &module);
 void bindOrdering(nb::module_ &module);
 void bindRandom(nb::module_ &module);
 void bindLinear(nb::module_ &module);

@@ -59,6 +59,10 @@ public:
   explicit RunningTotal(const ScalarFunction &function) : function(function) {}
 
   const Elements &add(Elements tuple) {
+    if (function.stepwise) {
+      runs = {{{}, combine(runs.empty() ? tuple : runs.back().total, tuple)}};
+      return runs.back().total;
+    }
     for (size_t carries = count++; carries % 2 == 1; carries /= 2) {
       tuple = combine(runs.back().own, tuple);
       runs.pop_back();

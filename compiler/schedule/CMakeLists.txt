@@ -1,5 +1,5 @@
 fusec_mlir_library(fusec_schedule
-  abstract.cpp block_emitter.cpp combiner.cpp emit_cpu.cpp emit_gpu.cpp emit_scan.cpp
+  abstract.cpp block_emitter.cpp bundle.cpp choose_bundles.cpp combiner.cpp emit_cpu.cpp emit_gpu.cpp emit_scan.cpp
   expand_reduce.cpp form.cpp kernel_builder.cpp parameters.cpp point_emitter.cpp scatter.cpp
   schedule.cpp shared_tiles.cpp space.cpp split.cpp streams.cpp sweep_emitter.cpp sweeps.cpp tile_bins.cpp
   tile_cpu.cpp tile_loop.cpp tile_reduction.cpp tile_scan.cpp tiler.cpp tiling.cpp

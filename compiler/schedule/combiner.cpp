@@ -96,6 +96,9 @@ Values Combiner::identity() const {
 Values Combiner::applyFunction(ValueRange a, ValueRange b) const {
   using Kind = fuse::ScalarStep::Kind;
   Values values = joined(a.drop_back(), b.drop_back());
+  if (function->stepwise)
+    for (auto [earlier, later] : llvm::zip(values, b.drop_back()))
+      earlier = builder.select(a.back(), earlier, later);
   for (const fuse::ScalarStep &step : llvm::drop_begin(function->steps, values.size())) {
     if (step.kind == Kind::Constant) {
       values.push_back(fromBits(builder, step.number, step.dtype));
@@ -110,9 +113,10 @@ Values Combiner::applyFunction(ValueRange a, ValueRange b) const {
                             operands));
   }
   Values tuple;
-  for (auto [result, first, second] : llvm::zip(function->results, a, b))
-    tuple.push_back(
-        builder.select(a.back(), builder.select(b.back(), values[result], first), second));
+  for (auto [result, first, second] : llvm::zip(function->results, a, b)) {
+    Value combined = builder.select(b.back(), values[result], first);
+    tuple.push_back(function->stepwise ? combined : builder.select(a.back(), combined, second));
+  }
   tuple.push_back(builder.bitOr(a.back(), b.back()));
   return tuple;
 }

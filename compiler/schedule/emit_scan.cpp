@@ -6,6 +6,7 @@
 //   find the total of the tiles before this one: carried from the last step, or by looking back
 //
 // and then put those prefixes in front of each point. A reduction is the last element of a scan.
+// A stepwise scan allows none of that, and each thread goes along its own rows.
 //
 // Looking back goes through a tree. A node is the total of its children, and the last block below
 // it works that out and publishes it. A block's prefix is made of the earlier siblings of its
@@ -102,6 +103,8 @@ private:
   /// Takes the totals of the earlier tiles, unless it is to look back, and gives those with this
   /// one.
   Values scanTile(const Patches &columns, ValueRange earlier) {
+    if (fuse::anyStepwise(form.combiners))
+      return stepThrough(columns, earlier);
     Values totals;
     for (const Sweep &sweep : form.sweeps.overColumns) {
       if (sweep.reductions.empty()) {
@@ -133,6 +136,21 @@ private:
       for (auto [column, patch] : llvm::zip_equal(columns, patches))
         finishPatch(sweep, combiners, column, combineAll(combiners, before, patch.first),
                     patch.second);
+    }
+    return totals;
+  }
+
+  /// As scanTile, for a thread that has its rows to itself.
+  Values stepThrough(const Patches &columns, ValueRange earlier) {
+    Values totals;
+    for (const Sweep &sweep : form.sweeps.overColumns) {
+      Values running = emitter.identities(sweep.reductions, own.size());
+      running = Values(earlier.slice(totals.size(), running.size()));
+      emitter.loadAll(emitter.neededBy({.reductions = sweep.reductions}), points(columns));
+      for (const Patch &column : columns)
+        for (auto [old, next] : llvm::zip(running, emitter.visit(sweep, running, own, column)))
+          old = builder.select(column.valid, next, old);
+      totals.append(running);
     }
     return totals;
   }

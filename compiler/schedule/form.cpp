@@ -67,7 +67,7 @@ private:
   FUSEC_MEMBERS(StripForm, a, b, c)
   FUSEC_MEMBERS(LookBackForm, a, b, c, d, e)
   FUSEC_MEMBERS(fuse::ScalarStep, a, b, c, d)
-  FUSEC_MEMBERS(fuse::ScalarFunction, a, b)
+  FUSEC_MEMBERS(fuse::ScalarFunction, a, b, c)
   FUSEC_MEMBERS(stencil::Queue, a, b, c, d)
   FUSEC_MEMBERS(stencil::NodeFlow, a, b, c, d)
   FUSEC_MEMBERS(stencil::Flow, a, b, c, d, e)
@@ -81,7 +81,7 @@ private:
   FUSEC_MEMBERS(stencil::Zone, a, b)
   FUSEC_MEMBERS(stencil::StencilForm, a, b, c, d, e, f, g, h, i, j, k, l, m)
   FUSEC_MEMBERS(Form, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z,
-                aa, bb)
+                aa, bb, cc, dd)
 #undef FUSEC_MEMBERS
 };
 
@@ -95,6 +95,8 @@ std::string fingerprint(const Form &form) {
 
 std::string nameOf(const Form &form) {
   constexpr size_t kMaxWords = 6;
+  if (!form.parts.empty())
+    return "bundle_" + nameOf(form.parts.front());
   llvm::SetVector<llvm::StringRef> words;
   if (form.stencil)
     words.insert("stencil");

@@ -139,6 +139,10 @@ struct Form {
   std::optional<SortForm> sort;
   /// A stencil uses only the parameters, and the operations and bits of the nodes, of all the rest.
   std::optional<stencil::StencilForm> stencil;
+  /// A bundle has only these two and the registers: the kernels that it can act as, and how many
+  /// arguments it takes.
+  std::vector<Form> parts;
+  int slots = 0;
 
   std::vector<Sum> sums;
   std::vector<DigitForm> digits;

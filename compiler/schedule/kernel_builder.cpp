@@ -130,8 +130,12 @@ Value queryId(KernelBuilder &builder, int axis) {
 
 Value KernelBuilder::threadId() { return queryId<gpu::ThreadIdOp>(*this, 0); }
 Value KernelBuilder::blockThreads() { return queryId<gpu::BlockDimOp>(*this, 0); }
-Value KernelBuilder::blockId(int axis) { return queryId<gpu::BlockIdOp>(*this, axis); }
-Value KernelBuilder::gridBlocks(int axis) { return queryId<gpu::GridDimOp>(*this, axis); }
+Value KernelBuilder::blockId(int axis) {
+  return axis == 0 && seat.block ? seat.block : queryId<gpu::BlockIdOp>(*this, axis);
+}
+Value KernelBuilder::gridBlocks(int axis) {
+  return axis == 0 && seat.blocks ? seat.blocks : queryId<gpu::GridDimOp>(*this, axis);
+}
 void KernelBuilder::barrier() { gpu::BarrierOp::create(*this); }
 
 void KernelBuilder::warpBarrier() { simt::WarpBarrierOp::create(*this); }
@@ -222,6 +226,7 @@ mlir::Operation *KernelBuilder::beginKernel(llvm::StringRef name, mlir::TypeRang
   auto kernel = gpu::GPUFuncOp::create(*this, name, getFunctionType(parameters, {}));
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
   kernel->setAttr(simt::kRegistersAttr, getI32IntegerAttr(registers));
+  seat = {Values(kernel.getArguments())};
   setInsertionPointToStart(&kernel.front());
   setInsertionPoint(gpu::ReturnOp::create(*this));
   return module;

@@ -90,6 +90,14 @@ public:
   /// Creates a gpu.module with an empty kernel, both called `name`, and moves into the kernel.
   mlir::Operation *beginKernel(llvm::StringRef name, mlir::TypeRange parameters, int registers);
 
+  /// Where the code that is being emitted stands in its launch. Without `block` and `blocks`, it
+  /// has the whole grid.
+  struct Seat {
+    Values parameters;
+    Value block, blocks;
+  };
+  Seat seat;
+
 private:
   /// Moves a value of any size as words of 32 bits.
   Value inWords(Value value, llvm::function_ref<Value(Value)> shuffle);

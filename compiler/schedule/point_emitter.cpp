@@ -14,7 +14,7 @@ using mlir::Type;
 using mlir::Value;
 
 PointEmitter::PointEmitter(KernelBuilder &builder, const Form &form)
-    : builder(builder), form(form), parameters(builder.getBlock()->getArguments()),
+    : builder(builder), form(form), parameters(builder.seat.parameters),
       index(builder.getIntegerType(form.wide ? 64 : 32)) {
   for (int dim : form.rows.dims)
     rowDims |= dimBit(dim);

@@ -3,6 +3,7 @@
 #include "compiler/schedule/schedule.h"
 
 #include "compiler/analysis/layouts.h"
+#include "compiler/schedule/bundle.h"
 #include "compiler/schedule/sort/sort.h"
 #include "compiler/schedule/split.h"
 #include "compiler/schedule/stencil/stencil.h"
@@ -116,21 +117,31 @@ mlir::FailureOr<Schedule> scheduleFusion(fuse::FusionOp fusion, const rt::Target
   return schedule;
 }
 
-mlir::Operation *emitKernel(mlir::OpBuilder &outer, const Form &form, llvm::StringRef name) {
-  KernelBuilder builder(outer.getUnknownLoc(), outer);
-  auto types = llvm::map_to_vector(form.parameters, [&](ParameterType type) -> mlir::Type {
-    if (type == ParameterType::Pointer)
-      return builder.getType<simt::GlobalType>();
-    if (type == ParameterType::TensorMap)
-      return builder.getType<simt::TensorMapType>();
-    return builder.getIntegerType(type == ParameterType::Int32 ? 32 : 64);
-  });
-  mlir::Operation *module = builder.beginKernel(name, types, form.registers);
-  (form.sort                                    ? emitSort
+mlir::Type typeOf(mlir::Builder &builder, ParameterType type) {
+  if (type == ParameterType::Pointer)
+    return builder.getType<simt::GlobalType>();
+  if (type == ParameterType::TensorMap)
+    return builder.getType<simt::TensorMapType>();
+  return builder.getIntegerType(type == ParameterType::Int32 ? 32 : 64);
+}
+
+void emitBody(KernelBuilder &builder, const Form &form) {
+  (!form.parts.empty()                          ? emitBundle
+   : form.sort                                  ? emitSort
    : form.stencil                               ? stencil::emitStencil
    : form.onCpu                                 ? emitForCpu
    : form.scans() && !form.columns.dims.empty() ? emitScanForGpu
                                                 : emitForGpu)(builder, form);
+}
+
+mlir::Operation *emitKernel(mlir::OpBuilder &outer, const Form &form, llvm::StringRef name) {
+  KernelBuilder builder(outer.getUnknownLoc(), outer);
+  auto types = llvm::map_to_vector(form.parameters,
+                                   [&](ParameterType type) { return typeOf(builder, type); });
+  if (!form.parts.empty())
+    types = {builder.getType<simt::SlotsType>(form.slots)};
+  mlir::Operation *module = builder.beginKernel(name, types, form.registers);
+  emitBody(builder, form);
   return module;
 }
 

@@ -8,6 +8,8 @@
 
 namespace fusec::compiler {
 
+class KernelBuilder;
+
 struct Schedule {
   std::vector<KernelCall> calls;
   /// How far into the arena its scratch reaches.
@@ -19,6 +21,10 @@ mlir::FailureOr<Schedule> scheduleFusion(fuse::FusionOp fusion, const rt::Target
 
 /// Inserts a gpu.module that holds the form's kernel; both are called `name`.
 mlir::Operation *emitKernel(mlir::OpBuilder &builder, const Form &form, llvm::StringRef name);
+
+/// The two halves of that: a parameter's type, and the code, from where the builder stands.
+mlir::Type typeOf(mlir::Builder &builder, ParameterType type);
+void emitBody(KernelBuilder &builder, const Form &form);
 
 /// The dialects that emitKernel needs loaded.
 void insertKernelDialects(mlir::DialectRegistry &registry);

@@ -27,6 +27,8 @@ public:
   void run() {
     tiling.rowsAdjacent = tiler.memoryRunsAlongRows();
     tiler.chooseVector(tiling.rowsAdjacent ? kRow : kColumn);
+    if (fuse::anyStepwise(tiler.space.nest.combiners))
+      return stepThrough();
     const Tiling start = tiling;
 
     for (double bytes : {kStepBytes, 2 * kStepBytes}) {
@@ -80,6 +82,25 @@ private:
     tiling.rows.threads = tiler.blockThreads / tiling.columns.threads;
     if (tiled.vectors(kRow) * tiling.columns.threads >= 4 * tiler.machineThreads())
       tiling.rows.unroll = std::min(2, unroll / tiling.columns.unroll);
+  }
+
+  /// A thread for each row. Rows may be few, so they are spread thin, and each thread has many
+  /// loads in flight.
+  void stepThrough() {
+    tiling.resident = false;
+    if (tiler.space.nest.rows() < tiler.machineThreads())
+      tiling.rows.vector = 1;
+    int unroll =
+        powerBelow(std::min({kMaxPoints / 2, 2 * kStepBytes / std::max(tiler.burden.bytes, 4.0),
+                             kMaxInstructions / 2 / (tiler.burden.instructions + 1)}) /
+                   points());
+    tiling.columns.unroll = static_cast<int>(std::min<int64_t>(unroll, tiled.vectors(kColumn)));
+    tiling.rows.threads =
+        std::clamp<int64_t>(powerAbove(divideCeilSigned<int64_t>(tiled.vectors(kRow),
+                                                                 4 * tiler.target.multiprocessors)),
+                            kWarpThreads, tiler.blockThreads);
+    tiler.allowRegisters(kBaseRegisters + tiler.burden.registers +
+                         points() * tiler.burden.bytes / 2);
   }
 
   void lookBack() {

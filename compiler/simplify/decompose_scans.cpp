@@ -1,7 +1,7 @@
 // Leaves one form of scan, along an axis of several elements:
 //
-//   cumulative(sum, x)   ->  associative_scan(add, cast(x)), in the accumulator's dtype
-//   a scan of 1 element  ->  that element
+//   cumulative(sum, x)   ->  scan(add, cast(x)), in the accumulator's dtype
+//   a scan of 1 element  ->  that element; if it is stepwise, the first of a scan of 2
 #include "compiler/simplify/decompose.h"
 
 namespace fusec::compiler {
@@ -31,7 +31,20 @@ Operand decompose(Formula &formula, CumulativeOp op) {
 Operand decompose(Formula &formula, ScanOp op) {
   op.setAxis(axisOf(op.getAxis(), op));
   Value member = op.getInputs()[op.getMember()];
-  return formula.of(shapeOf(member)[op.getAxis()] == 1 ? member : op.getResult());
+  Shape shape = shapeOf(member);
+  if (shape[op.getAxis()] != 1 || !op.getStepwise())
+    return formula.of(shape[op.getAxis()] == 1 ? member : op.getResult());
+
+  SmallVector<Range> first =
+      llvm::map_to_vector(shape, [](int64_t extent) { return Range{.count = extent}; });
+  shape[op.getAxis()] = 2;
+  SmallVector<Value> inputs = llvm::map_to_vector(op.getInputs(), [&](Value input) {
+    return formula.conform(formula.of(input), dtypeOf(input), shape);
+  });
+  Operand longer =
+      formula.create<ScanOp>(ValueRange(inputs), op.getAxis(), op.getMember(), false, true);
+  longer.value.getDefiningOp<ScanOp>().getCombiner().takeBody(op.getCombiner());
+  return formula.create<SliceOp>(longer.value, ArrayRef<Range>(first));
 }
 
 } // namespace fusec::compiler

@@ -11,6 +11,7 @@ using namespace mlir;
 void addSimplifyPasses(OpPassManager &manager) {
   bool onFunction = manager.getOpName() == func::FuncOp::getOperationName();
   OpPassManager &functions = onFunction ? manager : manager.nest<func::FuncOp>();
+  functions.addPass(createFormRecurrencesPass());
   functions.addPass(createSplitComplexPass());
   functions.addPass(createDecomposePass());
   functions.addPass(createSimplifyPass());
@@ -21,9 +22,9 @@ void addSimplifyPasses(OpPassManager &manager) {
 }
 
 void registerSimplifyPasses() {
-  for (auto create :
-       {createInferShapesPass, createSplitComplexPass, createDecomposePass, createSimplifyPass,
-        createRelaxPass, createContractPass, createSinkGathersPass, createUnrollLoopsPass})
+  for (auto create : {createInferShapesPass, createFormRecurrencesPass, createSplitComplexPass,
+                      createDecomposePass, createSimplifyPass, createRelaxPass, createContractPass,
+                      createSinkGathersPass, createUnrollLoopsPass})
     registerPass(create);
 }
 

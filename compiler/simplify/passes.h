@@ -15,6 +15,7 @@ llvm::LogicalResult bindArguments(mlir::func::FuncOp function,
                                   llvm::ArrayRef<rt::Parameter> arguments);
 
 std::unique_ptr<mlir::Pass> createInferShapesPass();
+std::unique_ptr<mlir::Pass> createFormRecurrencesPass();
 std::unique_ptr<mlir::Pass> createSplitComplexPass();
 std::unique_ptr<mlir::Pass> createDecomposePass();
 std::unique_ptr<mlir::Pass> createSimplifyPass();

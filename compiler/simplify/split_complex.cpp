@@ -3,11 +3,11 @@
 //   a * b        ->  (a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re)
 //   z[i:j] = w   ->  z[i:j, :] = w, on arrays with a last axis of 2
 //
-// Arguments, results and all that enters a loop or a branch are interleaved, and so are the ops that
-// treat both parts alike: views, joins, gathers, scatters and sums. These then touch only the memory
-// that they would for a real array, and touch it once. Arithmetic that mixes the parts works on them by
-// complex.def. A complex scalar argument keeps its place for its real part, and its imaginary part
-// follows all the others.
+// Arguments, results and all that enters a loop or a branch are interleaved, and so are the ops
+// that treat both parts alike: views, joins, gathers, scatters and sums. These then touch only the
+// memory that they would for a real array, and touch it once. Arithmetic that mixes the parts works
+// on them by complex.def. A complex scalar argument keeps its place for its real part, and its
+// imaginary part follows all the others.
 #include "compiler/simplify/complex_forms.h"
 #include "compiler/simplify/decompose.h"
 #include "compiler/simplify/function_pass.h"
@@ -227,7 +227,9 @@ private:
       llvm::append_range(inputs, wholeParts(input));
     int64_t member =
         old.getMember() + llvm::count_if(old.getInputs().take_front(old.getMember()), isComplex);
-    auto scan = formula.create<ScanOp>(ValueRange(inputs), old.getAxis(), member, old.getLast())
+    auto scan = formula
+                    .create<ScanOp>(ValueRange(inputs), old.getAxis(), member, old.getLast(),
+                                    old.getStepwise())
                     .value.getDefiningOp<ScanOp>();
     scan.getCombiner().takeBody(old.getCombiner());
 

@@ -101,6 +101,12 @@ void replaceAccesses(mlir::Operation *root, Replacement<const Access &> replacem
   });
 }
 
+Value loadSlot(ImplicitLocOpBuilder &builder, Type type, Value slots, LLVM::GEPArg position) {
+  return LLVM::LoadOp::create(
+      builder, type,
+      LLVM::GEPOp::create(builder, slots.getType(), builder.getI64Type(), slots, position));
+}
+
 Value callExternal(ImplicitLocOpBuilder &builder, const llvm::Twine &name, Type result,
                    mlir::ValueRange arguments) {
   auto module = builder.getBlock()->getParent()->getParentOfType<mlir::gpu::GPUModuleOp>();

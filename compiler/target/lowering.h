@@ -53,6 +53,10 @@ void replaceAwaits(mlir::Operation *root,
                        replacement);
 void replaceAccesses(mlir::Operation *root, Replacement<const Access &> replacement);
 
+/// Reads one of the 8-byte slots that start at `slots`.
+mlir::Value loadSlot(mlir::ImplicitLocOpBuilder &builder, mlir::Type type, mlir::Value slots,
+                     mlir::LLVM::GEPArg position);
+
 /// Calls a function that is defined elsewhere, declaring it on first use. `result` may be null.
 mlir::Value callExternal(mlir::ImplicitLocOpBuilder &builder, const llvm::Twine &name,
                          mlir::Type result, mlir::ValueRange arguments);

@@ -3,6 +3,7 @@
 
 #include "dialects/fuse/evaluate.h"
 
+#include <algorithm>
 #include <compare>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct ScalarFunction {
   /// The parameters come first.
   std::vector<ScalarStep> steps;
   std::vector<int> results;
+  /// As in fuse.scan.
+  bool stepwise = false;
 
   /// From the region of a scan. Nothing unless it holds only primitives, as fuse-decompose leaves
   /// it.
@@ -41,5 +44,9 @@ struct ScalarFunction {
 
   auto operator<=>(const ScalarFunction &) const = default;
 };
+
+inline bool anyStepwise(const std::vector<ScalarFunction> &functions) {
+  return std::ranges::any_of(functions, &ScalarFunction::stepwise);
+}
 
 } // namespace fusec::fuse

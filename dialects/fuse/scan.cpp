@@ -63,7 +63,7 @@ LogicalResult ScanOp::verifyRegions() {
 
 std::optional<ScalarFunction> ScalarFunction::of(Region &region) {
   using Kind = ScalarStep::Kind;
-  ScalarFunction function;
+  ScalarFunction function{.stepwise = cast<ScanOp>(region.getParentOp()).getStepwise()};
   llvm::DenseMap<Value, int> numbers;
   auto numbered = [&](ValueRange values) {
     auto all = llvm::map_range(values, [&](Value value) { return numbers.at(value); });
@@ -95,7 +95,7 @@ std::optional<ReduceKind> ScalarFunction::asReduction() const {
                            steps.front().dtype,
                            static_cast<uint64_t>(combinerOf(kind)),
                            {0, 1}};
-    if (results.size() == 1 && steps[results.front()] == combination)
+    if (!stepwise && results.size() == 1 && steps[results.front()] == combination)
       return kind;
   }
   return std::nullopt;

@@ -18,7 +18,7 @@ class Simt_Type<string name, string keyword> : TypeDef<Simt_Dialect, name> {
 }
 
 def Simt_GlobalType : Simt_Type<"Global", "global"> {
-  let summary = "An address in device memory; always a parameter of the kernel";
+  let summary = "An address in device memory; a parameter of the kernel, or in one of its slots";
 }
 
 def Simt_SharedType : Simt_Type<"Shared", "shared"> {
@@ -29,12 +29,25 @@ def Simt_TensorMapType : Simt_Type<"TensorMap", "tensor_map"> {
   let summary = "An array in device memory and the shape of its tiles; always a parameter of the kernel";
 }
 
+def Simt_SlotsType : Simt_Type<"Slots", "slots"> {
+  let summary = "All the arguments of a launch, 8 bytes each; always the only parameter of the kernel";
+  let parameters = (ins "int":$count);
+  let assemblyFormat = "`<` $count `>`";
+}
+
 def Simt_Pointer : AnyTypeOf<[Simt_GlobalType, Simt_SharedType]>;
 def Simt_Offset : AnyTypeOf<[I32, I64]>;
 def Simt_Element : AnyTypeOf<[I8, I16, I32, I64, F16, BF16, F32, F64]>;
 def Simt_Elements : AnyTypeOf<[Simt_Element, FixedVectorOfRankAndType<[1], [Simt_Element]>]>;
 
 class Simt_Op<string mnemonic, list<Trait> traits = []> : Op<Simt_Dialect, mnemonic, traits>;
+
+def Simt_SlotOp : Simt_Op<"slot", [Pure]> {
+  let summary = "The argument at a position that is known only at run time";
+  let arguments = (ins Simt_SlotsType:$slots, I32:$position);
+  let results = (outs AnyTypeOf<[Simt_GlobalType, I32, I64]>:$result);
+  let assemblyFormat = "$slots `[` $position `]` attr-dict `:` qualified(type($slots)) `->` type($result)";
+}
 
 def Simt_SharedOp : Simt_Op<"shared", [Pure]> {
   let summary = "The address `offset` bytes into the shared memory of this block, or of another";

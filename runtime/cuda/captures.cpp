@@ -33,7 +33,7 @@ Capture Captures::of(void *stream) {
                                              nullptr, nullptr, nullptr),
                  "cuStreamGetCaptureInfo");
   if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
-    usageError("an earlier call has broken the capture of this {}. End the capture.", "stream");
+    usageError("an earlier call has broken the capture of this stream. End the capture.");
 
   const std::scoped_lock lock(mutex_);
   if (const auto found = byId_.find(id); found != byId_.end())

@@ -102,7 +102,7 @@ void GraphNodes::add(const Launch &launch, Frame &frame, GraphEnd &end) {
 }
 
 void GraphNodes::add(const HostCall & /*call*/, Frame & /*frame*/, GraphEnd & /*end*/) {
-  internalError("a step for the interpreter cannot be a node of a {}", "CUDA graph");
+  internalError("a step for the interpreter cannot be a node of a CUDA graph");
 }
 
 void GraphNodes::add(const MatrixProduct &product, Frame &frame, GraphEnd &end) {

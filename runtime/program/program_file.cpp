@@ -1,4 +1,4 @@
-// A plan as bytes. `fields` lists the members of each struct once, for reading and for writing.
+// Plans as bytes. `fields` lists the members of each struct once, for reading and for writing.
 #include "runtime/program/program_file.h"
 
 #include "runtime/core/errors.h"
@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cstring>
+#include <map>
 #include <tuple>
 
 namespace fusec::rt {
@@ -69,6 +70,7 @@ constexpr size_t choices(TargetKind /*tag*/) { return static_cast<size_t>(Target
 class Writer {
 public:
   std::string bytes;
+  std::map<const Kernel *, uint64_t> kernels;
 
   template <class T>
   void write(const T &value) {
@@ -98,7 +100,14 @@ public:
     write(static_cast<uint8_t>(value.index()));
     std::visit([this](const auto &alternative) { this->write(alternative); }, value);
   }
-  void write(const std::shared_ptr<const Kernel> &kernel) { write(*kernel); }
+  void write(const std::shared_ptr<const Plan> &plan) { write(*plan); }
+  /// Kernels are numbered as they first appear, and only then follow their numbers.
+  void write(const std::shared_ptr<const Kernel> &kernel) {
+    const auto [entry, isNew] = kernels.try_emplace(kernel.get(), kernels.size());
+    write(entry->second);
+    if (isNew)
+      write(*kernel);
+  }
   static void write(const HostCall & /*call*/) {
     usageError("cannot save a program with steps that run on the interpreter. Compile it for cuda, "
                "cpu or sim, with FUSEC_FALLBACK=0.");
@@ -167,8 +176,16 @@ private:
     value = alternatives[nextChoice(sizeof...(Ts))];
     std::visit([this](auto &alternative) { this->read(alternative); }, value);
   }
+  void read(std::shared_ptr<const Plan> &plan) {
+    plan = std::make_shared<const Plan>(next<Plan>());
+  }
   void read(std::shared_ptr<const Kernel> &kernel) {
-    kernel = std::make_shared<const Kernel>(next<Kernel>());
+    const auto number = next<uint64_t>();
+    if (number > kernels_.size())
+      usageError("the Program is invalid: it names kernel {} before it has one", number);
+    if (number == kernels_.size())
+      kernels_.push_back(std::make_shared<const Kernel>(next<Kernel>()));
+    kernel = kernels_[number];
   }
   static void read(HostCall & /*call*/) {
     usageError("the Program is invalid: it has a step for the interpreter");
@@ -176,15 +193,16 @@ private:
 
   std::string_view rest_;
   int nesting_ = 0;
+  std::vector<std::shared_ptr<const Kernel>> kernels_;
 };
 
 } // namespace
 
 bool looksLikeProgram(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
-std::string encodePlan(const Plan &plan) {
+std::string encodePlans(const Plans &plans) {
   Writer body;
-  body.write(plan);
+  body.write(plans);
   Writer file{std::string(kMagic)};
   file.write(kFormatVersion);
   file.bytes += hashHex(body.bytes);
@@ -192,7 +210,7 @@ std::string encodePlan(const Plan &plan) {
   return std::move(file.bytes);
 }
 
-Plan decodePlan(std::string_view bytes) {
+Plans decodePlans(std::string_view bytes) {
   if (!looksLikeProgram(bytes))
     usageError("this is not a saved Program. Make one with `fusec compile`.");
   Reader file(bytes.substr(kMagic.size()));
@@ -204,15 +222,18 @@ Plan decodePlan(std::string_view bytes) {
   Reader body(file.take(file.next<uint64_t>()));
   if (hashHex(body.rest()) != checksum)
     usageError("the Program is damaged: its checksum does not match. Compile it again.");
-  auto plan = body.next<Plan>();
+  auto plans = body.next<Plans>();
   if (!body.rest().empty() || !file.rest().empty())
     usageError("the Program is invalid: there are bytes after its end");
   try {
-    validatePlan(plan);
+    if (plans.empty())
+      usageError("it has no variant");
+    for (const auto &plan : plans)
+      validatePlan(*plan);
   } catch (const Error &error) {
     usageError("the Program is invalid: {}", error.what());
   }
-  return plan;
+  return plans;
 }
 
 } // namespace fusec::rt

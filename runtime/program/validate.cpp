@@ -305,6 +305,27 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
   });
 }
 
+bool runsOn(const Plan &plan, const Target &target) {
+  if (plan.kind != target.kind || (plan.kind == TargetKind::Cuda && plan.arch > target.arch))
+    return false;
+  try {
+    checkRunsOn(plan, "", target);
+    return true;
+  } catch (const Error &) {
+    return false;
+  }
+}
+
+std::string formatTypes(std::span<const Parameter> parameters) {
+  std::string text;
+  for (const Parameter &parameter : parameters)
+    text += (text.empty() ? "" : ", ") +
+            (parameter.scalar
+                 ? "a number"
+                 : fmt::format("{} {}", name(parameter.dtype), formatShape(parameter.shape)));
+  return "(" + text + ")";
+}
+
 std::string targetName(TargetKind kind, int arch) {
   if (kind == TargetKind::Cuda)
     return "sm_" + std::to_string(arch);

@@ -18,6 +18,10 @@ void validatePlan(const Plan &plan);
 
 /// The plan was compiled for this kind of device, and its launches are within the device's limits.
 void checkRunsOn(const Plan &plan, std::string_view device, const Target &target);
+bool runsOn(const Plan &plan, const Target &target);
+
+/// Such as "(float32 (8, 4), a number)".
+std::string formatTypes(std::span<const Parameter> parameters);
 
 /// "sm_90" or the like, "cpu", "sim" or "reference".
 std::string targetName(TargetKind kind, int arch);

@@ -19,7 +19,7 @@ func.func @cumulative_axis(%x: tensor<8xf32>) {
 
 func.func @scan_member(%x: tensor<8xf32>) {
   // expected-error @+1 {{has no member 1 among its 1 arrays}}
-  %0 = fuse.associative_scan member 1 of %x axis 0 : tensor<8xf32> {
+  %0 = fuse.scan member 1 of %x axis 0 : tensor<8xf32> {
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
     fuse.yield %a : tensor<f32>
   }
@@ -30,7 +30,7 @@ func.func @scan_member(%x: tensor<8xf32>) {
 
 func.func @scan_shapes(%x: tensor<8xf32>, %y: tensor<1xf32>) {
   // expected-error @+1 {{takes arrays of one shape, not (8) and (1)}}
-  %0 = fuse.associative_scan member 0 of %x, %y axis 0 : tensor<8xf32>, tensor<1xf32> {
+  %0 = fuse.scan member 0 of %x, %y axis 0 : tensor<8xf32>, tensor<1xf32> {
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
     fuse.yield %a : tensor<f32>
   }
@@ -41,7 +41,7 @@ func.func @scan_shapes(%x: tensor<8xf32>, %y: tensor<1xf32>) {
 
 func.func @scan_last(%x: tensor<0xf32>) {
   // expected-error @+1 {{has no last element}}
-  %0 = fuse.associative_scan last member 0 of %x axis 0 : tensor<0xf32> {
+  %0 = fuse.scan last member 0 of %x axis 0 : tensor<0xf32> {
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
     fuse.yield %a : tensor<f32>
   }
@@ -52,7 +52,7 @@ func.func @scan_last(%x: tensor<0xf32>) {
 
 func.func @combiner_parameters(%x: tensor<8xf32>) {
   // expected-error @+1 {{takes an element of each array, twice over}}
-  %0 = fuse.associative_scan member 0 of %x axis 0 : tensor<8xf32> {
+  %0 = fuse.scan member 0 of %x axis 0 : tensor<8xf32> {
   ^bb0(%a: tensor<f32>, %b: tensor<f64>):
     fuse.yield %a : tensor<f32>
   }
@@ -63,7 +63,7 @@ func.func @combiner_parameters(%x: tensor<8xf32>) {
 
 func.func @combiner_results(%x: tensor<8xf32>) {
   // expected-error @+1 {{yields an element of each array}}
-  %0 = fuse.associative_scan member 0 of %x axis 0 : tensor<8xf32> {
+  %0 = fuse.scan member 0 of %x axis 0 : tensor<8xf32> {
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
     fuse.yield %a, %b : tensor<f32>, tensor<f32>
   }
@@ -73,7 +73,7 @@ func.func @combiner_results(%x: tensor<8xf32>) {
 // -----
 
 func.func @combiner_ops(%x: tensor<8xf32>) {
-  %0 = fuse.associative_scan member 0 of %x axis 0 : tensor<8xf32> {
+  %0 = fuse.scan member 0 of %x axis 0 : tensor<8xf32> {
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
     // expected-error @+1 {{cannot be in a combiner}}
     %c = fuse.reduce sum %a : tensor<f32>

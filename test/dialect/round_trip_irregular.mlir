@@ -7,9 +7,9 @@
 func.func @scans(%x: tensor<?x8xi8>, %y: tensor<?x8xf32>) -> (tensor<?x8xi64>, tensor<?x1xf32>) {
   // CHECK-NEXT: fuse.cumulative sum %arg0 axis -1 : tensor<?x8xi8>
   %0 = fuse.cumulative sum %x axis -1 : tensor<?x8xi8>
-  // CHECK-NEXT: fuse.associative_scan last member 1 of %arg0, %arg1 axis 1 : tensor<?x8xi8>, tensor<?x8xf32> {
+  // CHECK-NEXT: fuse.scan last member 1 of %arg0, %arg1 axis 1 : tensor<?x8xi8>, tensor<?x8xf32> {
   // CHECK:        fuse.yield %{{.*}} : tensor<i8>, tensor<f32>
-  %1 = fuse.associative_scan last member 1 of %x, %y axis 1 : tensor<?x8xi8>, tensor<?x8xf32> {
+  %1 = fuse.scan last member 1 of %x, %y axis 1 : tensor<?x8xi8>, tensor<?x8xf32> {
   ^bb0(%a: tensor<i8>, %b: tensor<f32>, %c: tensor<i8>, %d: tensor<f32>):
     %sum = fuse.map add %b, %d : tensor<f32>
     fuse.yield %c, %sum : tensor<i8>, tensor<f32>

@@ -3,7 +3,7 @@
 // A running total accumulates as a reduction does.
 // CHECK-LABEL: @cumulative
 // CHECK-NEXT:  fuse.cast %arg0 to f32
-// CHECK-NEXT:  fuse.associative_scan member 0 of %0 axis 1
+// CHECK-NEXT:  fuse.scan member 0 of %0 axis 1
 // CHECK:         fuse.map add
 // CHECK:       fuse.cast %1 to bf16
 func.func @cumulative(%x: tensor<4x8xbf16>) -> tensor<4x8xbf16> {
@@ -24,7 +24,7 @@ func.func @one_element(%x: tensor<1x8xf32>) -> tensor<1x8xf32> {
 // CHECK-NOT:     logaddexp
 // CHECK:         fuse.map log1p
 func.func @combiner(%x: tensor<8xf32>) -> tensor<8xf32> {
-  %0 = fuse.associative_scan member 0 of %x axis -1 : tensor<8xf32> {
+  %0 = fuse.scan member 0 of %x axis -1 : tensor<8xf32> {
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
     %c = fuse.map logaddexp %a, %b : tensor<f32>
     fuse.yield %c : tensor<f32>

@@ -71,8 +71,8 @@ func.func @put(%z: !row, %i: tensor<8xi64>, %w: !row) -> !row {
 }
 
 // CHECK-LABEL: @product
-// CHECK:       fuse.associative_scan last member 0 of [[RE:%.*]], [[IM:%.*]] axis 1 : tensor<1x32xf32>
-// CHECK:       fuse.associative_scan last member 1 of [[RE]], [[IM]] axis 1
+// CHECK:       fuse.scan last member 0 of [[RE:%.*]], [[IM:%.*]] axis 1 : tensor<1x32xf32>
+// CHECK:       fuse.scan last member 1 of [[RE]], [[IM]] axis 1
 func.func @product(%z: !grid) -> !one {
   %0 = fuse.reduce prod %z : !grid
   return %0 : !one
@@ -80,10 +80,10 @@ func.func @product(%z: !grid) -> !one {
 
 // A member after a complex one moves up.
 // CHECK-LABEL: @scan
-// CHECK:       fuse.associative_scan member 2 of {{%.*}}, {{%.*}}, %arg1 axis 0
+// CHECK:       fuse.scan member 2 of {{%.*}}, {{%.*}}, %arg1 axis 0
 // CHECK:       fuse.map hypot
 func.func @scan(%z: !row, %x: tensor<8xf32>) -> tensor<8xf32> {
-  %0 = fuse.associative_scan member 1 of %z, %x axis 0 : !row, tensor<8xf32> {
+  %0 = fuse.scan member 1 of %z, %x axis 0 : !row, tensor<8xf32> {
   ^bb0(%a: !one, %s: tensor<f32>, %b: !one, %t: tensor<f32>):
     %ab = fuse.map multiply %a, %b : !one
     %size = fuse.map abs %b : !one

@@ -18,6 +18,7 @@ std::string footer() {
   fusec explain softmax.mlir --shape 4096x1000
   fusec compile softmax.mlir --shape 4096x1000 --emit=ptx
   fusec compile softmax.mlir --shape 4096x1000 --arch sm_90 -o softmax.fusec
+  fusec compile softmax.mlir --shape 64x10 --shape 4096x1000 --arch sm_80,sm_90 -o all.fusec
   fusec run softmax.fusec x.npy -o y.npy --check
   fusec bench softmax.mlir --shape 32768x4096
 
@@ -90,7 +91,8 @@ private:
     to.add_option("inputs", request_.inputs, "A .npy file for each array argument, or none")
         ->type_name("");
     repeated(to, "--shape", request_.shapes, "AxB",
-             "The whole shape of the next argument that has a `?`, such as 4096x1000");
+             "The whole shape of the next argument that has a `?`, such as 4096x1000. More start "
+             "another variant");
     to.add_option("--entry", request_.entry, "The function, if the file has several")
         ->type_name("NAME");
     to.add_option("--device", request_.device, "A device that `fusec info` lists")
@@ -99,9 +101,9 @@ private:
   }
 
   void addTarget(CLI::App &to) {
-    to.add_option("--arch", request_.arch,
-                  "The GPU to compile for (default: this machine's, or else sm_90)")
-        ->type_name("sm_NN")
+    repeated(to, "--arch", request_.archs, "sm_NN",
+             "A GPU to compile for (default: this machine's, or else sm_90)")
+        ->delimiter(',')
         ->excludes("--device");
   }
 

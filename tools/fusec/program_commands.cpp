@@ -49,11 +49,25 @@ Json describe(const Program &program) {
   return json;
 }
 
-/// A saved Program is taken as it is, unless a target is named.
-Program compiled(const Request &request, const Subject &subject) {
-  if (subject.saved() && request.arch.empty() && request.device.empty())
-    return *subject.saved();
-  return subject.compileFor(requestedTarget(request, subject));
+Json describeAll(const Program &program) {
+  Json json = describe(program);
+  if (const std::vector<Program> variants = program.variants(); variants.size() > 1)
+    for (const Program &variant : variants)
+      json["variants"].push_back(describe(variant));
+  return json;
+}
+
+/// A saved Program is taken as it is, unless a target is named, and whole, unless shapes are.
+Program compiled(const Request &request) {
+  const std::vector<rt::HostArray> files = readInputFiles(request);
+  std::vector<Program> variants;
+  for (const Request &one : variantsOf(request)) {
+    const Subject subject(one, files);
+    if (subject.saved() && one.archs.empty() && one.device.empty())
+      return one.shapes.empty() && files.empty() ? Program::load(one.file) : *subject.saved();
+    variants.push_back(subject.compileFor(requestedTarget(one, subject)));
+  }
+  return Program::merge(variants);
 }
 
 /// All that `run` and `bench` need before they touch the device's memory.
@@ -129,8 +143,10 @@ ExitCode compile(const Request &request) {
       !request.emit.empty() && (request.outputs.empty() || request.outputs[0] == "-");
   if (!prints)
     checkOutputs(request, request.inputs);
-  const Subject subject(request, readInputFiles(request));
   if (!request.emit.empty()) {
+    if (request.archs.size() > 1)
+      rt::usageError("--emit shows one variant. Give one --arch.");
+    const Subject subject(request, readInputFiles(request));
     const std::string text = subject.emit(requestedTarget(request, subject), request.emit);
     if (prints)
       std::cout << text;
@@ -138,15 +154,15 @@ ExitCode compile(const Request &request) {
       rt::writeFile(request.outputs[0], text);
     return ExitCode::Success;
   }
-  const Program program = compiled(request, subject);
+  const Program program = compiled(request);
   program.save(request.outputs[0]);
-  report(request, "", describe(program));
+  report(request, "", describeAll(program));
   return ExitCode::Success;
 }
 
 ExitCode explain(const Request &request) {
-  const Program program = compiled(request, Subject(request, readInputFiles(request)));
-  report(request, program.explain(), describe(program));
+  const Program program = compiled(request);
+  report(request, program.explain(), describeAll(program));
   return ExitCode::Success;
 }
 

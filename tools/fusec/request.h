@@ -21,7 +21,7 @@ struct Request {
   std::vector<std::string> ranges;
   uint64_t seed = 0;
   std::string device;
-  std::string arch;
+  std::vector<std::string> archs;
   std::string emit;
   bool check = false;
   std::optional<double> rtol;

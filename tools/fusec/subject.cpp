@@ -13,6 +13,7 @@
 #include "tools/fusec/numbers.h"
 
 #include <algorithm>
+#include <set>
 
 namespace fusec::cli {
 namespace {
@@ -113,31 +114,69 @@ rt::Target targetOfArch(std::string_view arch) {
   return rt::targetForArch(*number);
 }
 
-} // namespace
-
-Subject::Subject(const Request &request, const std::vector<rt::HostArray> &files)
-    : text_{rt::readFile(request.file), request.file, request.entry} {
-  std::vector<Declared> arguments;
-  std::string_view advice;
-  if (rt::looksLikeProgram(text_.contents)) {
-    saved_ = Program::load(request.file);
-    if (!request.entry.empty() && request.entry != saved_->name())
-      rt::usageError("--entry {}: {} holds only {}.", request.entry, request.file, saved_->name());
-    text_ = {saved_->plan()->source, request.file, {}};
-    parameters_ = saved_->plan()->parameters;
-    for (const rt::Parameter &parameter : parameters_)
-      arguments.push_back({parameter.dtype, parameter.shape, parameter.scalar});
-    advice = " A saved Program takes only the shapes that it was compiled for: compile its .mlir "
-             "again for these.";
-  } else {
-    arguments = compiler::signatureOf(text_).arguments;
-  }
-
+void bind(std::vector<Declared> &arguments, const Request &request,
+          const std::vector<rt::HostArray> &files, std::string_view advice) {
   if (!files.empty())
     bindToFiles(arguments, files, request, advice);
   bindToShapes(arguments, request, advice);
-  if (saved_)
+}
+
+bool binds(std::vector<Declared> arguments, const Request &request,
+           const std::vector<rt::HostArray> &files) {
+  try {
+    bind(arguments, request, files, "");
+    return true;
+  } catch (const Error &) {
+    return false;
+  }
+}
+
+std::vector<Declared> argumentsOf(const Program &program) {
+  std::vector<Declared> arguments;
+  for (const rt::Parameter &parameter : program.plan()->parameters)
+    arguments.push_back({parameter.dtype, parameter.shape, parameter.scalar});
+  return arguments;
+}
+
+/// The rounds of --shape. Shapes that bind as one round are taken so.
+std::vector<std::vector<std::string>> roundsOf(const Request &request) {
+  const compiler::Text text{rt::readFile(request.file), request.file, request.entry};
+  if (request.shapes.size() < 2 || rt::looksLikeProgram(text.contents))
+    return {request.shapes};
+  const std::vector<Declared> arguments = compiler::signatureOf(text).arguments;
+  const ptrdiff_t open = std::ranges::count_if(arguments, isOpen);
+  if (open == 0 || std::ssize(request.shapes) % open != 0 || binds(arguments, request, {}))
+    return {request.shapes};
+  std::vector<std::vector<std::string>> rounds;
+  for (auto first = request.shapes.begin(); first != request.shapes.end(); first += open)
+    rounds.emplace_back(first, first + open);
+  return rounds;
+}
+
+} // namespace
+
+std::vector<Request> variantsOf(const Request &request) {
+  std::vector<Request> variants;
+  const auto rounds = roundsOf(request);
+  for (size_t arch = 0; arch < std::max<size_t>(1, request.archs.size()); ++arch) {
+    for (const std::vector<std::string> &shapes : rounds) {
+      Request &one = variants.emplace_back(request);
+      one.shapes = shapes;
+      if (!request.archs.empty())
+        one.archs = {request.archs[arch]};
+    }
+  }
+  return variants;
+}
+
+Subject::Subject(const Request &request, const std::vector<rt::HostArray> &files)
+    : text_{rt::readFile(request.file), request.file, request.entry} {
+  if (rt::looksLikeProgram(text_.contents)) {
+    pickVariant(request, files);
     return;
+  }
+  std::vector<Declared> arguments = compiler::signatureOf(text_).arguments;
+  bind(arguments, request, files, "");
   for (const Declared &argument : arguments) {
     // Refuses a shape whose strides would overflow.
     rt::elementCount(argument.shape);
@@ -146,6 +185,42 @@ Subject::Subject(const Request &request, const std::vector<rt::HostArray> &files
                            .strides = rt::rowMajorStrides(argument.shape),
                            .scalar = argument.scalar});
   }
+}
+
+// Among those with the first shapes that fit: the newest that the target runs, or else the first.
+void Subject::pickVariant(const Request &request, const std::vector<rt::HostArray> &files) {
+  const std::vector<Program> variants = Program::load(request.file).variants();
+  if (!request.entry.empty() && request.entry != variants.front().name())
+    rt::usageError("--entry {}: {} holds only {}.", request.entry, request.file,
+                   variants.front().name());
+  const auto first = std::ranges::find_if(variants, [&](const Program &variant) {
+    return binds(argumentsOf(variant), request, files);
+  });
+  if (first == variants.end()) {
+    std::set<std::string> held;
+    for (const Program &variant : variants)
+      held.insert(describe(argumentsOf(variant)));
+    std::vector<Declared> arguments = argumentsOf(variants.front());
+    bind(arguments, request, files,
+         fmt::format(
+             " A saved Program takes only the shapes that it was compiled for{}: compile its "
+             ".mlir again for these.",
+             held.size() > 1 ? fmt::format(", here {}", fmt::join(held, " or ")) : ""));
+  }
+
+  Program chosen = *first;
+  if (variants.size() > 1) {
+    const rt::Target target = request.archs.empty() ? rt::targetOf(requestedDevice(request))
+                                                    : targetOfArch(request.archs.front());
+    for (const Program &variant : variants)
+      if (variant.plan()->parameters == first->plan()->parameters &&
+          rt::runsOn(*variant.plan(), target) &&
+          (!rt::runsOn(*chosen.plan(), target) || variant.plan()->arch > chosen.plan()->arch))
+        chosen = variant;
+  }
+  text_ = {chosen.plan()->source, request.file, {}};
+  parameters_ = chosen.plan()->parameters;
+  saved_ = chosen;
 }
 
 compiler::Source Subject::source() const {
@@ -166,13 +241,7 @@ std::string Subject::emit(const rt::Target &target, std::string_view stage) cons
 }
 
 bool Subject::needsRecompilingFor(Device device) const {
-  try {
-    if (saved_)
-      rt::checkRunsOn(*saved_->plan(), device.name(), rt::targetOf(device));
-    return false;
-  } catch (const Error &) {
-    return true;
-  }
+  return saved_ && !rt::runsOn(*saved_->plan(), rt::targetOf(device));
 }
 
 Program Subject::runnableOn(Device device) const {
@@ -187,8 +256,8 @@ Device requestedDevice(const Request &request) {
 }
 
 rt::Target requestedTarget(const Request &request, const Subject &subject) {
-  if (!request.arch.empty())
-    return targetOfArch(request.arch);
+  if (!request.archs.empty())
+    return targetOfArch(request.archs.front());
   if (!request.device.empty())
     return rt::targetOf(Device(request.device));
   if (const auto &saved = subject.saved())

@@ -16,7 +16,7 @@ public:
   Subject(const Request &request, const std::vector<rt::HostArray> &files);
 
   [[nodiscard]] const std::vector<rt::Parameter> &parameters() const { return parameters_; }
-  /// Empty if the file is text.
+  /// The variant that the request picks. Empty if the file is text.
   [[nodiscard]] const std::optional<Program> &saved() const { return saved_; }
 
   /// Compiles anew, to a Program that can be saved.
@@ -27,12 +27,16 @@ public:
   [[nodiscard]] bool needsRecompilingFor(Device device) const;
 
 private:
+  void pickVariant(const Request &request, const std::vector<rt::HostArray> &files);
   [[nodiscard]] compiler::Source source() const;
 
   compiler::Text text_;
   std::optional<Program> saved_;
   std::vector<rt::Parameter> parameters_;
 };
+
+/// One for each --arch, and for each round of --shape over the arguments that have a `?`.
+std::vector<Request> variantsOf(const Request &request);
 
 /// That of --device, or the default one.
 Device requestedDevice(const Request &request);

@@ -32,13 +32,13 @@ from ._core import synchronize as synchronize
 from ._creation import *
 from ._dtypes import *
 from ._elementwise import *
+from ._evaluation import *
 from ._exchange import *
 from ._host import *
 from ._indexing import *
 from ._jit import *
 from ._joining import *
 from ._linear import *
-from ._loops import *
 from ._matrices import *
 from ._ordering import *
 from ._pointwise import *

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import sys
 import types
 from collections.abc import Callable, Iterable
@@ -74,6 +75,24 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
         Its parameters are the Specs, arrays and floats among the arguments. Ints are built in.
         """
         return self._compile(*self._mark(args, kwargs), arch or _core.default_device().name)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *signatures: Any,
+        arch: str | Iterable[str] | None = None,
+    ) -> Program:
+        """Writes, and returns, one Program with a variant for each signature and each `arch`.
+
+        A signature is a tuple of what `compile` takes, or the one Spec of a function of one array.
+        """
+        if not signatures:
+            fail("save: give a signature, such as (Spec((8, 4), float32), 0.5), for each variant.")
+        targets = [arch] if arch is None or isinstance(arch, str) else list(arch)
+        calls = [given if isinstance(given, tuple) else (given,) for given in signatures]
+        program = Program.merge([self.compile(*args, arch=to) for to in targets for args in calls])
+        program.save(path)
+        return program
 
     def _mark(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -16,10 +16,7 @@ using mlir::Value;
 
 Value readSlot(ImplicitLocOpBuilder &builder, mlir::Type type, int slot) {
   auto entry = builder.getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>();
-  Value slots = entry.front().getArguments().back();
-  return LLVM::LoadOp::create(builder, type,
-                              LLVM::GEPOp::create(builder, slots.getType(), builder.getI64Type(),
-                                                  slots, LLVM::GEPArg(slot)));
+  return loadSlot(builder, type, entry.front().getArguments().back(), slot);
 }
 
 Slots lowerSignatures(gpu::GPUModuleOp module) {
@@ -37,6 +34,10 @@ Slots lowerSignatures(gpu::GPUModuleOp module) {
     body.addArgument(pointer, entry.getLoc());
     builder.setInsertionPointToStart(&body);
     for (mlir::BlockArgument parameter : body.getArguments().drop_back()) {
+      if (llvm::isa<simt::SlotsType>(parameter.getType())) {
+        parameter.replaceAllUsesWith(body.getArguments().back());
+        continue;
+      }
       auto slot = static_cast<int>(parameter.getArgNumber());
       bool isPointer = llvm::isa<simt::GlobalType, simt::TensorMapType>(parameter.getType());
       Value value = readSlot(builder, isPointer ? pointer : parameter.getType(), slot);
@@ -45,6 +46,13 @@ Slots lowerSignatures(gpu::GPUModuleOp module) {
     }
     body.eraseArguments(0, body.getNumArguments() - 1);
   }
+  replaceEach<simt::SlotOp>(module, [&](ImplicitLocOpBuilder &builder, simt::SlotOp op) {
+    Value all = op.getSlotsMutable().get();
+    Value value = loadSlot(builder, op.getType().isInteger() ? op.getType() : all.getType(), all,
+                           Value(op.getPosition()));
+    slots[value] = op.getPosition();
+    return value;
+  });
   replaceEach<gpu::ReturnOp>(module, [](ImplicitLocOpBuilder &builder, gpu::ReturnOp) {
     LLVM::ReturnOp::create(builder, mlir::ValueRange());
     return Value();

@@ -3,10 +3,12 @@
 
 #include "compiler/target/lowering.h"
 
+#include <variant>
+
 namespace fusec::compiler {
 
 /// The slot that each of a kernel's parameters is read from.
-using Slots = llvm::DenseMap<mlir::Value, int>;
+using Slots = llvm::DenseMap<mlir::Value, std::variant<int, mlir::Value>>;
 
 /// Replaces each kernel by an rt::HostEntry.
 Slots lowerSignatures(mlir::gpu::GPUModuleOp module);

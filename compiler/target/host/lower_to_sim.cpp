@@ -23,13 +23,19 @@ Value int32(ImplicitLocOpBuilder &builder, int64_t value) {
   return LLVM::ConstantOp::create(builder, builder.getI32Type(), value);
 }
 
+Value slotOf(ImplicitLocOpBuilder &builder, Value pointer, const Slots &slots) {
+  std::variant<int, Value> slot = slots.lookup_or(pointer, rt::kSharedSlot);
+  const int *fixed = std::get_if<int>(&slot);
+  return fixed ? int32(builder, *fixed) : std::get<Value>(slot);
+}
+
 /// Tells the simulator of an access, and gives its address.
 Value announce(ImplicitLocOpBuilder &builder, const Access &access, rt::SimAccess kind,
                const Slots &slots) {
   Value address = access.address(builder);
   callExternal(builder, "fusec_sim_access", nullptr,
-               {int32(builder, slots.lookup_or(access.pointer, rt::kSharedSlot)), address,
-                int32(builder, access.bytes()), int32(builder, kind)});
+               {slotOf(builder, access.pointer, slots), address, int32(builder, access.bytes()),
+                int32(builder, kind)});
   return address;
 }
 
@@ -96,7 +102,7 @@ Value onStack(ImplicitLocOpBuilder &builder, mlir::ValueRange values) {
 
 Value lowerCopyTile(ImplicitLocOpBuilder &builder, simt::CopyTileOp op, const Slots &slots) {
   return callIf(builder, op.getMask(), "fusec_sim_copy_tile",
-                {int32(builder, slots.at(op.getMapMutable().get())),
+                {slotOf(builder, op.getMapMutable().get(), slots),
                  onStack(builder, op.getCoordinates()),
                  int32(builder, std::ssize(op.getCoordinates())), op.getDestinationMutable().get(),
                  op.getMbarrierMutable().get(), int32(builder, op.getBytes())});

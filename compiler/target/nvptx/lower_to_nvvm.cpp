@@ -18,6 +18,9 @@ using mlir::ImplicitLocOpBuilder;
 using mlir::Value;
 
 constexpr llvm::StringLiteral kSharedSymbol = "fusec_shared";
+constexpr int kSlotBytes = 8;
+/// Those of a CUtensorMap.
+constexpr int kTensorMapBytes = 128, kTensorMapAlignment = 64;
 
 /// libdevice's hypot may be an ulp too high, and so overflow, where one side is too small to count.
 Value longerSideIfAlone(ImplicitLocOpBuilder &builder, mlir::ValueRange sides, Value otherwise) {
@@ -98,12 +101,44 @@ Value lowerWarpBarrier(ImplicitLocOpBuilder &builder, simt::WarpBarrierOp) {
   return nullptr;
 }
 
-void lowerSignature(mlir::gpu::GPUFuncOp kernel) {
-  for (Value parameter : kernel.getArguments()) {
+/// A parameter that the kernel reads through its address.
+struct Aggregate {
+  mlir::StringAttr kernel;
+  unsigned position;
+  int bytes, alignment;
+};
+
+/// This must follow the conversion of gpu.func, which would drop the attributes.
+void passByValue(mlir::gpu::GPUModuleOp module, const Aggregate &aggregate) {
+  mlir::Builder builder(module);
+  auto bytes = LLVM::LLVMArrayType::get(builder.getI8Type(), aggregate.bytes);
+  mlir::NamedAttribute attributes[] = {
+      {LLVM::LLVMDialect::getByValAttrName(), mlir::TypeAttr::get(bytes)},
+      {LLVM::LLVMDialect::getAlignAttrName(), builder.getI64IntegerAttr(aggregate.alignment)},
+      // Without this, LLVM would copy it to local memory, where a tile copy cannot read it.
+      {mlir::NVVM::NVVMDialect::getGridConstantAttrName(), builder.getUnitAttr()}};
+  module.lookupSymbol<LLVM::LLVMFuncOp>(aggregate.kernel)
+      .setArgAttrs(aggregate.position, attributes);
+}
+
+Value lowerSlot(ImplicitLocOpBuilder &builder, simt::SlotOp op) {
+  mlir::Type global = LLVM::LLVMPointerType::get(op.getContext(), kGlobalSpace);
+  return loadSlot(builder, op.getType().isInteger() ? op.getType() : global,
+                  op.getSlotsMutable().get(), Value(op.getPosition()));
+}
+
+void lowerSignature(mlir::gpu::GPUFuncOp kernel, llvm::SmallVector<Aggregate> &aggregates) {
+  for (mlir::BlockArgument parameter : kernel.getArguments()) {
+    auto byAddress = [&](int bytes, int alignment) {
+      aggregates.push_back({kernel.getNameAttr(), parameter.getArgNumber(), bytes, alignment});
+      parameter.setType(LLVM::LLVMPointerType::get(kernel.getContext()));
+    };
     if (llvm::isa<simt::GlobalType>(parameter.getType()))
       parameter.setType(LLVM::LLVMPointerType::get(kernel.getContext(), kGlobalSpace));
     else if (llvm::isa<simt::TensorMapType>(parameter.getType()))
-      parameter.setType(LLVM::LLVMPointerType::get(kernel.getContext()));
+      byAddress(kTensorMapBytes, kTensorMapAlignment);
+    else if (auto slots = llvm::dyn_cast<simt::SlotsType>(parameter.getType()))
+      byAddress(slots.getCount() * kSlotBytes, kSlotBytes);
   }
   kernel.setFunctionType(
       mlir::FunctionType::get(kernel.getContext(), kernel.front().getArgumentTypes(), {}));
@@ -128,7 +163,10 @@ public:
     if (failed(checkAtomics(module)))
       return signalPassFailure();
 
-    llvm::for_each(module.getOps<mlir::gpu::GPUFuncOp>(), lowerSignature);
+    llvm::SmallVector<Aggregate> aggregates;
+    for (auto kernel : module.getOps<mlir::gpu::GPUFuncOp>())
+      lowerSignature(kernel, aggregates);
+    replaceEach<simt::SlotOp>(module, lowerSlot);
     replaceEach<simt::SharedOp>(module, lowerShared);
     replaceEach<simt::ClusterBarrierOp>(module, lowerClusterBarrier);
     replaceEach<simt::WarpBarrierOp>(module, lowerWarpBarrier);
@@ -141,7 +179,8 @@ public:
           mlir::populateGpuToNVVMConversionPatterns(converter, patterns);
         })))
       return signalPassFailure();
-    llvm::for_each(module.getOps<LLVM::LLVMFuncOp>(), passTensorMapsByValue);
+    for (const Aggregate &aggregate : aggregates)
+      passByValue(module, aggregate);
   }
 };
 

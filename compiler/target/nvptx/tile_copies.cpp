@@ -5,7 +5,6 @@
 
 #include "compiler/target/nvptx/accesses.h"
 
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace fusec::compiler {
@@ -14,9 +13,6 @@ namespace {
 namespace LLVM = mlir::LLVM;
 using mlir::ImplicitLocOpBuilder;
 using mlir::Value;
-
-/// Those of a CUtensorMap.
-constexpr int kTensorMapBytes = 128, kTensorMapAlignment = 64;
 
 /// The instructions name the addresses and then the 32-bit words, from $0 on. `mask` may be null.
 Value issue(ImplicitLocOpBuilder &builder, llvm::ArrayRef<std::string> instructions,
@@ -70,21 +66,6 @@ Value lowerWait(ImplicitLocOpBuilder &builder, simt::MbarrierWaitOp op) {
 }
 
 } // namespace
-
-void passTensorMapsByValue(LLVM::LLVMFuncOp function) {
-  if (function.isExternal())
-    return;
-  mlir::Builder builder(function);
-  auto bytes = LLVM::LLVMArrayType::get(builder.getI8Type(), kTensorMapBytes);
-  mlir::NamedAttribute attributes[] = {
-      {LLVM::LLVMDialect::getByValAttrName(), mlir::TypeAttr::get(bytes)},
-      {LLVM::LLVMDialect::getAlignAttrName(), builder.getI64IntegerAttr(kTensorMapAlignment)},
-      // Without this, LLVM would copy the map to local memory, where the engine cannot read it.
-      {mlir::NVVM::NVVMDialect::getGridConstantAttrName(), builder.getUnitAttr()}};
-  for (mlir::BlockArgument parameter : function.getArguments())
-    if (parameter.getType() == builder.getType<LLVM::LLVMPointerType>())
-      function.setArgAttrs(parameter.getArgNumber(), attributes);
-}
 
 void lowerTileCopiesToPtx(mlir::Operation *root) {
   replaceEach<simt::MbarrierInitOp>(root, lowerInit);

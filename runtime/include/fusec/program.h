@@ -17,11 +17,15 @@
 
 namespace fusec {
 namespace rt {
+class Executable;
 struct Plan;
 } // namespace rt
 
 /// Kernels, and the steps that launch them, for arguments of fixed shapes. Copies share one
 /// immutable program, which several threads may run at once.
+///
+/// It may have several variants, for different shapes or targets. `run` picks one, and the members
+/// that describe a program describe the first.
 class Program {
 public:
   struct Parameter {
@@ -80,6 +84,14 @@ public:
   /// For fusec's own libraries.
   explicit Program(std::shared_ptr<const rt::Plan> plan);
   [[nodiscard]] const std::shared_ptr<const rt::Plan> &plan() const;
+  [[nodiscard]] std::shared_ptr<const rt::Executable> executable(Device device) const;
+
+  /// One Program with the variants of all these. They share equal kernels.
+  static Program merge(const std::vector<Program> &programs);
+  [[nodiscard]] std::vector<Program> variants() const;
+  /// The variant for the dtypes and shapes of these arguments, whose data may be null, and for the
+  /// newest architecture that the device can run.
+  [[nodiscard]] Program select(const std::vector<Argument> &arguments, Device device) const;
 
   static Program load(const std::string &path);
   static Program from_bytes(std::string_view bytes);
@@ -98,7 +110,7 @@ public:
   [[nodiscard]] int64_t launches() const;
   /// Memory that one run takes from the pool.
   [[nodiscard]] int64_t temporary_bytes() const;
-  /// The steps, the bytes that they move, and the reason for each cut, as text.
+  /// The steps, the bytes that they move, and the reason for each cut, in every variant.
   [[nodiscard]] std::string explain() const;
 
   /// Enqueues one run. `outputs` has a buffer, aligned to 16 bytes, for each result that overwrites

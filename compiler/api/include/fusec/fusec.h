@@ -3,6 +3,7 @@
 
 #include "fusec/array.h"
 #include "fusec/binding.h"
+#include "fusec/control.h"
 #include "fusec/creation.h"
 #include "fusec/device.h"
 #include "fusec/differences.h"
@@ -18,7 +19,6 @@
 #include "fusec/interop.h"
 #include "fusec/jit.h"
 #include "fusec/linear.h"
-#include "fusec/loops.h"
 #include "fusec/manipulation.h"
 #include "fusec/memory.h"
 #include "fusec/ordering.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fusec/function.h"
+#include "fusec/tuples.h"
 
 #include <array>
 #include <functional>
@@ -32,33 +33,6 @@ constexpr auto tracedTypes() {
   else
     return std::type_identity<std::tuple<NumberOrArray<Given>...>>();
 }
-
-/// Carries a function's result as a list of arrays. The primary template is for tuples and pairs.
-template <class Result>
-struct Results {
-  static std::vector<Array> flatten(const Result &result) {
-    return std::apply([](const auto &...arrays) { return std::vector<Array>{arrays...}; }, result);
-  }
-  static Result rebuild(std::vector<Array> arrays) {
-    return [&]<size_t... I>(std::index_sequence<I...>) {
-      return Result{std::move(arrays[I])...};
-    }(std::make_index_sequence<std::tuple_size_v<Result>>());
-  }
-};
-template <>
-struct Results<void> {
-  static void rebuild(const std::vector<Array> & /*arrays*/) {}
-};
-template <>
-struct Results<Array> {
-  static std::vector<Array> flatten(const Array &result) { return {result}; }
-  static Array rebuild(std::vector<Array> arrays) { return std::move(arrays.front()); }
-};
-template <>
-struct Results<std::vector<Array>> {
-  static std::vector<Array> flatten(std::vector<Array> result) { return result; }
-  static std::vector<Array> rebuild(std::vector<Array> arrays) { return arrays; }
-};
 
 template <class F, class Types>
 struct Binding;
@@ -106,7 +80,7 @@ struct Binding<F, std::tuple<Parameters...>> {
         invoke(f, arguments, positions);
         return {};
       } else {
-        return Results<Result>::flatten(invoke(f, arguments, positions));
+        return Flat<Result>::flatten(invoke(f, arguments, positions));
       }
     };
   }
@@ -126,7 +100,7 @@ public:
   template <class... Given>
   auto operator()(const Given &...given) const {
     using B = Bound<Given...>;
-    return detail::Results<typename B::Result>::rebuild(
+    return detail::Flat<typename B::Result>::rebuild(
         function_.call(B::body(f_), B::arguments(given...)));
   }
 
@@ -148,6 +122,19 @@ public:
   [[nodiscard]] Program compile(std::string_view target, const Given &...given) const {
     using B = Bound<Given...>;
     return function_.compile(B::body(f_), B::arguments(given...), target);
+  }
+
+  /// Writes one Program with a variant for each target and each signature:
+  /// `f.save("f.fusec", {"sm_80", "sm_90"}, std::tuple{Spec{{8}}}, std::tuple{Spec{{64}}})`.
+  template <class... Signatures>
+  void save(const std::string &path, const std::vector<std::string> &targets,
+            const Signatures &...signatures) const {
+    std::vector<Program> variants;
+    for (const std::string &target : targets) {
+      auto add = [&](const auto &...given) { variants.push_back(compile(target, given...)); };
+      (std::apply(add, signatures), ...);
+    }
+    Program::merge(variants).save(path);
   }
 
 private:

@@ -1,0 +1,76 @@
+// The C++ API's loops and branches, on lists. The package takes other containers apart.
+#include "fusec/control.h"
+
+#include "compiler/python/objects.h"
+
+namespace fusec::python {
+namespace {
+
+using Arrays = std::vector<Array>;
+
+nb::list wrapAll(Arrays arrays) {
+  nb::list objects;
+  for (Array &array : arrays)
+    objects.append(wrapResult(std::move(array)));
+  return objects;
+}
+
+/// A number stays a scalar, which `+=` rebinds, and an array with no axes stays an array.
+nb::list wrapLike(const nb::list &state, Arrays arrays) {
+  nb::list objects;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const PyArray *given = asPyArray(state[i]);
+    objects.append(given ? wrap(std::move(arrays[i]), given->scalar)
+                         : wrapResult(std::move(arrays[i])));
+  }
+  return objects;
+}
+
+} // namespace
+
+void bindControl(nb::module_ &module) {
+  module.def("for_loop", [](int64_t count, nb::handle body, const nb::list &state) {
+    const Arrays first = toArrays(state);
+    auto turn = [&](Array number, Arrays current) {
+      const WithGil held;
+      return toArrays(body(wrapResult(std::move(number)), wrapLike(state, std::move(current))));
+    };
+    return wrapLike(state, compute([&] { return for_loop(count, turn, first); }));
+  });
+
+  module.def("while_loop", [](nb::handle condition, nb::handle body, const nb::list &state) {
+    const Arrays first = toArrays(state);
+    auto calling = [&](nb::handle function, Arrays current) {
+      const WithGil held;
+      return toArrays(function(wrapLike(state, std::move(current))));
+    };
+    auto test = [&](Arrays current) { return calling(condition, std::move(current)).front(); };
+    auto turn = [&](Arrays current) { return calling(body, std::move(current)); };
+    return wrapLike(state, compute([&] { return while_loop(test, turn, first); }));
+  });
+
+  module.def("cond", [](const nb::list &predicate, nb::handle ifTrue, nb::handle ifFalse) {
+    const Array choice = toArrays(predicate).front();
+    auto side = [](nb::handle function) {
+      return [function] {
+        const WithGil held;
+        return toArrays(function());
+      };
+    };
+    return wrapAll(compute([&] { return cond(choice, side(ifTrue), side(ifFalse)); }));
+  });
+
+  module.def("scan", [](nb::handle body, const nb::list &state, const nb::list &inputs, int axis,
+                        bool reverse) {
+    const Arrays first = toArrays(state), sequences = toArrays(inputs);
+    auto step = [&](Arrays current, Arrays slices) {
+      const WithGil held;
+      const nb::object both = body(wrapLike(state, std::move(current)), wrapAll(std::move(slices)));
+      return std::pair(toArrays(both[0]), toArrays(both[1]));
+    };
+    auto [last, outputs] = compute([&] { return scan(step, first, sequences, {axis, reverse}); });
+    return nb::make_tuple(wrapLike(state, std::move(last)), wrapAll(std::move(outputs)));
+  });
+}
+
+} // namespace fusec::python
