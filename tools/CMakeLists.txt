@@ -15,3 +15,7 @@ target_link_libraries(fusec_cli PRIVATE fusec::fusec CLI11::CLI11 nlohmann_json:
 
 add_executable(fusec-opt fusec-opt/main.cpp)
 target_link_libraries(fusec-opt PRIVATE fusec_pipeline fusec_mlir fusec_runtime)
+
+add_executable(fusec_launch_cost bench/launch_cost.cpp)
+target_include_directories(fusec_launch_cost SYSTEM PRIVATE ${FUSEC_CUDA_ROOT}/include)
+target_link_libraries(fusec_launch_cost PRIVATE fusec::fusec)

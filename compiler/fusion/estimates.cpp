@@ -50,6 +50,23 @@ bool isOncePerRow(Value value, llvm::ArrayRef<Value> sources, const Demand &dema
   });
 }
 
+/// Whether a small value is read in several places, and so will be weighed against a launch by
+/// itself. Counting all the steps before it would keep a long chain from merging any.
+bool endsStep(Value value, const CostModel &cost) {
+  return !value.hasOneUse() && !isView(value.getDefiningOp()) &&
+         cost.move(bytesOf(value)) < cost.launch() &&
+         llvm::any_of(value.getUsers(), llvm::IsaPred<fuse::SliceOp, fuse::RollOp>);
+}
+
+/// Whether an op has each element in the place that it had in the reduction's input, or in its
+/// result.
+bool keepsPlaces(mlir::Operation *op, mlir::Operation *reduction) {
+  int64_t size = fuse::sizeOf(op->getResult(0));
+  return llvm::isa<fuse::MapOp, fuse::CastOp>(op) &&
+         (size == fuse::sizeOf(reduction->getOperand(0)) ||
+          size == fuse::sizeOf(reduction->getResult(0)));
+}
+
 } // namespace
 
 Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, const CostModel &cost)
@@ -61,7 +78,14 @@ Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, con
     Estimate estimate{ownInstructions(&op)};
     for (Value operand : op.getOperands()) {
       auto found = estimates.find(operand);
-      if (found == estimates.end() || stored.contains(operand)) {
+      mlir::Operation *above = found != estimates.end() ? found->second.normalizer : nullptr;
+      if (auto reduction = operand.getDefiningOp<fuse::ReduceOp>();
+          reduction && sweptExtent(reduction) > kMaxUnrolledExtent)
+        above = reduction;
+      if (above && keepsPlaces(&op, above) &&
+          (!estimate.normalizer || estimate.normalizer->isBeforeInBlock(above)))
+        estimate.normalizer = above;
+      if (found == estimates.end() || stored.contains(operand) || endsStep(operand, cost)) {
         estimate.instructions += kAccessInstructions;
         if (estimate.sources.size() < kMaxSources)
           estimate.sources.insert(operand);
@@ -97,6 +121,10 @@ std::optional<std::string> Estimates::reasonToStore(Value value, llvm::ArrayRef<
   }
   if (computed <= size)
     return std::nullopt;
+  // Computing it again would bring the reduction, and all before it, into the readers' kernels.
+  if (estimate.normalizer && cost.move(bytesOf(value)) < cost.roundTrip() &&
+      fuse::sizeOf(value) == fuse::sizeOf(estimate.normalizer->getOperand(0)))
+    return "it is small, and the kernel of the reduction that it follows can store it";
   for (Value source : estimate.sources)
     sourceBytes += std::min(bytesOf(source), size * sizeof(double) * kMaxUnrolledExtent);
 

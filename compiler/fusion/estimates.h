@@ -25,6 +25,9 @@ private:
     double instructions = 0;
     /// The arrays in memory that it is computed from; the first few, if there are many.
     llvm::SmallSetVector<mlir::Value, 4> sources;
+    /// The last reduction whose result is broadcast back to it, over as many elements as it reduced
+    /// and with no view between. That one's kernel could store it.
+    mlir::Operation *normalizer = nullptr;
   };
 
   const CostModel &cost;

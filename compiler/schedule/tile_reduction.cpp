@@ -36,8 +36,12 @@ public:
     // multiprocessor. Larger blocks and clusters come only once smaller ones cannot hold the row.
     int64_t all = target.maxBlockThreads, half = std::max<int64_t>(tiler.blockThreads, all / 2);
     int small = std::min(target.maxClusterBlocks, rt::kPortableClusterBlocks);
+    // So few clusters leave multiprocessors idle, and have none to share one with.
+    bool isAlone = !tiling.rowsAdjacent &&
+                   2 * tiled.vectors(kRow) * target.maxClusterBlocks <= target.multiprocessors;
     if (!holdInRegisters(kResidentBytes / 2, tiler.blockThreads, 1) &&
         !holdInRegisters(kResidentBytes, half, small) && !holdInRegisters(kResidentBytes, all, 1) &&
+        !(isAlone && holdInRegisters(kResidentBytes, all, target.maxClusterBlocks)) &&
         !holdInShared(target.sharedBytesPerMultiprocessor / 2 - 1024, half,
                       target.maxClusterBlocks) &&
         !holdInShared(target.sharedBytes, all, target.maxClusterBlocks))

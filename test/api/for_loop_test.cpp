@@ -86,7 +86,7 @@ TEST(ForLoop, ABadBodyIsRefusedAndLeavesNoTraceOpen) {
   const Array x = counting({3}, kI64);
   auto shorter = [](const Array &, const Array &u) { return u(range(1, {})); };
   auto halved = [](const Array &, const Array &u) { return u / 2; };
-  const LoopBody twice = [](const Array &, const std::vector<Array> &state) {
+  const auto twice = [](const Array &, const std::vector<Array> &state) {
     return std::vector{state[0], state[0]};
   };
   EXPECT_REFUSED(for_loop(5, shorter, x), "returns shape (2)", "has shape (3)");

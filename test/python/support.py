@@ -19,6 +19,7 @@ streams = pytest.mark.skipif(
     not fusec.default_device().name.startswith(("sim", "cuda")),
     reason="only a GPU streams stencils",
 )
+each_mode = pytest.mark.parametrize("mode", [lambda f: f, fusec.jit], ids=["lazy", "jit"])
 
 TOLERANCES = {2: 2e-3, 4: 1e-6, 8: 1e-12}
 

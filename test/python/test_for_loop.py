@@ -5,12 +5,11 @@ from collections import namedtuple
 import numpy
 import pytest
 from simulations import SHAPE, SIMULATIONS, RecordedWave, laplacian, name_of, noise, simulate
-from support import Counter, assert_same, counted, counts_kernels
+from support import Counter, assert_same, counted, counts_kernels, each_mode
 
 import fusec
 
 each_simulation = pytest.mark.parametrize("simulation", SIMULATIONS, ids=name_of)
-each_mode = pytest.mark.parametrize("mode", [lambda f: f, fusec.jit], ids=["lazy", "jit"])
 # None, too few to leave a loop, whole trips, and trips with turns left over.
 each_count = pytest.mark.parametrize("count", [0, 1, 50, 96, 149])
 

@@ -103,6 +103,10 @@ void fakeStreams(rt::Driver &driver) {
     inContext(++state.streamWaits);
     return state.waitResult;
   };
+  driver.streamIsCapturing = [](CUstream, CUstreamCaptureStatus *status) {
+    return ok(*status = CU_STREAM_CAPTURE_STATUS_NONE);
+  };
+  driver.threadExchangeStreamCaptureMode = [](CUstreamCaptureMode *) { return ok(); };
   driver.eventCreate = [](auto...) { return inContext(); };
   driver.eventDestroy = [](auto...) { return inContext(); };
   driver.eventRecord = [](auto...) { return inContext(); };

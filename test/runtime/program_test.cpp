@@ -2,7 +2,8 @@
 #include "fusec/program.h"
 #include "runtime/core/hash.h"
 #include "runtime/core/plan.h"
-#include "test/runtime/support.h"
+#include "test/runtime/add_plan.h"
+#include "test/runtime/fake_driver.h"
 
 namespace fusec::test {
 namespace {
@@ -81,6 +82,35 @@ TEST_F(Programs, SurviveAFileAndExplainThemselves) {
             "     schedule  loop\n"
             "     moves     16 B read, 2.0 KiB written\n"
             "     cut       a result\n");
+}
+
+using Variants = FakeCudaTest;
+
+TEST_F(Variants, ShareKernelsAndTheNewestThatRunsIsChosen) {
+  auto variant = [](int arch, int64_t length) {
+    rt::Plan plan = addPlan();
+    plan.arch = arch;
+    plan.parameters[0].shape = plan.results[0].shape = {length};
+    return programOf(plan);
+  };
+  const std::string bytes =
+      Program::merge({variant(70, 64), variant(80, 64), variant(90, 64), variant(70, 128)})
+          .to_bytes();
+  const Program program = Program::from_bytes(bytes);
+  ASSERT_EQ(program.variants().size(), 4);
+  EXPECT_EQ(program.variants()[0].plan()->kernels[0], program.variants()[3].plan()->kernels[0]);
+
+  auto pick = [&](int64_t length) {
+    return program.select({View{nullptr, DType::Int32, {length}}, 1}, device);
+  };
+  EXPECT_EQ(pick(64).target(), "sm_80");
+  EXPECT_EQ(pick(128).target(), "sm_70");
+  EXPECT_TRUE(fails(
+      ErrorKind::Usage, [&] { pick(5); },
+      {"no variant for (int32 (5,), a number) on sm_80", "(int32 (128,), a number) on sm_70"}));
+  EXPECT_TRUE(
+      fails(ErrorKind::Usage, [&] { Program::merge({program, variant(80, 64)}); }, {"twice"}));
+  EXPECT_TRUE(fails(ErrorKind::Usage, [] { Program::merge({}); }, {"at least one"}));
 }
 
 TEST_F(Programs, AnyTruncationOrChangedByteIsRefused) {

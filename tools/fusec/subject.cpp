@@ -114,8 +114,8 @@ rt::Target targetOfArch(std::string_view arch) {
   return rt::targetForArch(*number);
 }
 
-void bind(std::vector<Declared> &arguments, const Request &request,
-          const std::vector<rt::HostArray> &files, std::string_view advice) {
+void bindAll(std::vector<Declared> &arguments, const Request &request,
+             const std::vector<rt::HostArray> &files, std::string_view advice) {
   if (!files.empty())
     bindToFiles(arguments, files, request, advice);
   bindToShapes(arguments, request, advice);
@@ -124,7 +124,7 @@ void bind(std::vector<Declared> &arguments, const Request &request,
 bool binds(std::vector<Declared> arguments, const Request &request,
            const std::vector<rt::HostArray> &files) {
   try {
-    bind(arguments, request, files, "");
+    bindAll(arguments, request, files, "");
     return true;
   } catch (const Error &) {
     return false;
@@ -176,7 +176,7 @@ Subject::Subject(const Request &request, const std::vector<rt::HostArray> &files
     return;
   }
   std::vector<Declared> arguments = compiler::signatureOf(text_).arguments;
-  bind(arguments, request, files, "");
+  bindAll(arguments, request, files, "");
   for (const Declared &argument : arguments) {
     // Refuses a shape whose strides would overflow.
     rt::elementCount(argument.shape);
@@ -201,11 +201,11 @@ void Subject::pickVariant(const Request &request, const std::vector<rt::HostArra
     for (const Program &variant : variants)
       held.insert(describe(argumentsOf(variant)));
     std::vector<Declared> arguments = argumentsOf(variants.front());
-    bind(arguments, request, files,
-         fmt::format(
-             " A saved Program takes only the shapes that it was compiled for{}: compile its "
-             ".mlir again for these.",
-             held.size() > 1 ? fmt::format(", here {}", fmt::join(held, " or ")) : ""));
+    bindAll(arguments, request, files,
+            fmt::format(
+                " A saved Program takes only the shapes that it was compiled for{}: compile its "
+                ".mlir again for these.",
+                held.size() > 1 ? fmt::format(", here {}", fmt::join(held, " or ")) : ""));
   }
 
   Program chosen = *first;

@@ -65,7 +65,8 @@ struct FormRecurrencesPass : BoundFunctionPass<FormRecurrencesPass> {
   static void rewrite(func::FuncOp function) {
     bool untidy = false;
     // Inner blocks come first, since a loop takes its own with it.
-    for (Block *block : llvm::reverse(blocksOf(function))) {
+    const SmallVector<Block *> blocks = blocksOf(function);
+    for (Block *block : llvm::reverse(blocks)) {
       for (ForLoopOp loop : llvm::to_vector(block->getOps<ForLoopOp>())) {
         untidy = true;
         if (std::optional<SmallVector<Value>> results = resultsAsScan(loop)) {

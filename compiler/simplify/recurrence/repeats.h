@@ -5,6 +5,8 @@
 
 #include "llvm/ADT/MapVector.h"
 
+#include <map>
+
 namespace fusec::compiler::recurrence {
 
 /// How many turns back an op may reach for an operand. The turn with this number is the model.
@@ -25,7 +27,7 @@ struct Repeat {
   /// For the model's operands from before the run, and its constants: what each turn has instead.
   llvm::MapVector<mlir::Value, llvm::SmallVector<mlir::Value, 0>> given;
   /// By slot, for the slices and the updates that move.
-  llvm::DenseMap<size_t, Cursor> cursors;
+  std::map<size_t, Cursor> cursors;
 };
 
 class RepeatFinder {

@@ -9,8 +9,9 @@ using namespace mlir;
 using namespace fuse;
 
 Stepper::Stepper(Formula &formula, Location location, int64_t turns)
-    : formula(formula), turns(turns),
-      inside(ImplicitLocOpBuilder::atBlockEnd(location, &combiner.emplaceBlock())) {}
+    : formula(formula), turns(turns), inside(location, location.getContext()) {
+  inside.setInsertionPointToEnd(&combiner.emplaceBlock());
+}
 
 bool Stepper::admits(ArrayRef<int64_t> shape) {
   Shape squeezed = shape;
