@@ -39,7 +39,10 @@ public:
   std::optional<Repeat> run() && {
     for (size_t slot : llvm::seq(repeat.period))
       findCursor(slot);
-    if (repeat.cursors.empty())
+    // Rolling leaves such a run of views behind, so to roll one would never end.
+    bool onlyViews = llvm::all_of(repeat.ops.take_front(repeat.period),
+                                  llvm::IsaPred<SliceOp, ReshapeOp, ConstantOp>);
+    if (repeat.cursors.empty() || onlyViews)
       return std::nullopt;
     auto matches = [&](size_t slot) { return matchesModel(repeat.turns, slot); };
     while ((repeat.turns + 1) * repeat.period <= repeat.ops.size() &&
