@@ -20,6 +20,9 @@ namespace {
 
 using mlir::Value;
 
+/// A scalar costs a kernel one parameter and one select, so a table of them comes in long pieces.
+constexpr size_t kMaxScalarChoices = 128;
+
 void splitConcat(fuse::ConcatOp concat) {
   mlir::OpBuilder builder(concat);
   mlir::Location location = concat.getLoc();
@@ -28,9 +31,11 @@ void splitConcat(fuse::ConcatOp concat) {
   for (int64_t extent : fuse::shapeOf(concat))
     ranges.push_back({0, 1, extent});
 
+  bool isTable = llvm::all_of(concat.getInputs(),
+                              [](Value part) { return fuse::isScalar(behindViews(part)); });
   Value whole = fuse::EmptyOp::create(builder, location, concat.getType());
   for (mlir::ValueRange rest = concat.getInputs(); !rest.empty();) {
-    mlir::ValueRange parts = rest.take_front(kMaxChoices);
+    mlir::ValueRange parts = rest.take_front(isTable ? kMaxScalarChoices : kMaxChoices);
     rest = rest.drop_front(parts.size());
     Value piece =
         parts.size() == 1 ? parts.front() : fuse::ConcatOp::create(builder, location, parts, axis);
@@ -80,9 +85,10 @@ void joinRun(fuse::UpdateOp first, llvm::SmallSetVector<mlir::Operation *, 8> &u
   auto parts = llvm::map_to_vector(run, [](fuse::UpdateOp op) -> Value { return op.getValue(); });
   auto ranges = first.getRanges();
   ranges[*axis].count *= std::ssize(run);
-  run.back().replaceAllUsesWith(fuse::UpdateOp::create(
-      builder, first.getLoc(), first.getDestination(),
-      fuse::ConcatOp::create(builder, first.getLoc(), parts, *axis), ranges).getResult());
+  run.back().replaceAllUsesWith(
+      fuse::UpdateOp::create(builder, first.getLoc(), first.getDestination(),
+                             fuse::ConcatOp::create(builder, first.getLoc(), parts, *axis), ranges)
+          .getResult());
   unused.insert_range(run);
 }
 

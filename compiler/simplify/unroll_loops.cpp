@@ -1,10 +1,10 @@
 // Shows fusion many turns of a loop at once, so that it can take several in one kernel:
 //
-//   for 1000 { body(i) }  ->  body(0) ... body(39); for 20 { body(40 + 48i) ... body(87 + 48i) }
+//   for 999 { body(i) }  ->  body(0) ... body(38); for 20 { body(39 + 48i) ... body(86 + 48i) }
 //
-// The odd turns come first, where they carry the state out of memory that the loop may not write. A
-// loop that would be left with one trip disappears. This runs after fuse-contract and folds
-// nothing, so a turn gives the same bits wherever it falls.
+// The odd turns, or else one trip, come first, where they carry the state out of memory that the
+// loop may not write. A loop that would be left with one trip disappears. This runs after
+// fuse-contract and folds nothing, so a turn gives the same bits wherever it falls.
 #include "compiler/simplify/formula.h"
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
@@ -23,11 +23,18 @@ using namespace mlir;
 using namespace fuse;
 
 /// Nothing fuses across a loop or a branch, so copies of a body that holds one would gain nothing.
-int64_t factorFor(Block &body) {
+int64_t factorFor(ForLoopOp loop) {
+  Block &body = *loop.getBody();
   if (!body.getOps<ControlOp>().empty())
     return 1;
-  return turnsAtOnce(llvm::count_if(body.without_terminator(),
-                                    [](Operation &op) { return !isa<ConstantOp>(op); }));
+  int64_t most = turnsAtOnce(llvm::count_if(body.without_terminator(),
+                                            [](Operation &op) { return !isa<ConstantOp>(op); }));
+  // Odd turns need kernels of their own. A slightly smaller factor that leaves none is better.
+  constexpr int64_t kRound = 4;
+  for (int64_t factor = most; 4 * factor >= 3 * most; factor -= kRound)
+    if (loop.getCount() % factor == 0)
+      return factor;
+  return most;
 }
 
 /// Copies the body of `loop` `count` times, before `position`, as the turns from `first` on.
@@ -58,17 +65,19 @@ Operand firstTurnOf(Formula &formula, Value trip, int64_t factor, int64_t offset
 }
 
 /// 0, worked out from a run-time scalar as the loop's turns are, so that the turns before the loop
-/// share their kernels. No two of its constants are equal, as that would make other code too.
-Operand zeroAsTurn(Formula &formula, int64_t factor) {
-  constexpr int64_t kTrip = -2;
-  Value trip = formula.constant(DType::Int64, kTrip).value;
+/// share their kernels. Its constants are equal only where the loop's are, as that shapes the code.
+Operand zeroAsTurn(Formula &formula, int64_t factor, int64_t peeled) {
+  int64_t back = peeled == factor ? 1 : 2;
+  Value trip = formula.constant(DType::Int64, -back).value;
   trip.getDefiningOp()->setAttr(kPassedAttr, UnitAttr::get(trip.getContext()));
-  return firstTurnOf(formula, trip, factor, -kTrip * factor);
+  return firstTurnOf(formula, trip, factor, back * factor);
 }
 
 void unroll(ForLoopOp loop) {
-  int64_t factor = factorFor(*loop.getBody());
+  int64_t factor = factorFor(loop);
   int64_t trips = loop.getCount() / factor > 1 ? loop.getCount() / factor : 0;
+  if (factor > 1 && trips > 2 && trips * factor == loop.getCount())
+    --trips;
   int64_t peeled = loop.getCount() - trips * factor;
   if (factor == 1 && trips > 0)
     return;
@@ -76,7 +85,8 @@ void unroll(ForLoopOp loop) {
   OpBuilder builder(loop);
   Formula outside(builder, loop);
   SmallVector<Value> inputs(loop.getInputs());
-  copyTurns(loop, trips > 0 ? zeroAsTurn(outside, factor) : outside.constant(DType::Int64, 0),
+  copyTurns(loop,
+            trips > 0 ? zeroAsTurn(outside, factor, peeled) : outside.constant(DType::Int64, 0),
             peeled, loop, inputs);
   ValueRange state = ValueRange(inputs).take_front(loop.getNumResults());
 

@@ -50,7 +50,7 @@ TEST(Control, MisuseIsRefused) {
   };
   const std::vector<Array> uneven{x, counting({4})};
   EXPECT_REFUSED(cond(x > 0, same, same), "must be one bool", "any()");
-  EXPECT_REFUSED(cond(yes, same, shorter), "shape (3,) if the predicate holds");
+  EXPECT_REFUSED(cond(yes, same, shorter), "shape (3) if the predicate holds");
   EXPECT_REFUSED(while_loop(next, next, sum(x)), "float64, but must be a bool");
   EXPECT_REFUSED(scan(keep, x, uneven), "same number of steps", "3 and 4");
 }

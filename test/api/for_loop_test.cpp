@@ -100,7 +100,7 @@ TEST(ForLoop, ABadBodyIsRefusedAndLeavesNoTraceOpen) {
   };
   EXPECT_TRUE(refuses([&] { for_loop(5, writesOutside, x); }, {"writes to an array from outside"}));
   auto readsTheTurn = [](const Array &i, const Array &u) { return u + i.item<int64_t>(); };
-  EXPECT_TRUE(refuses([&] { for_loop(5, readsTheTurn, x); }, {"not known while for_loop"}));
+  EXPECT_TRUE(refuses([&] { for_loop(5, readsTheTurn, x); }, {"not known while a loop's body"}));
   EXPECT_HOLDS(x + 1, {1, 2, 3});
 }
 

@@ -266,10 +266,7 @@ def large_simulation(simulation, count, arch):
 def test_a_thousand_steps_take_at_most_two_more_kernels_than_twenty(simulation, arch):
     few, many = (large_simulation(simulation, count, arch) for count in (20, 1000))
     assert many.temporary_bytes <= max(few.temporary_bytes, 3 * simulation.fields * 4 * 2000**2)
-    extra = len(many.kernels) - len(few.kernels)
-    if extra == 3 and arch == "sm_90" and isinstance(simulation, RecordedWave):
-        pytest.xfail("its 48 turns are streamed in rounds of two depths")
-    assert extra <= 2
+    assert len(many.kernels) <= len(few.kernels) + 2
 
 
 @each_simulation
@@ -395,7 +392,7 @@ def write_outside(i, x, outside):
         (lambda i, x, _: None, TypeError, "returns None for the state"),
         (lambda i, x, _: (x, x), TypeError, "returns a tuple of 2 for the state"),
         (write_outside, ValueError, "writes to an array from outside"),
-        (lambda i, x, _: x if i > 2 else -x, ValueError, "not known while for_loop"),
+        (lambda i, x, _: x if i > 2 else -x, ValueError, "not known while a loop's body"),
         (lambda i, x, _: x[i : i + 3], ValueError, r"x\[i \+ arange\(n\)\]"),
         (lambda i, x, _: x[x > 0], ValueError, "depends on the data"),
     ],
@@ -410,7 +407,7 @@ def test_bad_arguments_are_refused():
     x = fusec.arange(3)
     with pytest.raises(TypeError, match=r"an integer is needed here, not 2\.0"):
         fusec.for_loop(2.0, lambda i, u: u, x)
-    with pytest.raises(TypeError, match="takes a function second"):
+    with pytest.raises(TypeError, match="body must be a function"):
         fusec.for_loop(2, x, lambda i, u: u)
     with pytest.raises(ValueError, match="the state has no array"):
         fusec.for_loop(2, lambda i, u: u, ())

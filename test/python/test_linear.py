@@ -66,7 +66,7 @@ LARGE = {
     "t @ t.mT": 1,
     "t.mT @ b": 1,
     "t.transpose(1, 0, 2) @ b": 2,
-    "t[:, None] @ t": 3,
+    "t[:, None] @ t": 2,
     "np.broadcast_to(a, t.shape) @ t": 1,
     "np.tensordot(t, b, 1)": 1,
     "np.einsum('bij,kj->bik', t, b)": 1,
