@@ -1,5 +1,6 @@
 // Making values: scalars and their arithmetic on the host, casts, and reads and writes of views.
 #include "compiler/api/call.h"
+#include "compiler/api/recycled.h"
 #include "compiler/api/tracer.h"
 #include "compiler/api/value.h"
 #include "dialects/fuse/evaluate.h"
@@ -170,7 +171,7 @@ ValuePtr makeValue(compiler::Node op, std::vector<ValuePtr> operands, bool onHos
   const SourceLine line = Call::line();
   op.file = line.file;
   op.line = line.line;
-  return std::make_shared<Value>(std::move(op), std::move(operands), onHost);
+  return makeRecycled<Value>(std::move(op), std::move(operands), onHost);
 }
 
 ValuePtr makeResident(DType dtype, const Shape &shape, BlockPtr block) {

@@ -5,6 +5,7 @@
 #include "compiler/api/flush.h"
 
 #include "compiler/api/plans.h"
+#include "compiler/api/recycled.h"
 #include "runtime/core/shapes.h"
 
 #include <algorithm>
@@ -266,7 +267,7 @@ private:
       const std::optional<int> into = outputs_[i].into;
       blocks.push_back(
           into ? arguments_[*into]->block
-               : std::make_shared<Block>(results_[i]->dtype(), results_[i]->shape(), stream));
+               : makeRecycled<Block>(results_[i]->dtype(), results_[i]->shape(), stream));
       blocks.back()->prepare(stream, Access::Write);
       addresses.push_back(blocks.back()->first());
     }

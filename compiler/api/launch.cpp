@@ -3,6 +3,7 @@
 
 #include "compiler/api/call.h"
 #include "compiler/api/flush.h"
+#include "compiler/api/recycled.h"
 #include "compiler/api/tracer.h"
 #include "runtime/core/shapes.h"
 
@@ -108,7 +109,7 @@ std::vector<Array> launch(const rt::Executable &executable, std::span<const Plac
       written.block->prepare(stream, Access::Write);
       results.push_back(*written.array);
     } else {
-      auto block = std::make_shared<Block>(result.dtype, result.shape, stream);
+      auto block = makeRecycled<Block>(result.dtype, result.shape, stream);
       addresses[results.size()] = block->first();
       results.push_back(makeArray(result.dtype, result.shape, std::move(block), stream.device()));
     }

@@ -4,6 +4,7 @@
 #include "compiler/api/call.h"
 #include "compiler/api/flush.h"
 #include "compiler/api/places.h"
+#include "compiler/api/recycled.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
@@ -133,12 +134,12 @@ const std::list<Storage *> &Storage::pending() { return pendingList(); }
 
 Array wholeOf(StoragePtr storage) {
   const View &view = *storage->whole;
-  return Array(std::make_shared<Handle>(Handle{std::move(storage), view}));
+  return Array(makeRecycled<Handle>(Handle{std::move(storage), view}));
 }
 
 Array makeArray(ValuePtr value, Device device, bool weak) {
   const Tracer *tracer = Tracer::current();
-  auto storage = std::make_shared<Storage>(
+  auto storage = makeRecycled<Storage>(
       std::move(value), device, Storage::Traits{.weak = weak, .trace = tracer ? tracer->id() : 0});
   if (!tracer)
     flushIfDue(storage);
@@ -146,8 +147,8 @@ Array makeArray(ValuePtr value, Device device, bool weak) {
 }
 
 Array makeArray(DType dtype, const Shape &shape, BlockPtr block, Device device, bool readOnly) {
-  return wholeOf(std::make_shared<Storage>(makeResident(dtype, shape, std::move(block)), device,
-                                           Storage::Traits{.readOnly = readOnly}));
+  return wholeOf(makeRecycled<Storage>(makeResident(dtype, shape, std::move(block)), device,
+                                       Storage::Traits{.readOnly = readOnly}));
 }
 
 Array applyStep(const Array &x, const ViewStep &step) {
