@@ -40,7 +40,8 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
 # A shared library of ours exports namespace fusec and nothing that was linked into it.
 function(fusec_export_own_symbols target)
   set(script ${PROJECT_SOURCE_DIR}/runtime/exports.map)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:--no-undefined)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:--no-undefined
+                                        LINKER:-Bsymbolic-functions)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()
 

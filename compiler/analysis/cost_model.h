@@ -75,6 +75,15 @@ public:
     return move(3 * shape.bytes() * slowdown, std::max<int64_t>(1, shape.strips() / 4)) <= apart;
   }
 
+  /// Whether a kernel that keeps these rows whole has so few blocks that another launch, on the
+  /// whole machine, would serve some of its `accesses` sooner. The first few are cached or scalars.
+  bool isTooNarrowFor(const ReductionShape &shape, int accesses) const {
+    constexpr int kFewAccesses = 8;
+    double bytes = (accesses - kFewAccesses) * shape.bytes();
+    return target.kind != rt::TargetKind::Cpu &&
+           move(bytes, shape.strips() * target.maxClusterBlocks) > move(bytes) + launch();
+  }
+
   /// The longer the columns that a block keeps, the narrower its strip, and the worse that suits
   /// memory, unless the array is as narrow. A strip that does not start on a sector also stores
   /// parts of sectors at both edges.

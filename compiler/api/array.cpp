@@ -76,13 +76,7 @@ bool Array::is_writable() const {
          (!handle().storage->traits.readOnly && !handle().view.has(api::ViewStep::Kind::Broadcast));
 }
 
-bool Array::is_shared() const {
-  if (!has_shape())
-    return false;
-  const api::Storage &storage = *handle().storage;
-  const std::lock_guard lock(api::graphMutex());
-  return storage.home() != nullptr;
-}
+bool Array::is_shared() const { return has_shape() && handle().storage->isShared(); }
 
 int64_t Array::shape(int axis, Location here) const {
   const api::Call call("shape", here);
@@ -173,8 +167,8 @@ Array borrow(void *data, const Shape &shape, DType dtype, BorrowOptions options,
 
   const Stream stream = options.stream ? *options.stream : current_stream();
   auto block = std::make_shared<api::Block>(data, dtype, shape, layout.strides, stream);
-  Array array = api::makeArray(dtype, shape, block, stream.device(),
-                               options.read_only || layout.mayOverlapItself());
+  Array array =
+      api::makeArray(dtype, block, stream.device(), options.read_only || layout.mayOverlapItself());
   block->releaseWith(std::move(options.release));
   return array;
 }

@@ -121,7 +121,7 @@ Array from_host(const void *data, const Shape &shape, DType dtype, std::optional
   const Stream stream = current_stream(orDefault(device));
   auto block = std::make_shared<api::Block>(dtype, shape, stream);
   copy_to_device(block->first(), data, bytes, stream);
-  Array array = api::makeArray(dtype, shape, std::move(block), stream.device());
+  Array array = api::makeArray(dtype, std::move(block), stream.device());
   api::Tracer *tracer = api::Tracer::current();
   if (!tracer)
     return array;

@@ -98,7 +98,7 @@ Array copySharedElement(const Array &x) {
   const int bytes = itemsize(x.dtype());
   copy_on_device(block->first(), source->first() + x.handle().view.layout.offset * bytes, bytes,
                  stream);
-  return makeArray(x.dtype(), x.shape(), std::move(block), x.device());
+  return makeArray(x.dtype(), std::move(block), x.device());
 }
 
 } // namespace fusec::api

@@ -111,7 +111,7 @@ std::vector<Array> launch(const rt::Executable &executable, std::span<const Plac
     } else {
       auto block = makeRecycled<Block>(result.dtype, result.shape, stream);
       addresses[results.size()] = block->first();
-      results.push_back(makeArray(result.dtype, result.shape, std::move(block), stream.device()));
+      results.push_back(makeArray(result.dtype, std::move(block), stream.device()));
     }
   }
   executable.run(slots, addresses, stream);

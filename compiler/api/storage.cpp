@@ -62,7 +62,15 @@ Storage::Storage(ValuePtr initial, Device device, Traits traits)
   const std::lock_guard lock(graphMutex());
   hold(std::move(initial));
   if (value_->block && value_->block->isShared())
-    home_ = value_;
+    share();
+}
+
+Storage::Storage(DType dtype, BlockPtr block, Device device, Traits traits)
+    : dtype(dtype), whole(block->whole()), device(device), traits(traits),
+      lineage_(++storageCount) {
+  hold(makeResident(dtype, shape, std::move(block)));
+  if (value_->block->isShared())
+    share();
 }
 
 Storage::~Storage() {
@@ -117,6 +125,7 @@ void Storage::write(ValuePtr next) {
 void Storage::share() {
   value_->block->share();
   value_->readsShared = true;
+  shared_ = true;
   home_ = value_;
 }
 
@@ -146,8 +155,8 @@ Array makeArray(ValuePtr value, Device device, bool weak) {
   return wholeOf(std::move(storage));
 }
 
-Array makeArray(DType dtype, const Shape &shape, BlockPtr block, Device device, bool readOnly) {
-  return wholeOf(makeRecycled<Storage>(makeResident(dtype, shape, std::move(block)), device,
+Array makeArray(DType dtype, BlockPtr block, Device device, bool readOnly) {
+  return wholeOf(makeRecycled<Storage>(dtype, std::move(block), device,
                                        Storage::Traits{.readOnly = readOnly}));
 }
 

@@ -25,12 +25,15 @@ public:
   };
 
   Storage(ValuePtr initial, Device device, Traits traits);
+  /// For elements in memory that no other storage has seen. It takes no lock.
+  Storage(DType dtype, BlockPtr block, Device device, Traits traits);
   ~Storage();
   Storage(const Storage &) = delete;
   Storage &operator=(const Storage &) = delete;
 
   [[nodiscard]] ValuePtr read() const;
   void write(ValuePtr next);
+  [[nodiscard]] bool isShared() const { return shared_; }
 
   // The functions below need graphMutex().
 
@@ -71,6 +74,7 @@ private:
   const uint64_t lineage_;
   ValuePtr value_;
   ValuePtr home_;
+  std::atomic<bool> shared_ = false;
   std::thread::id writer_;
   std::optional<std::list<Storage *>::iterator> entry_;
 };
@@ -88,8 +92,7 @@ Array wholeOf(StoragePtr storage);
 /// A new array; inside a trace, a traced one. This may flush.
 Array makeArray(ValuePtr value, Device device, bool weak = false);
 /// A new array that is never traced.
-Array makeArray(DType dtype, const Shape &shape, BlockPtr block, Device device,
-                bool readOnly = false);
+Array makeArray(DType dtype, BlockPtr block, Device device, bool readOnly = false);
 
 /// `x` seen through one more step; or a copy, if strides cannot express that.
 Array applyStep(const Array &x, const ViewStep &step);

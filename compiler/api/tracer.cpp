@@ -139,10 +139,8 @@ void requireDataForSize() {
 void requireConcrete(const Array &x) {
   if (innermost && innermost->isBlock())
     fail("an array's elements, and the number of the turn, are not known while a loop's body or a "
-         "side of a cond is "
-         "traced. Choose with where() or cond(), take a window as x[i + arange(n)], and keep what "
-         "is to be "
-         "read in the state.");
+         "side of a cond is traced. Choose with where() or cond(), take a window as "
+         "x[i + arange(n)], and keep what is to be read in the state.");
   if (innermost)
     fail("an array's elements are not known while jit traces a function. Compute with fusec's "
          "functions, choose with where() or cond(), loop with while_loop(), "

@@ -244,10 +244,14 @@ private:
                               [&](const Demand &other) {
                                 return other.group == demand.group && other.at == read.at;
                               });
-      if (more > 0 && demand.group->accesses + (added[demand.group] += more) > kMaxAccesses)
+      const Group &group = *demand.group;
+      int accesses = more > 0 ? group.accesses + (added[demand.group] += more) : 0;
+      if (accesses > kMaxAccesses)
         return "its reader would need too many registers";
+      if (group.traits.revisits && cost.isTooNarrowFor(group.shape, accesses))
+        return "its reader has too few blocks to read so much";
       // The limit is soft for ops that add no load, so that small leftovers are not cut off.
-      if (demand.group->operations > (more > 0 ? kMaxOperations : 2 * kMaxOperations))
+      if (group.operations > (more > 0 ? kMaxOperations : 2 * kMaxOperations))
         return "its reader's code would be too long";
     }
     return std::nullopt;

@@ -85,14 +85,13 @@ Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, con
       if (above && keepsPlaces(&op, above) &&
           (!estimate.normalizer || estimate.normalizer->isBeforeInBlock(above)))
         estimate.normalizer = above;
-      if (found == estimates.end() || stored.contains(operand) || endsStep(operand, cost)) {
+      if (found == estimates.end() || stored.contains(operand) || found->second.endsStep) {
         estimate.instructions += kAccessInstructions;
         if (estimate.sources.size() < kMaxSources)
           estimate.sources.insert(operand);
         continue;
       }
-      // Each use bears its share, so that a value that is used twice is not counted twice.
-      estimate.instructions += found->second.instructions / operand.getNumUses();
+      estimate.instructions += found->second.share;
       for (Value source : found->second.sources)
         if (estimate.sources.size() < kMaxSources)
           estimate.sources.insert(source);
@@ -103,7 +102,10 @@ Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, con
       estimate.instructions *= static_cast<double>(sweptExtent(reduction));
       estimate.sources.insert(reduction);
     }
-    estimates[op.getResult(0)] = std::move(estimate);
+    Value result = op.getResult(0);
+    estimate.share = estimate.instructions / std::max(1U, result.getNumUses());
+    estimate.endsStep = endsStep(result, cost);
+    estimates[result] = std::move(estimate);
   }
 }
 

@@ -23,6 +23,9 @@ private:
   struct Estimate {
     /// For each element.
     double instructions = 0;
+    /// What each use bears of them, so that a value that is used twice is not counted twice.
+    double share = 0;
+    bool endsStep = false;
     /// The arrays in memory that it is computed from; the first few, if there are many.
     llvm::SmallSetVector<mlir::Value, 4> sources;
     /// The last reduction whose result is broadcast back to it, over as many elements as it reduced

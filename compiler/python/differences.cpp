@@ -42,7 +42,7 @@ void bindDifferences(nb::module_ &module) {
                const fd::Options options = toOptions(accuracy, scheme, spacing, x.array);
                nb::list components;
                for (Array &component : compute([&] { return fd::gradient(x.array, options); }))
-                 components.append(wrap(std::move(component)));
+                 components.append(wrap(component));
                return components;
              });
   module.def("fd_divergence", [](const PyArray &first, const nb::list &others, int accuracy,

@@ -95,7 +95,7 @@ nb::object fromCapsule(nb::handle capsule, std::optional<Device> device) {
   Array array = from_dlpack(reinterpret_cast<typename Names::Opaque *>(ours.get()), device);
   std::ignore = ours.release();
   PyCapsule_SetName(capsule.ptr(), Names::kUsed);
-  return wrap(std::move(array));
+  return wrap(array);
 }
 
 nb::object importCapsule(nb::handle capsule, nb::handle device) {
@@ -129,7 +129,7 @@ nb::object borrowPointer(uintptr_t address, const Shape &shape, nb::handle dtype
   Array array =
       borrow(reinterpret_cast<void *>(address), shape, toDType(dtype), std::move(options));
   owner.release();
-  return wrap(std::move(array));
+  return wrap(array);
 }
 
 } // namespace

@@ -102,9 +102,9 @@ private:
     return nb::cast<int64_t>(owner.attr("_identify")(constant));
   }
 
-  void add(Role role, Argument argument) {
+  void add(Role role, const auto &argument) {
     roles.push_back(role);
-    arguments.push_back(std::move(argument));
+    arguments.emplace_back(argument);
     key << role;
   }
 
@@ -120,7 +120,7 @@ struct Results {
   nb::object skeleton;
   std::vector<Role> roles;
 
-  [[nodiscard]] nb::object fill(std::vector<Array> arrays) const {
+  [[nodiscard]] nb::object fill(const std::vector<Array> &arrays) const {
     auto role = roles.begin();
     auto array = arrays.begin();
     return mapTree(skeleton, [&](nb::handle leaf) {
@@ -132,9 +132,9 @@ struct Results {
                "jit: two traces for the same arguments gave different numbers "
                "of results. Pass what they depend on as an argument.");
       // Arithmetic on Python's numbers gives Python's numbers.
-      Array &result = *array++;
+      const Array &result = *array++;
       return result.is_weak() ? wrapNumber(result.item())
-                              : wrap(std::move(result), current == Role::ScalarArray);
+                              : wrap(result, current == Role::ScalarArray);
     });
   }
 };
@@ -203,13 +203,13 @@ public:
       family->keep(variant, signature.integers, run);
       return std::move(run.arrays);
     };
-    std::vector<Array> arrays = [&] {
+    const std::vector<Array> arrays = [&] {
       const WithoutGil released;
       return variant->function.call(std::ref(trace), signature.arguments);
     }();
     if (!results)
       results = variant->results;
-    return results->fill(std::move(arrays));
+    return results->fill(arrays);
   }
 
   /// Calls `use(function, body)` for a Function that nothing else will see.

@@ -88,6 +88,7 @@ void bindDevices(nb::module_ &module) {
           },
           nb::arg("handle"), optionalDevice, "Wraps a cudaStream_t that the caller keeps alive.")
       .def_prop_ro("device", &Stream::device)
+      .def("is_idle", &Stream::is_idle, "Whether all of its work has finished.")
       .def_prop_ro("handle",
                    [](const Stream &self) { return reinterpret_cast<uintptr_t>(self.handle()); })
       .def(
@@ -129,7 +130,7 @@ nb::object runProgram(const Program &program, const nb::args &given) {
   }
   nb::list results;
   for (Array &result : compute([&] { return Module(program)(arguments); }))
-    results.append(wrapResult(std::move(result)));
+    results.append(wrapResult(result));
   return nb::tuple(results);
 }
 

@@ -28,17 +28,14 @@ PyArray::~PyArray() {
   const Array last = std::move(array);
 }
 
-nb::object wrap(Array array, bool scalar) {
+nb::object wrap(const Array &array, bool scalar) {
   nb::object object = nb::inst_alloc(reinterpret_cast<PyObject *>(arrayType()));
-  new (nb::inst_ptr<PyArray>(object)) PyArray(std::move(array), scalar);
+  new (nb::inst_ptr<PyArray>(object)) PyArray(array, scalar);
   nb::inst_mark_ready(object);
   return object;
 }
 
-nb::object wrapResult(Array array) {
-  const bool scalar = array.ndim() == 0;
-  return wrap(std::move(array), scalar);
-}
+nb::object wrapResult(const Array &array) { return wrap(array, array.ndim() == 0); }
 
 PyArray *asPyArray(nb::handle object) {
   const bool usable = Py_TYPE(object.ptr()) == arrayType() && nb::inst_ready(object);

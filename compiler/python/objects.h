@@ -11,7 +11,7 @@ namespace fusec::python {
 
 /// fusec.Array.
 struct PyArray {
-  PyArray(Array array, bool scalar) : array(std::move(array)), scalar(scalar) {}
+  PyArray(const Array &array, bool scalar) : array(array), scalar(scalar) {}
   ~PyArray();
   PyArray(const PyArray &) = delete;
   PyArray &operator=(const PyArray &) = delete;
@@ -21,9 +21,9 @@ struct PyArray {
   bool scalar;
 };
 
-nb::object wrap(Array array, bool scalar = false);
+nb::object wrap(const Array &array, bool scalar = false);
 /// For what an elementwise function or a reduction gives, which is a scalar if it has no axes.
-nb::object wrapResult(Array array);
+nb::object wrapResult(const Array &array);
 /// Null unless the object is a fusec.Array.
 PyArray *asPyArray(nb::handle object);
 /// Anything that fusec.asarray takes.

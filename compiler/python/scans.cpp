@@ -9,7 +9,7 @@ namespace {
 nb::list wrapAll(std::vector<Array> arrays) {
   nb::list objects;
   for (Array &array : arrays)
-    objects.append(wrapResult(std::move(array)));
+    objects.append(wrapResult(array));
   return objects;
 }
 

@@ -43,6 +43,7 @@ public:
       if (edge)
         columns.push_back(*edge);
       emitter.loadAll(streamedLoads(), points(columns));
+      loadRowValues();
       if (!form.transposed.empty())
         transposeLoads(builder, emitter, form, {firstRow, firstColumn}, threads, rows, columns);
     }
@@ -76,6 +77,13 @@ private:
     edge->first[form.columns.dims.front()] = column;
     edge->valid = builder.both(builder.equal(share(), zero), builder.less(column, extent));
     edge->single = true;
+  }
+
+  /// What later sweeps read once for each row would otherwise wait behind the barriers.
+  void loadRowValues() {
+    if (form.sweeps.overColumns.size() > 1)
+      for (const Sweep &sweep : form.sweeps.overColumns)
+        emitter.loadAll(emitter.ofRowsAlone(sweep), emitter.pointsOf(rows), /*gathers=*/false);
   }
 
   /// Which of the blocks that share a row this one is, and how many they are.

@@ -4,6 +4,9 @@
 //   if the team spans warps:   write x to shared memory;  barrier;  combine each warp's x in order
 //   if it spans blocks:        write x to every block;    barrier;  combine each block's x in order
 //
+// In a cluster those last two are long, and nothing else runs meanwhile. So where a team's threads
+// are adjacent, each lane reads one x, and a warp combines them as a tree.
+//
 // A scan combines with the lane that is so far back, and then with the totals of the earlier warps.
 
 #include "compiler/schedule/kernel_builder.h"
@@ -40,14 +43,14 @@ public:
       return combine(own, exchange(own, lanes));
     });
     // Only these members of the team have a use for the block's total.
-    Value takers = op.getBlocks()    ? op.getBlocks()
+    asTree = op.getBlocks() && mlir::isOneInteger(stride);
+    Value takers = asTree            ? warp
+                   : op.getBlocks()  ? op.getBlocks()
                    : op.getToFirst() ? builder.like(span, 1)
                                      : nullptr;
-    Value takes = takers ? builder.less(builder.subtract(builder.threadId(), leader()),
-                                        builder.multiply(takers, stride))
-                         : nullptr;
+    Value takes = takers ? isAmongFirst(takers) : nullptr;
     Values inBlock = builder.when(spansWarps(), inWarp, [&] { return acrossWarps(inWarp, takes); });
-    return op.getBlocks() ? acrossBlocks(inBlock, op.getBlocks(), takes) : inBlock;
+    return op.getBlocks() ? acrossBlocks(inBlock, op.getBlocks()) : inBlock;
   }
 
   /// The prefixes, and then the totals.
@@ -55,9 +58,7 @@ public:
     size_t members = op.getInputs().size();
     Value lane = builder.bitAnd(builder.threadId(), builder.add(builder.min(span, warp), -1));
     auto from = [&](ValueRange tuple, Value source) {
-      source = builder.add(builder.subtract(builder.threadId(), lane), source);
-      return llvm::map_to_vector<6>(tuple,
-                                    [&](Value value) { return builder.fromLane(value, source); });
+      return fromLane(tuple, builder.add(builder.subtract(builder.threadId(), lane), source));
     };
     Values running = forEachLaneBit(op.getInputs(), [&](Value distance, ValueRange own) {
       return choose(builder.less(lane, distance), own,
@@ -175,6 +176,11 @@ private:
     return builder.add(team, builder.bitAnd(thread, builder.add(stride, -1)));
   }
 
+  Value isAmongFirst(Value members) {
+    return builder.less(builder.subtract(builder.threadId(), leader()),
+                        builder.multiply(members, stride));
+  }
+
   Values read(ValueRange like, Value scratch, Value thread) {
     Values tuple;
     for (auto [plane, type] : llvm::zip_equal(layOut(like), like.getTypes()))
@@ -185,11 +191,33 @@ private:
 
   /// Combines the tuples in the places of every `step`-th thread of the team's first `reach`.
   Values gather(ValueRange like, Value scratch, Value step, Value reach) {
+    if (asTree)
+      return gatherAsTree(like, scratch, step, builder.divide(reach, step));
     Value first = leader();
     return builder.loop(builder.add(first, step), builder.add(first, reach), step,
                         read(like, scratch, first), [&](Value thread, ValueRange total) {
                           return combine(total, read(like, scratch, thread));
                         });
+  }
+
+  /// Lane k takes in lane k + 1, then k + 2, k + 4 and so on, as far as there are tuples.
+  Values gatherAsTree(ValueRange like, Value scratch, Value step, Value count) {
+    Value thread = builder.threadId(), last = builder.add(count, -1), one = builder.like(span, 1);
+    Value lane = builder.bitAnd(thread, builder.add(builder.min(span, warp), -1));
+    Values own =
+        read(like, scratch, builder.add(leader(), builder.multiply(builder.min(lane, last), step)));
+    Value levels = builder.subtract(builder.like(span, span.getType().getIntOrFloatBitWidth()),
+                                    builder.createOrFold<mlir::math::CountLeadingZerosOp>(last));
+    own = builder.loop(builder.like(span, 0), levels, one, own, [&](Value level, ValueRange part) {
+      Value distance = builder.shiftLeft(one, level);
+      return choose(builder.less(builder.add(lane, distance), count),
+                    combine(part, fromLane(part, builder.add(thread, distance))), part);
+    });
+    return fromLane(own, builder.subtract(thread, lane));
+  }
+
+  Values fromLane(ValueRange tuple, Value thread) {
+    return llvm::map_to_vector<6>(tuple, [&](Value own) { return builder.fromLane(own, thread); });
   }
 
   void share(ValueRange own) {
@@ -208,11 +236,11 @@ private:
   /// Member k of the team writes to block k, in the place of the member that has its own block's
   /// rank. Nothing remote is read, so a block may exit as soon as it is done. Exchanges take two
   /// regions in turn, so that each one's barrier also frees the other's region.
-  Values acrossBlocks(ValueRange own, Value blocks, Value takes) {
+  Values acrossBlocks(ValueRange own, Value blocks) {
     Value rank = builder.bitAnd(builder.blockId(0), builder.add(blocks, -1));
     if (turn == 0)
       simt::ClusterBarrierOp::create(builder, /*relaxed=*/true);
-    builder.when(takes, {}, [&] {
+    builder.when(isAmongFirst(blocks), {}, [&] {
       Value member = builder.divide(builder.subtract(builder.threadId(), leader()), stride);
       write(own, region(1 + turn % 2, member),
             builder.add(leader(), builder.multiply(rank, stride)));
@@ -224,6 +252,7 @@ private:
 
   mlir::Block &body;
   int turn, bytes;
+  bool asTree = false;
   KernelBuilder builder;
   /// `span` is the run of thread ids that holds a team.
   Value stride, span, warp;

@@ -37,14 +37,18 @@ void SweepEmitter::loadAll(Nodes nodes, Points points, bool gathers) {
     wave(true);
 }
 
-void SweepEmitter::hoist(const Sweep &sweep, Points rows) {
+llvm::SmallVector<int> SweepEmitter::ofRowsAlone(const Sweep &sweep) const {
   DimSet columns = 0;
   for (int dim : llvm::concat<const int>(form.columns.dims, form.columns.held))
     columns |= dimBit(dim);
-  for (int id : neededBy(sweep))
-    if (!(form.nodes[id].dims & columns))
-      for (const Point &row : rows)
-        value(id, row);
+  return llvm::filter_to_vector(neededBy(sweep),
+                                [&](int id) { return !(form.nodes[id].dims & columns); });
+}
+
+void SweepEmitter::hoist(const Sweep &sweep, Points rows) {
+  for (int id : ofRowsAlone(sweep))
+    for (const Point &row : rows)
+      value(id, row);
 }
 
 void SweepEmitter::storeAll(Nodes stores, Points points) {

@@ -15,6 +15,8 @@ public:
 
   /// The nodes that a sweep computes or uses, operands first.
   llvm::SmallVector<int> neededBy(const Sweep &sweep) const;
+  /// Those of them that are the same all along a row.
+  llvm::SmallVector<int> ofRowsAlone(const Sweep &sweep) const;
   /// Starts the loads among the nodes.
   void loadAll(Nodes nodes, Points points, bool gathers = true);
   /// Computes what a sweep needs that is the same in every column.

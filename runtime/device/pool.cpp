@@ -13,7 +13,6 @@
 namespace fusec::rt {
 namespace {
 
-constexpr int kClassesPerOctave = 8;
 /// More than any device has, and little enough that rounding it up cannot overflow.
 constexpr int64_t kMaxRequest = int64_t{1} << 60;
 /// A request that finds this many idle blocks of its class, or this many bytes, all held back by
@@ -26,8 +25,14 @@ constexpr int kIdleShare = 16;
 
 int64_t sizeClass(int64_t bytes) {
   const auto octave = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)));
-  const int64_t step = std::max<int64_t>(octave / kClassesPerOctave, kArenaAlignment);
+  const int64_t step = std::max<int64_t>(octave / Pool::kClassesPerOctave, kArenaAlignment);
   return (bytes + step - 1) & -step;
+}
+
+/// Its octave, and then the bits that follow its highest.
+size_t numberOfClass(uint64_t capacity) {
+  const size_t shift = std::bit_width(capacity / (uint64_t{2} * Pool::kClassesPerOctave));
+  return shift * Pool::kClassesPerOctave + (capacity >> shift);
 }
 
 bool isSame(const Capture &a, const Capture &b) { return !a.owner_before(b) && !b.owner_before(a); }
@@ -82,7 +87,7 @@ void Pool::obtain(Block &block) {
 }
 
 bool Pool::takeIdle(Block &block) {
-  std::vector<Idle> &list = idle_[block.capacity];
+  std::vector<Idle> &list = idle_[numberOfClass(block.capacity)];
   auto found = std::find_if(list.rbegin(), list.rend(), [&](const Idle &idle) {
     return idle.pending == Pending::Nowhere ||
            (idle.pending == Pending::OnItsStream && idle.stream == block.stream);
@@ -220,7 +225,7 @@ void Pool::unpark() {
 
 bool Pool::keep(const Block &block, bool crossed) noexcept {
   try {
-    idle_[block.capacity].push_back(
+    idle_[numberOfClass(block.capacity)].push_back(
         {block.data, block.stream, crossed ? Pending::Anywhere : Pending::OnItsStream});
     return true;
   } catch (const std::bad_alloc &) {
@@ -244,7 +249,7 @@ void Pool::dispose(const Block &block, bool crossed) noexcept {
 
 void Pool::settle() {
   backend_.waitForAll();
-  for (auto &[capacity, list] : idle_)
+  for (std::vector<Idle> &list : idle_)
     for (Idle &idle : list)
       idle.pending = Pending::Nowhere;
 }
@@ -253,10 +258,9 @@ void Pool::releaseIdle() {
   if (usage_.reserved == usage_.in_use || backend_.isCapturingHere())
     return;
   backend_.waitForAll();
-  for (const auto &[capacity, list] : idle_)
-    for (const Idle &idle : list)
+  for (std::vector<Idle> &list : idle_)
+    for (const Idle &idle : std::exchange(list, {}))
       backend_.deallocate(idle.data);
-  idle_.clear();
   usage_.reserved = usage_.in_use;
 }
 

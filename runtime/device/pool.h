@@ -4,10 +4,10 @@
 #include "fusec/memory.h"
 #include "runtime/device/backend.h"
 
+#include <array>
 #include <map>
 #include <mutex>
 #include <set>
-#include <unordered_map>
 #include <vector>
 
 namespace fusec::rt {
@@ -24,6 +24,8 @@ namespace fusec::rt {
 /// uses is parked when it is freed, until the graph is gone.
 class Pool {
 public:
+  static constexpr int kClassesPerOctave = 8;
+
   explicit Pool(Backend &backend) : backend_(backend) {}
 
   /// Throws a device error if there is no memory, even after releasing all that is idle.
@@ -77,8 +79,8 @@ private:
 
   Backend &backend_;
   mutable std::mutex mutex_;
-  /// By capacity, the latest freed last.
-  std::unordered_map<int64_t, std::vector<Idle>> idle_;
+  /// By class, the latest freed last.
+  std::array<std::vector<Idle>, size_t{64} * kClassesPerOctave> idle_;
   std::multimap<uint64_t, Pin> pins_;
   /// They count as in use.
   std::vector<Block> parked_;

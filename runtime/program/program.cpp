@@ -24,6 +24,13 @@ bool sameType(const rt::Parameter &a, const rt::Parameter &b) {
   return a.scalar == b.scalar && (a.scalar || (a.dtype == b.dtype && a.shape == b.shape));
 }
 
+bool takes(const rt::Parameter &parameter, const Program::Argument &argument) {
+  const auto *view = std::get_if<Program::View>(&argument);
+  return view
+             ? !parameter.scalar && view->dtype == parameter.dtype && view->shape == parameter.shape
+             : parameter.scalar;
+}
+
 } // namespace
 
 struct Program::State {
@@ -89,7 +96,7 @@ Program Program::select(const std::vector<Argument> &arguments, Device device) c
   const Program *best = nullptr;
   for (const Program &variant : state_->variants) {
     const rt::Plan &plan = *variant.plan();
-    if (std::ranges::equal(plan.parameters, arguments, sameType, {}, typeOf) &&
+    if (std::ranges::equal(plan.parameters, arguments, takes) &&
         (!best || plan.arch > best->plan()->arch) && rt::runsOn(plan, rt::targetOf(device)))
       best = &variant;
   }

@@ -5,10 +5,15 @@
 #include "runtime/core/shapes.h"
 #include "runtime/program/executable.h"
 
+#include <boost/container/small_vector.hpp>
+
 #include <algorithm>
 
 namespace fusec {
 namespace {
+
+template <class T>
+using Few = boost::container::small_vector<T, 16>;
 
 /// Turns what a caller passed into what an Executable takes, refusing all that was not planned for.
 class Binding {
@@ -28,8 +33,8 @@ public:
     refuseOverlap();
   }
 
-  std::vector<uint64_t> arguments;
-  std::vector<void *> results;
+  Few<uint64_t> arguments;
+  Few<void *> results;
 
 private:
   struct Operand {
@@ -56,7 +61,8 @@ private:
       refuse(operand, "must be a {}", parameter.scalar ? "Scalar" : "View of device memory");
     if (!scalar) {
       const auto &view = std::get<Program::View>(given);
-      arguments[index] = reinterpret_cast<uint64_t>(bindView(operand, view, parameter));
+      arguments[index] = reinterpret_cast<uint64_t>(bindView(
+          operand, view, parameter.dtype, parameter.shape, parameter.strides, parameter.alignment));
       return;
     }
     if (is_complex(scalar->dtype()) && !is_complex(parameter.dtype))
@@ -70,26 +76,34 @@ private:
   }
 
   void *bindOutput(int index, const rt::Result &result, const std::vector<Program::View> &outputs) {
-    return bindView({"output", index, true}, outputs[index],
-                    {result.dtype, result.shape, rt::rowMajorStrides(result.shape)});
+    return bindView({"output", index, true}, outputs[index], result.dtype, result.shape, {},
+                    rt::kVectorBytes);
   }
 
-  void *bindView(Operand operand, const Program::View &view, const rt::Parameter &planned) {
-    if (view.dtype != planned.dtype || view.shape != planned.shape)
+  /// Empty strides, on either side, are row-major.
+  void *bindView(Operand operand, const Program::View &view, DType dtype, const Shape &shape,
+                 const Strides &strides, int alignment) {
+    if (view.dtype != dtype || view.shape != shape)
       refuse(operand, "is {} {}, but the program was compiled for {} {}. Compile it for this type.",
-             name(view.dtype), rt::formatShape(view.shape), name(planned.dtype),
-             rt::formatShape(planned.shape));
-    const Strides strides = view.strides.empty() ? rt::rowMajorStrides(view.shape) : view.strides;
-    if (!rt::sameLayout(view.shape, strides, planned.strides))
-      refuse(operand, "has strides {}, but the program was compiled for {}",
-             rt::formatShape(strides), rt::formatShape(planned.strides));
-    const rt::AddressSpan span = rt::addressSpan(planned.dtype, planned.shape, planned.strides);
+             name(view.dtype), rt::formatShape(view.shape), name(dtype), rt::formatShape(shape));
+    auto shown = [&](const Strides &given) {
+      return rt::formatShape(given.empty() ? rt::rowMajorStrides(shape) : given);
+    };
+    auto isRowMajor = [&](const Strides &given) {
+      return given.empty() || rt::isRowMajor(shape, given);
+    };
+    const bool dense = isRowMajor(strides);
+    if (dense ? !isRowMajor(view.strides) : !rt::sameLayout(shape, view.strides, strides))
+      refuse(operand, "has strides {}, but the program was compiled for {}", shown(view.strides),
+             shown(strides));
+    const rt::AddressSpan span = dense ? rt::AddressSpan{0, rt::byteCount(dtype, shape)}
+                                       : rt::addressSpan(dtype, shape, strides);
     if (span.bytes() == 0)
       return view.data;
     if (!view.data)
       refuse(operand, "is null");
-    if (rt::alignmentOf(view.data, planned.alignment) != planned.alignment)
-      refuse(operand, "is at {}, but must be aligned to {} bytes", view.data, planned.alignment);
+    if (rt::alignmentOf(view.data, alignment) != alignment)
+      refuse(operand, "is at {}, but must be aligned to {} bytes", view.data, alignment);
     operand.begin = reinterpret_cast<uint64_t>(view.data) + span.begin;
     operand.end = operand.begin + span.bytes();
     operands_.push_back(operand);
@@ -106,7 +120,7 @@ private:
   }
 
   const rt::Plan &plan_;
-  std::vector<Operand> operands_;
+  Few<Operand> operands_;
 };
 
 } // namespace
@@ -115,7 +129,9 @@ void Program::run(const std::vector<Argument> &arguments, const std::vector<View
                   const Stream &stream) const {
   const Program chosen = select(arguments, stream.device());
   const Binding binding(*chosen.plan(), arguments, outputs);
-  chosen.executable(stream.device())->run(binding.arguments, binding.results, stream);
+  chosen.executable(stream.device())
+      ->run({binding.arguments.data(), binding.arguments.size()},
+            {binding.results.data(), binding.results.size()}, stream);
 }
 
 } // namespace fusec
