@@ -79,6 +79,10 @@ private:
     }
     if (!reason && !isView(op))
       reason = estimates.reasonToStore(value, demands, !host);
+    if (!reason && overloadsNarrowGroup(op, demands)) {
+      reason = "its reader has too few blocks to read so much";
+      host = nullptr;
+    }
     if (!reason)
       return computeIn(op, demands);
 
@@ -244,17 +248,27 @@ private:
                               [&](const Demand &other) {
                                 return other.group == demand.group && other.at == read.at;
                               });
-      const Group &group = *demand.group;
-      int accesses = more > 0 ? group.accesses + (added[demand.group] += more) : 0;
-      if (accesses > kMaxAccesses)
+      if (more > 0 && demand.group->accesses + (added[demand.group] += more) > kMaxAccesses)
         return "its reader would need too many registers";
-      if (group.traits.revisits && cost.isTooNarrowFor(group.shape, accesses))
-        return "its reader has too few blocks to read so much";
       // The limit is soft for ops that add no load, so that small leftovers are not cut off.
-      if (group.operations > (more > 0 ? kMaxOperations : 2 * kMaxOperations))
+      if (demand.group->operations > (more > 0 ? kMaxOperations : 2 * kMaxOperations))
         return "its reader's code would be too long";
     }
     return std::nullopt;
+  }
+
+  /// Only an op that joins two arrays of the group's own size adds to what it reads.
+  bool overloadsNarrowGroup(mlir::Operation *op, ArrayRef<Demand> demands) const {
+    if (demands.size() != 1)
+      return false;
+    const Group &group = *demands.front().group;
+    auto isNew = [&](Value operand) {
+      return fuse::sizeOf(operand) == group.points() &&
+             llvm::none_of(groups.demandsOn(operand).take_back(kMaxAccesses),
+                           [&](const Demand &other) { return other.group == &group; });
+    };
+    return group.traits.revisits && llvm::count_if(op->getOperands(), isNew) > 1 &&
+           cost.isTooNarrowFor(group.shape, group.accesses);
   }
 
   static bool shouldUnroll(mlir::Operation *sweep, ArrayRef<Demand> demands) {

@@ -4,8 +4,8 @@
 //   if the team spans warps:   write x to shared memory;  barrier;  combine each warp's x in order
 //   if it spans blocks:        write x to every block;    barrier;  combine each block's x in order
 //
-// In a cluster those last two are long, and nothing else runs meanwhile. So where a team's threads
-// are adjacent, each lane reads one x, and a warp combines them as a tree.
+// In a cluster those last two are long, and little else runs meanwhile. So where a team's threads
+// are adjacent, each lane reads one x, and a warp combines them as a tree. That is longer code.
 //
 // A scan combines with the lane that is so far back, and then with the totals of the earlier warps.
 
@@ -43,11 +43,12 @@ public:
       return combine(own, exchange(own, lanes));
     });
     // Only these members of the team have a use for the block's total.
-    asTree = op.getBlocks() && mlir::isOneInteger(stride);
-    Value takers = asTree            ? warp
-                   : op.getBlocks()  ? op.getBlocks()
+    Value takers = op.getBlocks()    ? op.getBlocks()
                    : op.getToFirst() ? builder.like(span, 1)
                                      : nullptr;
+    asTree = op.getBlocks() && mlir::isOneInteger(stride);
+    if (asTree)
+      takers = warp;
     Value takes = takers ? isAmongFirst(takers) : nullptr;
     Values inBlock = builder.when(spansWarps(), inWarp, [&] { return acrossWarps(inWarp, takes); });
     return op.getBlocks() ? acrossBlocks(inBlock, op.getBlocks()) : inBlock;
@@ -78,8 +79,8 @@ public:
       Values start = joined(op.getIdentities(), op.getIdentities());
       Value own = builder.add(first, builder.bitAnd(builder.subtract(builder.threadId(), first),
                                                     builder.subtract(builder.like(step, 0), step)));
-      Values inBlock = builder.loop(
-          builder.like(step, 0), span, step, start, [&](Value distance, ValueRange both) {
+      Values inBlock =
+          loop(builder.like(step, 0), span, step, start, [&](Value distance, ValueRange both) {
             ValueRange total = both.drop_front(members);
             Value thread = builder.add(first, distance);
             Values next = choose(builder.equal(thread, own), total, both.take_front(members));
@@ -104,6 +105,14 @@ private:
   }
 
   Value spansWarps() { return builder.less(builder.max(stride, warp), span); }
+
+  /// ptxas would unroll it, which makes up a third of its time on a small kernel.
+  Values loop(Value begin, Value end, Value step, ValueRange carried,
+              llvm::function_ref<Values(Value, ValueRange)> each) {
+    Values results = builder.loop(begin, end, step, carried, each);
+    results.front().getDefiningOp()->setAttr(simt::kRolledAttr, builder.getUnitAttr());
+    return results;
+  }
 
   Values choose(Value condition, ValueRange a, ValueRange b) {
     Values chosen;
@@ -132,9 +141,8 @@ private:
       return builder.createOrFold<mlir::math::CountTrailingZerosOp>(power);
     };
     Value one = builder.like(span, 1);
-    return builder.loop(
-        logarithm(stride), logarithm(builder.min(span, warp)), one, start,
-        [&](Value bit, ValueRange own) { return step(builder.shiftLeft(one, bit), own); });
+    return loop(logarithm(stride), logarithm(builder.min(span, warp)), one, start,
+                [&](Value bit, ValueRange own) { return step(builder.shiftLeft(one, bit), own); });
   }
 
   /// Each member of the tuple has a plane of the scratch, with a word for each thread.
@@ -194,10 +202,10 @@ private:
     if (asTree)
       return gatherAsTree(like, scratch, step, builder.divide(reach, step));
     Value first = leader();
-    return builder.loop(builder.add(first, step), builder.add(first, reach), step,
-                        read(like, scratch, first), [&](Value thread, ValueRange total) {
-                          return combine(total, read(like, scratch, thread));
-                        });
+    return loop(builder.add(first, step), builder.add(first, reach), step,
+                read(like, scratch, first), [&](Value thread, ValueRange total) {
+                  return combine(total, read(like, scratch, thread));
+                });
   }
 
   /// Lane k takes in lane k + 1, then k + 2, k + 4 and so on, as far as there are tuples.
@@ -208,7 +216,7 @@ private:
         read(like, scratch, builder.add(leader(), builder.multiply(builder.min(lane, last), step)));
     Value levels = builder.subtract(builder.like(span, span.getType().getIntOrFloatBitWidth()),
                                     builder.createOrFold<mlir::math::CountLeadingZerosOp>(last));
-    own = builder.loop(builder.like(span, 0), levels, one, own, [&](Value level, ValueRange part) {
+    own = loop(builder.like(span, 0), levels, one, own, [&](Value level, ValueRange part) {
       Value distance = builder.shiftLeft(one, level);
       return choose(builder.less(builder.add(lane, distance), count),
                     combine(part, fromLane(part, builder.add(thread, distance))), part);

@@ -36,11 +36,13 @@ public:
     // multiprocessor. Larger blocks and clusters come only once smaller ones cannot hold the row.
     int64_t all = target.maxBlockThreads, half = std::max<int64_t>(tiler.blockThreads, all / 2);
     int small = std::min(target.maxClusterBlocks, rt::kPortableClusterBlocks);
-    // So few clusters leave multiprocessors idle, and have none to share one with.
+    // So few clusters leave multiprocessors idle, and have none to share one with. Their time goes
+    // into what each warp does once, so fewer threads with more points each are better.
     bool isAlone = !tiling.rowsAdjacent &&
                    2 * tiled.vectors(kRow) * target.maxClusterBlocks <= target.multiprocessors;
     if (!holdInRegisters(kResidentBytes / 2, tiler.blockThreads, 1) &&
         !holdInRegisters(kResidentBytes, half, small) && !holdInRegisters(kResidentBytes, all, 1) &&
+        !(isAlone && holdInRegisters(2 * kResidentBytes, half, target.maxClusterBlocks, 2)) &&
         !(isAlone && holdInRegisters(kResidentBytes, all, target.maxClusterBlocks)) &&
         !holdInShared(target.sharedBytesPerMultiprocessor / 2 - 1024, half,
                       target.maxClusterBlocks) &&
@@ -95,13 +97,14 @@ private:
           llvm::alignTo(divideCeilSigned(tiled.vectors(kColumn), each), kWarpThreads));
   }
 
-  bool holdInRegisters(int bytes, int64_t maxThreads, int maxBlocks) {
+  bool holdInRegisters(int bytes, int64_t maxThreads, int maxBlocks, int crowding = 1) {
     const Tiling start = tiling;
     double carried = std::max(burden.carriedRegisters, 1.0);
     // Narrow elements put few bytes in flight for the registers that they take.
     double registers =
         std::max(bytes / 4.0, std::min(bytes / burden.bytes * carried, kResidentBytes / 4.0));
-    shareRow(std::min(powerBelow(registers / carried / points()), tiler.room()), maxThreads);
+    shareRow(std::min(powerBelow(registers / carried / points()), crowding * tiler.room()),
+             maxThreads);
     tiling.columnBlocks = powerAbove(tiled.steps());
     if (tiling.columnBlocks <= std::min<int64_t>(maxBlocks, tiling.columns.threads)) {
       trimToRow();

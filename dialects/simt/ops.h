@@ -25,6 +25,8 @@ inline constexpr int kWarpThreads = 32;
 inline constexpr llvm::StringLiteral kRegistersAttr = "simt.registers";
 /// Marks an scf.for whose turns do not depend on each other. They are the SIMD lanes of a `cpu`.
 inline constexpr llvm::StringLiteral kLanesAttr = "simt.lanes";
+/// Marks an scf.for that a GPU's assembler must not unroll.
+inline constexpr llvm::StringLiteral kRolledAttr = "simt.rolled";
 /// The shared memory of a block on `cpu`, which lies on its stack.
 inline constexpr int kCpuSharedBytes = 128 * 1024;
 

@@ -146,6 +146,17 @@ void lowerSignature(mlir::gpu::GPUFuncOp kernel, llvm::SmallVector<Aggregate> &a
     kernel->setAttr(mlir::NVVM::NVVMDialect::getMaxnregAttrName(), registers);
 }
 
+void forbidUnrolling(mlir::scf::ForOp loop) {
+  if (!loop->removeAttr(simt::kRolledAttr))
+    return;
+  mlir::MLIRContext *context = loop.getContext();
+  auto never = LLVM::LoopUnrollAttr::get(context, mlir::BoolAttr::get(context, true), {}, {}, {},
+                                         {}, {}, {});
+  loop->setAttr("loop_annotation",
+                LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, never, {}, {}, {}, {}, {}, {},
+                                              {}, {}, {}, {}, {}));
+}
+
 class LowerToNvvm
     : public mlir::PassWrapper<LowerToNvvm, mlir::OperationPass<mlir::gpu::GPUModuleOp>> {
 public:
@@ -173,6 +184,7 @@ public:
     replaceEach<simt::BallotOp>(module, lowerBallot);
     replaceEach<simt::LibmOp>(module, lowerLibm);
     replaceEach<simt::TruncateOp>(module, lowerTruncate);
+    module.walk(forbidUnrolling);
     lowerAccessesToPtx(module);
     lowerTileCopiesToPtx(module);
     if (failed(convertToLlvm(module, [](auto &converter, auto &patterns) {

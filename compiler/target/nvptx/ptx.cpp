@@ -6,6 +6,7 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -23,6 +24,15 @@ constexpr llvm::StringLiteral kPasses =
     "nvvm-reflect,always-inline,globaldce,"
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),"
     "early-cse,adce)";
+
+/// Turns off those of the back end's own passes whose work ptxas does again, and sooner.
+class PassFilter final : public llvm::OptPassGate {
+public:
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
+    return pass != "slsr" && pass != "nary-reassociate";
+  }
+};
 
 /// libdevice asks at compile time whether it may round less well. It may not.
 void demandFullPrecision(llvm::Module &module) {
@@ -84,7 +94,9 @@ mlir::FailureOr<std::string> generatePtx(mlir::Operation *module, int arch, Code
   const char *version = arch < 90 ? "+ptx78" : arch == 90 ? "+ptx80" : "";
   auto machine = createMachine(llvm::Triple("nvptx64-nvidia-cuda"), "sm_" + std::to_string(arch),
                                version, llvm::CodeGenOptLevel::Less);
+  PassFilter filter;
   auto prepare = [&](llvm::Module &translated) {
+    translated.getContext().setOptPassGate(filter);
     llvm::Error error = linkLibdevice(translated);
     return error ? std::move(error) : optimize(translated, *machine, kPasses);
   };
