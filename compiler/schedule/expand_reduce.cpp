@@ -14,6 +14,7 @@
 #include "dialects/simt/ops.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -34,9 +35,11 @@ public:
   /// thread needs for the largest of its tuples.
   template <class Op>
   Expansion(Op op, int turn, int bytes)
-      : body(op.getCombiner().front()), turn(turn), bytes(bytes), builder(op.getLoc(), op),
-        stride(op.getStride()), span(builder.multiply(stride, op.getSize())),
-        warp(builder.like(span, simt::kWarpThreads)) {}
+      : body(op.getCombiner().front()), turn(turn), bytes(bytes),
+        isHot(std::is_same_v<Op, simt::ScanOp> || op->template getParentOfType<mlir::scf::ForOp>()),
+        builder(op.getLoc(), op), stride(op.getStride()),
+        span(builder.multiply(stride, op.getSize())), warp(builder.like(span, simt::kWarpThreads)) {
+  }
 
   Values reduce(simt::ReduceOp op) {
     Values inWarp = forEachLaneBit(op.getInputs(), [&](Value lanes, ValueRange own) {
@@ -106,11 +109,13 @@ private:
 
   Value spansWarps() { return builder.less(builder.max(stride, warp), span); }
 
-  /// ptxas would unroll it, which makes up a third of its time on a small kernel.
+  /// ptxas would unroll it, which takes up to a third of its time on a small kernel. That pays only
+  /// in a scan, and where a thread reduces again and again.
   Values loop(Value begin, Value end, Value step, ValueRange carried,
               llvm::function_ref<Values(Value, ValueRange)> each) {
     Values results = builder.loop(begin, end, step, carried, each);
-    results.front().getDefiningOp()->setAttr(simt::kRolledAttr, builder.getUnitAttr());
+    if (!isHot)
+      results.front().getDefiningOp()->setAttr(simt::kRolledAttr, builder.getUnitAttr());
     return results;
   }
 
@@ -260,7 +265,7 @@ private:
 
   mlir::Block &body;
   int turn, bytes;
-  bool asTree = false;
+  bool isHot, asTree = false;
   KernelBuilder builder;
   /// `span` is the run of thread ids that holds a team.
   Value stride, span, warp;
