@@ -80,8 +80,8 @@ int64_t bytesOf(Value value) { return fuse::sizeOf(value) * itemsize(fuse::dtype
 
 /// The results of a call that its piece leaves in spare buffers.
 llvm::SmallVector<Value> sparedResults(mlir::func::CallOp call) {
-  auto piece = mlir::SymbolTable::lookupNearestSymbolFrom<mlir::func::FuncOp>(
-      call, call.getCalleeAttr());
+  auto piece =
+      mlir::SymbolTable::lookupNearestSymbolFrom<mlir::func::FuncOp>(call, call.getCalleeAttr());
   llvm::SmallVector<Value> spared;
   for (auto fusion : piece.getOps<fuse::FusionOp>())
     if (fusion->hasAttr(fuse::kSettlesAttr))

@@ -114,7 +114,8 @@ LogicalResult checkYieldCounts(ControlOp op) {
     if (Operation &exit = region.front().back();
         !isa<YieldOp>(exit) || exit.getNumOperands() != op->getNumResults())
       return op->emitOpError("must yield a value for each of the ")
-             << op->getNumResults() << (isa<CondOp>(op) ? " it gives, on each side" : " it carries");
+             << op->getNumResults()
+             << (isa<CondOp>(op) ? " it gives, on each side" : " it carries");
   return success();
 }
 

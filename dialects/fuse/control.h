@@ -5,8 +5,8 @@
 
 namespace fusec::fuse {
 
-/// A for_loop, a while_loop or a cond. Each region is one block, which sees only the op's inputs and
-/// yields a value for each result.
+/// A for_loop, a while_loop or a cond. Each region is one block, which sees only the op's inputs
+/// and yields a value for each result.
 class ControlOp : public mlir::Op<ControlOp> {
 public:
   using Op::Op;

@@ -4,7 +4,7 @@ from collections import namedtuple
 
 import numpy
 import pytest
-from simulations import SHAPE, SIMULATIONS, RecordedWave, laplacian, name_of, noise, simulate
+from simulations import SHAPE, SIMULATIONS, laplacian, name_of, noise, simulate
 from support import Counter, assert_same, counted, counts_kernels, each_mode
 
 import fusec

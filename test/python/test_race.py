@@ -18,9 +18,9 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "tools" / "bench" / "race"))
 
 import small
 from engines import fusec_jit
+from more_stencils import FAMILY as SIMULATIONS
 from referees import NumpyReferee, WrongResult, as_tuple
 from registry import Input
-from more_stencils import FAMILY as SIMULATIONS
 from workloads import WORKLOADS
 
 pytestmark = pytest.mark.skipif(
@@ -148,7 +148,9 @@ def tiny(workload):
     if workload.family == SIMULATIONS:
         first = workload.inputs[0].shape
         inputs = [
-            dataclasses.replace(x, shape=tuple(n - m + 70 for n, m in zip(x.shape, first, strict=True)))
+            dataclasses.replace(
+                x, shape=tuple(n - m + 70 for n, m in zip(x.shape, first, strict=True))
+            )
             if len(x.shape) == len(first)
             else x
             for x in workload.inputs

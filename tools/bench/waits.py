@@ -116,9 +116,8 @@ def growth() -> None:
             for ops, taken in times.items():
                 taken.append(seconds(partial(fusec.jit(partial(program, ops)), x), 1))
         few, many = map(min, times.values())
-        print(
-            f"{program.__name__}: {few * 1e3:.0f} ms and {many * 1e3:.0f} ms: {many / few:.1f} times"
-        )
+        name = program.__name__
+        print(f"{name}: {few * 1e3:.0f} ms and {many * 1e3:.0f} ms: {many / few:.1f} times")
 
 
 def conjugate_gradient(xp: Any, while_loop: Any, b: Any) -> Any:
@@ -190,9 +189,8 @@ def sweeps() -> None:
     theirs = partial(jax.jit(scanned), *map(jax.numpy.asarray, system))
     first = seconds(ours, 1)
     numpy.testing.assert_allclose(numpy.asarray(ours()), theirs(), rtol=1e-9, atol=1e-12)
-    print(
-        f"65,536 systems of 512, fusec: {steady(ours) * 1e6:.0f} us; first call {first * 1e3:.0f} ms"
-    )
+    print(f"65,536 systems of 512, fusec: {steady(ours) * 1e6:.0f} us")
+    print(f"  its first call: {first * 1e3:.0f} ms")
     print(f"  XLA: {steady(theirs, jax.block_until_ready) * 1e6:.0f} us")
 
 

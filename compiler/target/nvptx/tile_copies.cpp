@@ -10,7 +10,6 @@
 namespace fusec::compiler {
 namespace {
 
-namespace LLVM = mlir::LLVM;
 using mlir::ImplicitLocOpBuilder;
 using mlir::Value;
 

@@ -21,10 +21,10 @@ import tempfile
 from collections.abc import Sequence
 
 from engines import ENGINES, Engine
+from more_stencils import FAMILY as SIMULATIONS
 from referees import NumpyReferee, Referee, TorchReferee, WrongResult, as_tuple, seconds_per_call
 from registry import Workload, f32
 from report import Row, print_table
-from more_stencils import FAMILY as SIMULATIONS
 from workloads import WORKLOADS
 
 CACHE_VARIABLES = (
