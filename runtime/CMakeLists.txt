@@ -8,12 +8,14 @@ add_library(fusec_runtime SHARED
   cache/kernel_cache.cpp core/diagnostics.cpp core/hash.cpp core/scalar.cpp core/settings.cpp
   core/shapes.cpp core/target.cpp core/tensor_maps.cpp cuda/assembler.cpp cuda/blas_library.cpp
   cuda/blas_product.cpp cuda/captures.cpp cuda/card.cpp cuda/context.cpp cuda/cuda_backend.cpp
-  cuda/driver.cpp cuda/graph_nodes.cpp cuda/kernel_parameters.cpp cuda/replay.cpp
-  device/device.cpp device/memory.cpp device/pool.cpp host/cpu.cpp host/fibers.cpp host/gemm.cpp
-  host/host_backend.cpp host/sim.cpp host/sim_cluster.cpp host/sim_faults.cpp
+  cuda/driver.cpp cuda/graph_nodes.cpp cuda/kernel_parameters.cpp cuda/libraries.cpp cuda/replay.cpp
+  debug/debugger.cpp debug/nvtx.cpp debug/scopes.cpp
+  explain/dataflow.cpp explain/drawing.cpp explain/observe.cpp explain/text.cpp
+  device/device.cpp device/faults.cpp device/memory.cpp device/pool.cpp host/cpu.cpp host/fibers.cpp host/gemm.cpp
+  host/host_backend.cpp host/print.cpp host/sim.cpp host/sim_cluster.cpp host/sim_faults.cpp
   host/sim_mbarriers.cpp host/sim_memory.cpp host/sim_tile_copies.cpp host/thread_pool.cpp
-  io/files.cpp io/npy.cpp program/describe.cpp program/executable.cpp program/run.cpp program/program.cpp program/program_file.cpp
-  program/validate.cpp)
+  io/files.cpp io/npy.cpp program/describe.cpp program/executable.cpp program/program.cpp
+  program/program_file.cpp program/run.cpp program/validate.cpp)
 add_library(fusec::runtime ALIAS fusec_runtime)
 set_target_properties(fusec_runtime PROPERTIES EXPORT_NAME runtime)
 target_include_directories(fusec_runtime

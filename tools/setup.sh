@@ -8,10 +8,11 @@ debian_packages=(
   libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22
   clang-tidy-22 clang-tools-22 clang-format-22 cmake ninja-build ccache git
   libspdlog-dev libfmt-dev libgtest-dev libgmock-dev libboost-context-dev nlohmann-json3-dev
-  libcli11-dev libxxhash-dev zlib1g-dev libzstd-dev xz-utils python3-venv python3-dev
+  libcli11-dev libxxhash-dev zlib1g-dev libzstd-dev xz-utils python3-venv python3-dev graphviz
 )
-# NVIDIA's own packages of cuda.h and libdevice, and the folder that they unpack to.
-cuda_packages=(nvidia-cuda-runtime==13.0.96 nvidia-nvvm==13.0.88)
+# NVIDIA's own packages of cuda.h, libdevice, NVTX and NVRTC, and the folder that they unpack to.
+cuda_packages=(nvidia-cuda-runtime==13.0.96 nvidia-nvvm==13.0.88 nvidia-nvtx==13.0.85
+               nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85)
 cuda_package_root=nvidia/cu13
 
 say() { printf '\n== %s\n' "$*"; }
@@ -61,7 +62,8 @@ link_package() {
 
 # Conditional graph nodes came with CUDA 12.3.
 holds_cuda() {
-  grep -qs CUgraphConditionalHandle "$1/include/cuda.h" && [[ -f $1/nvvm/libdevice/libdevice.10.bc ]]
+  grep -qs CUgraphConditionalHandle "$1/include/cuda.h" &&
+    [[ -f $1/nvvm/libdevice/libdevice.10.bc && -f $1/include/nvtx3/nvToolsExt.h ]]
 }
 
 # Sets cuda_root to a folder that holds cuda.h and libdevice.
@@ -69,7 +71,7 @@ find_cuda() {
   if [[ -n ${FUSEC_CUDA_ROOT:-} ]]; then
     cuda_root=$FUSEC_CUDA_ROOT
     holds_cuda "$cuda_root" ||
-      fail "FUSEC_CUDA_ROOT=$cuda_root lacks include/cuda.h of CUDA 12.3 or later, or libdevice"
+      fail "FUSEC_CUDA_ROOT=$cuda_root lacks include/cuda.h of CUDA 12.3 or later, libdevice or NVTX"
     return
   fi
   # The loop leaves cuda_root at the last of these, which the download then fills.
@@ -77,7 +79,7 @@ find_cuda() {
     "$PWD/build/cuda/$cuda_package_root"; do
     holds_cuda "$cuda_root" && return
   done
-  say "There is no CUDA toolkit. Fetching cuda.h and libdevice: ${cuda_packages[*]}"
+  say "There is no CUDA toolkit. Fetching what is needed of one: ${cuda_packages[*]}"
   build/venv/bin/python -m pip install -q --disable-pip-version-check --no-deps --upgrade \
     --target build/cuda "${cuda_packages[@]}"
   holds_cuda "$cuda_root" || fail "the packages did not put cuda.h and libdevice in $cuda_root"

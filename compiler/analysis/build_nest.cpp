@@ -4,6 +4,8 @@
 
 #include "runtime/core/shapes.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 #include <map>
 
 namespace fusec::compiler {
@@ -59,6 +61,7 @@ public:
 private:
   int unique(NestNode node) {
     auto [entry, isNew] = known.try_emplace(node, nest.nodes.size());
+    node.op.line = line;
     if (isNew)
       nest.add(std::move(node));
     return entry->second;
@@ -109,6 +112,8 @@ private:
     auto *found = llvm::find_if(elements, [&](const auto &entry) { return entry.first == at; });
     if (found != elements.end())
       return found->second;
+    mlir::FileLineColLoc own = lineOf(value);
+    llvm::SaveAndRestore computing(line, own ? own : line);
     int node = compute(value, at);
     computed[value].emplace_back(at, node);
     return node;
@@ -309,6 +314,8 @@ private:
   unsigned operandCount;
   llvm::DenseMap<Value, llvm::SmallVector<std::pair<Indices, int>, 1>> computed;
   std::map<NestNode, int, ByContents> known;
+  /// Of the op that is being computed.
+  mlir::FileLineColLoc line;
 };
 
 } // namespace

@@ -46,6 +46,12 @@ public:
   double compute(double instructions) const { return instructions / target.instructionsPerSecond; }
   double move(double bytes) const { return bytes / target.bytesPerSecond; }
 
+  /// What `explain` gives for a launch.
+  int64_t nanoseconds(int64_t bytes, double instructions = 0) const {
+    double work = std::max(move(static_cast<double>(bytes)), compute(instructions));
+    return static_cast<int64_t>(1e9 * (launch() + work));
+  }
+
   /// The time to move `bytes` with so many blocks. Unless there are several for each
   /// multiprocessor, some stand idle, and the others can draw only about twice their share.
   double move(double bytes, int64_t blocks) const {

@@ -38,7 +38,7 @@ mlir::Value occupantOf(fuse::FusionOp fusion, mlir::Value array) {
 ArrayLayout argumentLayout(mlir::func::FuncOp function, int number) {
   rt::Parameter parameter = fuse::parameterOf(function, number);
   rt::AddressSpan span = rt::addressSpan(parameter.dtype, parameter.shape, parameter.strides);
-  return {.buffer = {rt::Space::Argument, number, span.begin, span.bytes()},
+  return {.buffer = {rt::Space::Argument, number, span.begin, span.bytes(), parameter.dtype},
           .strides = std::move(parameter.strides),
           .alignment = parameter.alignment};
 }
@@ -51,9 +51,20 @@ ArrayLayout resultLayout(int number, mlir::Value value) {
 }
 
 ArrayLayout arenaLayout(int64_t position, DType dtype, llvm::ArrayRef<int64_t> shape) {
-  return {.buffer = {rt::Space::Arena, 0, position, llvm::product_of(shape) * itemsize(dtype)},
-          .strides = rt::rowMajorStrides(shape),
-          .origin = position};
+  return {
+      .buffer = {rt::Space::Arena, 0, position, llvm::product_of(shape) * itemsize(dtype), dtype},
+      .strides = rt::rowMajorStrides(shape),
+      .origin = position};
+}
+
+int64_t distanceTo(int64_t position, llvm::ArrayRef<int64_t> shape,
+                   llvm::ArrayRef<int64_t> strides) {
+  int64_t distance = 0;
+  for (auto [extent, stride] : llvm::reverse(llvm::zip_equal(shape, strides))) {
+    distance += position % extent * stride;
+    position /= extent;
+  }
+  return distance;
 }
 
 mlir::FailureOr<std::vector<ArrayLayout>> layoutsOf(fuse::FusionOp fusion) {

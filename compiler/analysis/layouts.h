@@ -17,4 +17,8 @@ ArrayLayout resultLayout(int number, mlir::Value value);
 /// A row-major array that starts `position` bytes into the arena.
 ArrayLayout arenaLayout(int64_t position, DType dtype, llvm::ArrayRef<int64_t> shape);
 
+/// Elements from the first of an array to the one that is `position`th in row-major order.
+int64_t distanceTo(int64_t position, llvm::ArrayRef<int64_t> shape,
+                   llvm::ArrayRef<int64_t> strides);
+
 } // namespace fusec::compiler

@@ -2,6 +2,8 @@
 
 #include "compiler/analysis/nest.h"
 
+#include "compiler/analysis/cost_model.h"
+
 #include "compiler/analysis/stencil/stencil.h"
 #include "runtime/core/shapes.h"
 
@@ -80,6 +82,16 @@ bool Nest::accesses(NodeKind kind, size_t array) const {
   return llvm::any_of(nodes, [&](const NestNode &node) {
     return node.op.kind == kind && place(node.number) == place(array);
   });
+}
+
+int Nest::instructionsOf(const Operation &op) const {
+  if (op.kind == NodeKind::Map)
+    return fuse::instructionCost(op.mapKind(), nodes[op.operands.back()].op.dtype, op.approximate);
+  if (op.kind == NodeKind::Philox)
+    return kPhiloxInstructions;
+  if (op.kind == NodeKind::Scan)
+    return 4 * combiners[op.variant].instructions();
+  return op.isAccess() ? kAccessInstructions : 1;
 }
 
 int Nest::add(NestNode node) {

@@ -47,6 +47,8 @@ struct Operation {
   bool approximate = false;
   /// A Reduce that runs over the rows instead.
   bool acrossRows = false;
+  /// The user's statement, or null. It has no say in which nodes are equal.
+  mlir::FileLineColLoc line;
 
   fuse::MapKind mapKind() const { return static_cast<fuse::MapKind>(variant); }
   fuse::ReduceKind reduceKind() const { return static_cast<fuse::ReduceKind>(variant); }
@@ -119,6 +121,9 @@ struct Nest {
   /// Whether it has a Load, or a Store, in the buffer of this array.
   bool accesses(NodeKind kind, size_t array) const;
 
+  /// Roughly, for one point.
+  int instructionsOf(const Operation &op) const;
+
   int add(NestNode node);
   /// Replaces variable k by `values[k]` everywhere.
   void substitute(llvm::ArrayRef<Index> values);
@@ -140,6 +145,12 @@ llvm::SmallVector<DType, 3> tupleOf(fuse::ReduceKind kind, DType first, DType la
 /// The same for a Scan. A combiner that is not a reduction's has no known identity, so its tuple
 /// ends with a bool that says whether it holds anything.
 llvm::SmallVector<DType, 3> tupleOf(const fuse::ScalarFunction &combiner);
+
+/// That of the op which gives the value, or null.
+inline mlir::FileLineColLoc lineOf(mlir::Value value) {
+  mlir::Operation *op = value.getDefiningOp();
+  return op ? op->getLoc()->findInstanceOf<mlir::FileLineColLoc>() : nullptr;
+}
 
 /// A fusion's operands, and then its results.
 llvm::SmallVector<mlir::Value> arraysOf(fuse::FusionOp fusion);

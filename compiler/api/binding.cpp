@@ -24,7 +24,8 @@ bool sameWithin(const api::Value *a, const api::Value *b, int &budget) {
     return true;
   auto meaning = [](const api::Value &value) {
     const compiler::Node &op = value.op;
-    return std::tie(op.opcode, op.kind, op.dtype, op.shape, op.numbers, op.correction, op.body);
+    return std::tie(op.opcode, op.kind, op.dtype, op.shape, op.numbers, op.correction, op.body,
+                    op.call);
   };
   if (--budget < 0 || a->block || b->block || a->op.opcode == api::Opcode::Argument ||
       meaning(*a) != meaning(*b))

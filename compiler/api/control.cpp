@@ -17,8 +17,9 @@ using api::ValuePtr;
 using fuse::MapKind;
 using Values = std::vector<ValuePtr>;
 
-/// A while_loop that draws random numbers sets aside those of so many turns.
-constexpr uint64_t kMostTurns = uint64_t{1} << 32;
+/// A while_loop that draws random numbers sets aside those of so many turns. The count of draws
+/// wraps in nested ones, so this is odd: no power of it then comes back to where it began.
+constexpr uint64_t kMostTurns = (uint64_t{1} << 32) + 0x9E3779B9;
 
 Device deviceOf(std::initializer_list<std::span<const Array>> lists) {
   std::optional<Device> device;

@@ -156,7 +156,12 @@ Array ones(const Shape &shape, DType dtype, std::optional<Device> device, Locati
 Array empty(const Shape &shape, DType dtype, std::optional<Device> device, Location here) {
   const api::Call call("empty", here);
   // A constant takes no memory and no read while its parts are being assigned.
-  return filled(shape, 0, dtype, device);
+  api::checkShape(shape);
+  if (shape.empty())
+    return filled(shape, 0, dtype, device);
+  return api::makeArray(api::makeValue({api::Opcode::Broadcast, api::kUnwritten, dtype, shape},
+                                       {api::makeConstant(Scalar(0).astype(dtype))}),
+                        orDefault(device));
 }
 
 Array full_like(const Operand &x, const Operand &value, std::optional<DType> dtype) {

@@ -168,8 +168,7 @@ Array laplacian(const Operand &x, const Options &options) {
   const api::Call call("laplacian", x);
   const Array grid = gridOf(x);
   if (options.scheme == Scheme::Staggered)
-    fail("its staggered terms would stand at different points. Take the divergence of the "
-         "gradient.");
+    fail("its staggered terms would stand at different points. Use the centred scheme.");
   // With one spacing, all the axes share their weights.
   if (options.spacing.size() == 1) {
     Stencil stencil(grid);
@@ -194,10 +193,12 @@ std::vector<Array> gradient(const Operand &x, const Options &options) {
 
 Array divergence(const std::vector<Array> &field, const Options &options, Location here) {
   const api::Call call("divergence", here);
-  auto fits = [&](const Array &component) { return component.ndim() == std::ssize(field); };
-  if (field.empty() || !std::ranges::all_of(field, fits))
-    fail("takes one component for each axis, but the {} given do not all have as many axes.",
-         field.size());
+  if (field.empty())
+    fail("takes one component for each axis, but got none.");
+  for (const Array &component : field)
+    if (component.ndim() != std::ssize(field))
+      fail("takes one component for each axis, but got {} for shape {}.", field.size(),
+           fuse::shapeText(component.shape()));
   Array total = along(field.front(), 0, 1, options, true);
   DType dtype = field.front().dtype();
   for (int axis = 1; axis < std::ssize(field); ++axis) {
@@ -218,7 +219,10 @@ Array correlate(const Operand &x, const Operand &mask) {
   Shape shape = grid.shape();
   for (int axis = 0; axis < std::min(grid.ndim(), factors.ndim()); ++axis)
     shape[axis] -= factors.shape(axis) - 1;
-  if (factors.ndim() != grid.ndim() || factors.size() == 0 || std::ranges::min(shape) < 1)
+  if (factors.ndim() != grid.ndim())
+    fail("the mask has rank {}, but the array has rank {}. Give them the same.", factors.ndim(),
+         grid.ndim());
+  if (factors.size() == 0 || std::ranges::min(shape) < 1)
     fail("a mask of shape {} does not fit within shape {}.", fuse::shapeText(factors.shape()),
          fuse::shapeText(grid.shape()));
   if (factors.size() > kMostMaskElements)

@@ -6,6 +6,7 @@
 
 #include "compiler/api/plans.h"
 #include "compiler/api/recycled.h"
+#include "fusec/debug.h"
 #include "runtime/core/shapes.h"
 
 #include <algorithm>
@@ -161,7 +162,11 @@ public:
     }
   }
 
-  [[nodiscard]] std::string explain() const { return Program(plan()).explain(); }
+  [[nodiscard]] Explanation explain(bool measure) const {
+    std::vector<Allocation> snapshots;
+    return measure ? explainPlan(plan(), device_, slotsOn(current_stream(device_), snapshots))
+                   : explainPlan(plan(), device_);
+  }
 
   /// `lock` has been held since the flush was laid out, and is released on return.
   void run(std::unique_lock<std::mutex> &lock) {
@@ -183,7 +188,8 @@ public:
 private:
   /// Makes the key of the program, without making the program.
   void describe(const Walk::Numbering &numbering) {
-    key_ << &device_.backend() << 'F' << arguments_.size() << numbering.ops.size();
+    key_ << &device_.backend() << is_debugging() << 'F' << arguments_.size()
+         << numbering.ops.size();
     for (const ValuePtr &argument : arguments_) {
       const Block *block = argument->block.get();
       key_ << argument->dtype() << (block ? rt::alignmentOf(block->first(), rt::kVectorBytes) : 0);
@@ -272,8 +278,14 @@ private:
       addresses.push_back(blocks.back()->first());
     }
 
-    Few<uint64_t> slots;
     std::vector<Allocation> snapshots;
+    executable->run(slotsOn(stream, snapshots), addresses, stream);
+    return blocks;
+  }
+
+  [[nodiscard]] Few<uint64_t> slotsOn(const Stream &stream,
+                                      std::vector<Allocation> &snapshots) const {
+    Few<uint64_t> slots;
     for (const ValuePtr &argument : arguments_) {
       Block *block = argument->block.get();
       if (!block) {
@@ -289,8 +301,7 @@ private:
     for (const ValuePtr &argument : arguments_)
       if (!argument->block)
         rt::appendImaginaryPart(slots, numberOf(*argument));
-    executable->run(slots, addresses, stream);
-    return blocks;
+    return slots;
   }
 
   /// Copies the block to `copy`, with its strides and alignment, and returns the first element.
@@ -394,16 +405,17 @@ void flush(std::span<const ValuePtr> values, Device device) {
     work->run(lock);
 }
 
-std::string explainFlush(std::span<const StoragePtr> storages) {
-  std::string text;
+Explanation explainFlush(std::span<const StoragePtr> storages, bool measure) {
+  Explanation whole;
   for (Device device : devicesOf(storages)) {
     std::unique_lock lock(graphMutex());
     const std::optional<Flush> work = layOut(storages, device, lock, Purpose::Explain);
     lock.unlock();
     if (work)
-      text += work->explain();
+      whole += work->explain(measure);
   }
-  return text.empty() ? "Nothing is pending: the elements are in memory.\n" : text;
+  const std::string nothing = "Nothing is pending: the elements are in memory.\n";
+  return whole.text.empty() ? Explanation{nothing, "digraph {}\n", nothing} : whole;
 }
 
 std::vector<Storage *> pendingReaders(const std::function<bool(const Value &)> &test) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/api/storage.h"
+#include "fusec/program.h"
 
 #include <functional>
 #include <span>
@@ -14,7 +15,7 @@ void flush(std::span<const StoragePtr> storages);
 /// The same for values on one device, which storages may have held once, or never.
 void flush(std::span<const ValuePtr> values, Device device);
 /// What `flush` would run. It changes nothing.
-std::string explainFlush(std::span<const StoragePtr> storages);
+Explanation explainFlush(std::span<const StoragePtr> storages, bool measure);
 
 /// The storages whose pending values depend on a leaf that passes `test`. It needs graphMutex().
 std::vector<Storage *> pendingReaders(const std::function<bool(const Value &leaf)> &test);

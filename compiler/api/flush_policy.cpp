@@ -247,9 +247,14 @@ void eval(const std::vector<Array> &arrays, Location here) {
   api::flush(api::storagesBehind(arrays));
 }
 
-std::string explain(const std::vector<Array> &arrays, Location here) {
+Explanation explain(const std::vector<Array> &arrays, Location here) {
   const api::Call call("explain", here);
-  return api::explainFlush(api::storagesBehind(arrays));
+  return api::explainFlush(api::storagesBehind(arrays), false);
+}
+
+Explanation explain(Measured /*tag*/, const std::vector<Array> &arrays, Location here) {
+  const api::Call call("explain", here);
+  return api::explainFlush(api::storagesBehind(arrays), true);
 }
 
 } // namespace fusec

@@ -5,6 +5,7 @@
 #include "compiler/api/storage.h"
 #include "compiler/api/trace.h"
 #include "compiler/pipeline/pipeline.h"
+#include "fusec/debug.h"
 #include "fusec/guards.h"
 #include "fusec/interop.h"
 #include "runtime/device/backend.h"
@@ -48,6 +49,20 @@ api::Few<Scalar> scalarsAmong(std::span<const Argument> arguments) {
     if (const auto *number = std::get_if<Scalar>(&argument))
       scalars.push_back(*number);
   return scalars;
+}
+
+/// As a Trace takes them.
+api::Few<const Array *> inputsOf(std::span<const Argument> arguments, std::span<const Array> out,
+                                 std::span<const Array> captured) {
+  api::Few<const Array *> inputs;
+  inputs.reserve(arguments.size() + out.size() + captured.size());
+  for (const Argument &argument : arguments)
+    if (const auto *array = std::get_if<Array>(&argument))
+      inputs.push_back(array);
+  for (std::span<const Array> list : {out, captured})
+    for (const Array &array : list)
+      inputs.push_back(&array);
+  return inputs;
 }
 
 /// The positions in its storage of the lowest and the highest element of a view that has some.
@@ -156,14 +171,7 @@ struct Function::State {
     const api::Few<Scalar> scalars = scalarsAmong(arguments);
     const std::optional<Choice> choice = choose(invocation, scalars);
     const std::span<const Array> captured = choice ? choice->captured : std::span<const Array>();
-    api::Few<const Array *> inputs;
-    inputs.reserve(arguments.size() + destinations.size() + captured.size());
-    for (const Argument &argument : arguments)
-      if (const auto *array = std::get_if<Array>(&argument))
-        inputs.push_back(array);
-    for (std::span<const Array> list : {destinations, captured})
-      for (const Array &array : list)
-        inputs.push_back(&array);
+    const api::Few<const Array *> inputs = inputsOf(arguments, destinations, captured);
     if (choice)
       if (auto results = choice->trace->run(inputs, scalars, choice->distances))
         return std::move(*results);
@@ -204,13 +212,18 @@ bool Function::has_trace(std::span<const Argument> arguments) const {
   return state_->find(signature, scalarsAmong(arguments)).has_value();
 }
 
-std::string Function::explain(const Body &body, std::span<const Argument> arguments) const {
+Explanation Function::explain(const Body &body, std::span<const Argument> arguments,
+                              bool measure) const {
   const api::Call call(state_->name, state_->location);
   const Invocation invocation = {state_->name, body, arguments, {}, api::deviceOf(arguments)};
   const api::Key signature = signatureOf(invocation);
   std::optional<State::Choice> known = state_->find(signature, scalarsAmong(arguments));
   const auto [trace, captured, distances] =
       known ? std::move(*known) : state_->record(signature, invocation);
+  if (measure) {
+    api::requireNoSpec(arguments);
+    return trace->measure(inputsOf(arguments, {}, captured), scalarsAmong(arguments), distances);
+  }
   std::vector<rt::Parameter> inputs;
   for (const Argument &argument : arguments)
     if (std::holds_alternative<Array>(argument) || std::holds_alternative<Spec>(argument))
@@ -223,11 +236,13 @@ std::string Function::explain(const Body &body, std::span<const Argument> argume
 Program Function::compile(const Body &body, std::span<const Argument> arguments,
                           std::string_view target) const {
   const api::Call call(state_->name, state_->location);
-  const compiler::Options options = {
-      .target = targetNamed(target), .keepSource = true, .mayFallBack = false};
-  // Traced arrays must name a device, and this one starts nothing.
-  const compiler::Graph graph =
-      api::traceStandalone({state_->name, body, arguments, {}, Device("reference")});
+  const compiler::Options options = {.target = targetNamed(target),
+                                     .keepSource = true,
+                                     .mayFallBack = false,
+                                     .debug = is_debugging()};
+  const Device device =
+      options.target.kind == rt::TargetKind::Cuda ? api::deviceForGpuPrograms() : Device("cpu");
+  const compiler::Graph graph = api::traceStandalone({state_->name, body, arguments, {}, device});
   std::vector<rt::Parameter> parameters;
   for (const Argument &argument : arguments)
     if (!std::holds_alternative<Fixed>(argument))

@@ -78,26 +78,33 @@ rt::Parameter expectedParameter(const Argument &argument) {
                       array.strides());
 }
 
-std::vector<Array> launch(const rt::Executable &executable, std::span<const Placed> arrays,
-                          std::span<const Scalar> scalars) {
-  const rt::Plan &plan = executable.plan();
-  const Stream stream = current_stream(executable.device());
-
+Few<uint64_t> slotsFor(const rt::Plan &plan, std::span<const Placed> arrays,
+                       std::span<const Scalar> scalars, const Stream &stream) {
   Few<uint64_t> slots(plan.parameters.size());
-  Few<const Placed *> placed(plan.parameters.size());
   auto nextArray = arrays.begin();
   auto nextScalar = scalars.begin();
   for (size_t i = 0; i < slots.size(); ++i) {
     if (plan.parameters[i].scalar) {
       slots[i] = (nextScalar++)->bits();
     } else {
-      placed[i] = &*nextArray++;
-      placed[i]->block->prepare(stream, Access::Read);
-      slots[i] = reinterpret_cast<uintptr_t>(placed[i]->first);
+      nextArray->block->prepare(stream, Access::Read);
+      slots[i] = reinterpret_cast<uintptr_t>((nextArray++)->first);
     }
   }
   for (const Scalar scalar : scalars)
     rt::appendImaginaryPart(slots, scalar);
+  return slots;
+}
+
+std::vector<Array> launch(const rt::Executable &executable, std::span<const Placed> arrays,
+                          std::span<const Scalar> scalars) {
+  const rt::Plan &plan = executable.plan();
+  const Stream stream = current_stream(executable.device());
+  const Few<uint64_t> slots = slotsFor(plan, arrays, scalars, stream);
+  Few<const Placed *> placed(plan.parameters.size());
+  auto nextArray = arrays.begin();
+  for (size_t i = 0; i < placed.size(); ++i)
+    placed[i] = plan.parameters[i].scalar ? nullptr : &*nextArray++;
 
   std::vector<Array> results;
   Few<void *> addresses(plan.results.size());

@@ -30,8 +30,13 @@ Device deviceOf(std::span<const Argument> arguments, std::span<const Array> out 
 /// The parameter that `argument` will be, found without evaluating it. It is not Fixed.
 rt::Parameter expectedParameter(const Argument &argument);
 
-/// Enqueues one run, in which the arrays and the scalars fill the plan's parameters of their kind
-/// in order. A result that overwrites an argument is that array, which overlaps no other.
+/// The arrays and the scalars fill the plan's parameters of their kind in order. The arrays are
+/// made ready to be read on the stream.
+Few<uint64_t> slotsFor(const rt::Plan &plan, std::span<const Placed> arrays,
+                       std::span<const Scalar> scalars, const Stream &stream);
+
+/// Enqueues one run on such slots. A result that overwrites an argument is that array, which
+/// overlaps no other.
 std::vector<Array> launch(const rt::Executable &executable, std::span<const Placed> arrays,
                           std::span<const Scalar> scalars);
 

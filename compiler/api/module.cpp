@@ -4,6 +4,7 @@
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
+#include "fusec/debug.h"
 #include "fusec/function.h"
 #include "runtime/core/shapes.h"
 
@@ -83,6 +84,7 @@ struct Module::State {
     if (bound.variant)
       return bound.variant->executable(device);
     api::Key key;
+    key << is_debugging();
     key << &device.backend();
     for (const rt::Parameter &parameter : bound.parameters)
       key << parameter;

@@ -1,8 +1,11 @@
 // The process's cache of plans, keyed by the structure of a graph.
 #include "compiler/api/plans.h"
 
+#include "compiler/pipeline/own_call.h"
 #include "fusec/binding.h"
+#include "fusec/debug.h"
 #include "runtime/device/backend.h"
+#include "runtime/explain/explain.h"
 
 namespace fusec::api {
 namespace {
@@ -21,6 +24,8 @@ void addGraph(Key &key, const compiler::Graph &graph) {
 
 Key &operator<<(Key &key, const compiler::Node &node) {
   key << node.opcode << node.kind << node.dtype << node.shape << node.numbers << node.correction;
+  if (node.call)
+    key << node.call->identity;
   if (node.body)
     addGraph(key, *node.body);
   if (node.otherwise)
@@ -55,13 +60,21 @@ std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
                                         std::span<const rt::Parameter> parameters, Device device) {
   return compileAsJob(source, parameters,
                       {.target = rt::targetOf(device),
+                       .debug = is_debugging(),
                        .beforeCompiling = [device] { device.backend().expectKernels(); }});
+}
+
+Explanation explainPlan(const std::shared_ptr<const rt::Plan> &plan, Device device,
+                        std::optional<std::span<const uint64_t>> slots) {
+  if (!slots && device.backend().isHost())
+    return Program(plan).explain();
+  return rt::explain(Program(plan), rt::observe(rt::Executable(plan, device), slots));
 }
 
 ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,
                             Device device) {
   Key key;
-  addGraph(key << &device.backend() << 'G', graph);
+  addGraph(key << &device.backend() << is_debugging() << 'G', graph);
   for (const rt::Parameter &parameter : parameters)
     key << parameter;
   return executables().get(key, [&] {

@@ -22,6 +22,10 @@ std::shared_ptr<const rt::Plan> compileAsJob(const compiler::Source &source,
 std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
                                         std::span<const rt::Parameter> parameters, Device device);
 
+/// With `slots`, which are the arguments of a run, it times the steps.
+Explanation explainPlan(const std::shared_ptr<const rt::Plan> &plan, Device device,
+                        std::optional<std::span<const uint64_t>> slots = std::nullopt);
+
 /// Adds all that the node means, but for its operands.
 Key &operator<<(Key &key, const compiler::Node &node);
 /// The process's, by keys that begin with the device and then tell apart the programs that differ.

@@ -5,6 +5,7 @@
 #include "compiler/api/selection.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
+#include "fusec/debug.h"
 #include "runtime/core/shapes.h"
 
 #include <algorithm>
@@ -354,6 +355,7 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
   std::vector<Array> outputs;
   if (!graph_.outputs.empty()) {
     Key layouts;
+    layouts << is_debugging();
     for (const Placed &input : placed)
       input.addLayoutTo(layouts);
     for (const int64_t distance : distances)
@@ -391,8 +393,21 @@ std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> input
   return results;
 }
 
-std::string Trace::explain(std::vector<rt::Parameter> inputs, const Distances &distances) const {
-  return Program(planFor(graphAt(distances), withScalars(std::move(inputs)), device_)).explain();
+Explanation Trace::explain(std::vector<rt::Parameter> inputs, const Distances &distances) const {
+  return explainPlan(planFor(graphAt(distances), withScalars(std::move(inputs)), device_), device_);
+}
+
+Explanation Trace::measure(std::span<const Array *const> inputs, std::span<const Scalar> scalars,
+                           const Distances &distances) const {
+  const Few<Placed> placed = place(inputs);
+  std::vector<rt::Parameter> parameters;
+  for (const Placed &input : placed)
+    parameters.push_back(input.parameter());
+  const auto plan = planFor(graphAt(distances), withScalars(std::move(parameters)), device_);
+  const Few<Scalar> numbers = numbersFor(scalars);
+  return explainPlan(plan, device_,
+                     slotsFor(*plan, placed, std::span<const Scalar>(numbers).subspan(hostResults_),
+                              current_stream(device_)));
 }
 
 compiler::Graph traceStandalone(const Invocation &invocation) {

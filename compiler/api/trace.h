@@ -56,7 +56,10 @@ public:
   [[nodiscard]] std::optional<std::vector<Array>> run(std::span<const Array *const> inputs,
                                                       std::span<const Scalar> scalars,
                                                       const Distances &distances) const;
-  [[nodiscard]] std::string explain(std::vector<rt::Parameter> inputs,
+  [[nodiscard]] Explanation explain(std::vector<rt::Parameter> inputs,
+                                    const Distances &distances) const;
+  [[nodiscard]] Explanation measure(std::span<const Array *const> inputs,
+                                    std::span<const Scalar> scalars,
                                     const Distances &distances) const;
 
 private:

@@ -114,7 +114,8 @@ void failEscaped() {
   refuseCaptureInCombiner();
   fail("this array was made while jit traced a function, or in a loop's body or a side of a cond, "
        "and has no elements "
-       "outside that trace. Return it from the function, or write it to an array with at().");
+       "outside that trace. Return it from the function, or assign it to the elements of an "
+       "argument.");
 }
 
 void requireDataForSize() {

@@ -117,6 +117,10 @@ private:
 std::vector<ValuePtr> takeDraws(const std::shared_ptr<Draws> &source, Device device,
                                 uint64_t count);
 
+/// Traced arrays must name a device. Those of a Program for a GPU name this one, which starts
+/// nothing.
+inline Device deviceForGpuPrograms() { return Device("reference"); }
+
 [[noreturn]] void failEscaped();
 /// Comes before a wait for a size that depends on data. In a trace it fails, and abandons that.
 void requireDataForSize();

@@ -139,6 +139,8 @@ ValuePtr makeAlias(ValuePtr value);
 
 /// A Cast of a host scalar with this kind refuses a value that an integer dtype cannot hold.
 inline constexpr uint8_t kCheckedCast = 1;
+/// A Broadcast with this kind is what `empty` gave.
+inline constexpr uint8_t kUnwritten = 1;
 /// These three return `value` itself if it has the type already.
 ValuePtr castTo(ValuePtr value, DType dtype, uint8_t kind = 0);
 ValuePtr broadcastTo(ValuePtr value, const Shape &shape);

@@ -184,7 +184,7 @@ private:
       Place *place = first ? placeOf.lookup(first->get()) : nullptr;
       if (!place || !place->writable || !isSpent(first->get(), number)) {
         place = choosePlace(last, number);
-        if (first)
+        if (first && !first->get().getDefiningOp<fuse::EmptyOp>())
           outputs.push_back({first->get(), place});
       }
       if (first)
@@ -317,11 +317,15 @@ private:
 };
 
 void outline(FuncOp function, mlir::SymbolTable &symbols) {
-  // The runtime looks for a predicate in memory.
-  function.walk([](fuse::CondOp cond) {
-    if (mlir::OpBuilder builder(cond); fuse::isScalar(cond.getPredicate()))
-      cond.getPredicateMutable().assign(fuse::BroadcastOp::create(
-          builder, cond.getLoc(), cond.getPredicate(), ArrayRef<int64_t>()));
+  // The runtime looks for a predicate in memory, as a user's kernel does for an array.
+  auto putInMemory = [](mlir::OpOperand &use) {
+    if (mlir::OpBuilder builder(use.getOwner()); fuse::isScalar(use.get()))
+      use.set(fuse::BroadcastOp::create(builder, use.getOwner()->getLoc(), use.get(),
+                                        ArrayRef<int64_t>()));
+  };
+  function.walk([&](fuse::CondOp cond) { putInMemory(cond.getPredicateMutable()); });
+  function.walk([&](fuse::LaunchOp launch) {
+    llvm::for_each(launch->getOpOperands().drop_back(launch.getScalars()), putInMemory);
   });
   mlir::Block &old = function.front();
   mlir::Block &replacement = function.getBody().emplaceBlock();

@@ -41,15 +41,19 @@ enum class Opcode : uint8_t {
   Loop,   ///< the count; operands: the state, then what `body` captures
   While,  ///< nothing; operands: as a Loop's. The first of the state says whether to go on
   Cond,   ///< nothing; operands: what `body` and `otherwise` capture, then the predicate
+  Launch, ///< how many arrays it writes, and how many scalars it takes; operands as in fuse.launch
+  Empty,  ///< nothing; memory that holds anything, for a Launch to write
   Member, ///< its position among the results of its operand
 };
 
 /// Whether a node has several results, which only Members read.
 constexpr bool hasMembers(Opcode opcode) {
-  return opcode == Opcode::Loop || opcode == Opcode::While || opcode == Opcode::Cond;
+  return opcode == Opcode::Loop || opcode == Opcode::While || opcode == Opcode::Cond ||
+         opcode == Opcode::Launch;
 }
 
 struct Graph;
+class OwnCall;
 
 struct Node {
   Opcode opcode = Opcode::Argument;
@@ -68,6 +72,8 @@ struct Node {
   std::shared_ptr<const Graph> body;
   /// For a Cond: the side for false.
   std::shared_ptr<const Graph> otherwise;
+  /// For a Launch.
+  std::shared_ptr<const OwnCall> call;
   /// The user's statement. `file` lives as long as the process, or is null.
   const char *file = nullptr;
   int line = 0;

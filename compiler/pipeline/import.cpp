@@ -1,6 +1,7 @@
 // Turns a traced graph into the fuse dialect, an op for each node.
 #include "compiler/pipeline/import.h"
 
+#include "compiler/pipeline/own_call.h"
 #include "dialects/fuse/control.h"
 
 namespace fusec::compiler {
@@ -33,9 +34,11 @@ Value importConstant(ImplicitLocOpBuilder &builder, const Node &node) {
   return fuse::MapOp::create(builder, fuse::MapKind::Complex, ValueRange(parts));
 }
 
-FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const Graph &graph);
+FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const Graph &graph,
+                                          OwnCalls &calls);
 
-Value importScan(ImplicitLocOpBuilder &builder, Type type, const Node &node, ValueRange operands) {
+Value importScan(ImplicitLocOpBuilder &builder, Type type, const Node &node, ValueRange operands,
+                 OwnCalls &calls) {
   auto scan = fuse::ScanOp::create(builder, type, operands, node.numbers[0], node.numbers[1],
                                    node.numbers[2] != 0);
   Block &body = scan.getCombiner().emplaceBlock();
@@ -43,7 +46,8 @@ Value importScan(ImplicitLocOpBuilder &builder, Type type, const Node &node, Val
     body.addArgument(fuse::arrayType(builder.getContext(), fuse::dtypeOf(input), {}),
                      scan.getLoc());
   auto inner = ImplicitLocOpBuilder::atBlockEnd(scan.getLoc(), &body);
-  fuse::YieldOp::create(inner, importNodes(inner, *node.body).value_or(SmallVector<Value>()));
+  fuse::YieldOp::create(inner,
+                        importNodes(inner, *node.body, calls).value_or(SmallVector<Value>()));
   return scan;
 }
 
@@ -58,12 +62,13 @@ Operation *createControl(ImplicitLocOpBuilder &builder, const Node &node, ValueR
 }
 
 /// Gives the first result, which stands for them all.
-Value importControl(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
+Value importControl(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands,
+                    OwnCalls &calls) {
   Operation *op = createControl(builder, node, operands);
   const std::array graphs{node.body.get(), node.otherwise.get()};
   for (auto [region, graph] : llvm::zip(op->getRegions(), graphs)) {
     auto inner = ImplicitLocOpBuilder::atBlockEnd(op->getLoc(), &region.front());
-    FailureOr<SmallVector<Value>> yielded = importNodes(inner, *graph);
+    FailureOr<SmallVector<Value>> yielded = importNodes(inner, *graph, calls);
     if (failed(yielded))
       return {};
     fuse::YieldOp::create(inner, *yielded);
@@ -71,7 +76,19 @@ Value importControl(ImplicitLocOpBuilder &builder, const Node &node, ValueRange 
   return succeeded(cast<fuse::ControlOp>(op).inferResults()) ? op->getResult(0) : Value();
 }
 
-Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands) {
+Value importLaunch(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands,
+                   OwnCalls &calls) {
+  auto types = llvm::map_to_vector(operands.take_front(node.numbers[0]), [&](Value array) -> Type {
+    return fuse::arrayType(builder.getContext(), fuse::dtypeOf(array), fuse::shapeOf(array));
+  });
+  calls.push_back(node.call);
+  return fuse::LaunchOp::create(builder, types, node.call->name, std::ssize(calls) - 1,
+                                node.numbers[1], operands)
+      .getResult(0);
+}
+
+Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange operands,
+                 OwnCalls &calls) {
   RankedTensorType type = fuse::arrayType(builder.getContext(), node.dtype, node.shape);
   ArrayRef<int64_t> numbers = node.numbers;
   switch (node.opcode) {
@@ -129,7 +146,7 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
     return fuse::CumulativeOp::create(builder, type, static_cast<fuse::ReduceKind>(node.kind),
                                       operands[0], numbers[0]);
   case Opcode::Scan:
-    return importScan(builder, type, node, operands);
+    return importScan(builder, type, node, operands, calls);
   case Opcode::Sort:
     return fuse::SortOp::create(builder, type, operands[0], numbers[0], numbers[1] != 0,
                                 numbers[2] != 0);
@@ -144,7 +161,11 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
   case Opcode::Loop:
   case Opcode::While:
   case Opcode::Cond:
-    return importControl(builder, node, operands);
+    return importControl(builder, node, operands, calls);
+  case Opcode::Launch:
+    return importLaunch(builder, node, operands, calls);
+  case Opcode::Empty:
+    return fuse::EmptyOp::create(builder, type);
   case Opcode::Member:
     return operands[0].getDefiningOp()->getResult(numbers[0]);
   }
@@ -152,7 +173,8 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
 }
 
 /// Fills the block that the builder stands in, and gives the graph's outputs.
-FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const Graph &graph) {
+FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const Graph &graph,
+                                          OwnCalls &calls) {
   MLIRContext *context = builder.getContext();
   SmallVector<Value> values, results;
   auto valueAt = [&](int node) {
@@ -167,7 +189,7 @@ FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const G
     SmallVector<Value> operands = llvm::map_to_vector(node.operands, valueAt);
     if (llvm::is_contained(operands, Value()))
       return broken();
-    values.push_back(importNode(builder, node, operands));
+    values.push_back(importNode(builder, node, operands, calls));
   }
   for (const Output &output : graph.outputs)
     if (!results.emplace_back(valueAt(output.node)))
@@ -178,7 +200,7 @@ FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const G
 } // namespace
 
 OwningOpRef<ModuleOp> importGraph(MLIRContext &context, const Graph &graph,
-                                  ArrayRef<rt::Parameter> parameters) {
+                                  ArrayRef<rt::Parameter> parameters, OwnCalls &calls) {
   context.loadDialect<func::FuncDialect, fuse::FuseDialect>();
   Location nowhere = UnknownLoc::get(&context);
   ImplicitLocOpBuilder builder(nowhere, &context);
@@ -190,7 +212,7 @@ OwningOpRef<ModuleOp> importGraph(MLIRContext &context, const Graph &graph,
   builder.setInsertionPointToEnd(function.addEntryBlock());
   fuse::setParameters(function, parameters);
 
-  FailureOr<SmallVector<Value>> results = importNodes(builder, graph);
+  FailureOr<SmallVector<Value>> results = importNodes(builder, graph, calls);
   if (failed(results))
     return nullptr;
   SmallVector<DictionaryAttr> attributes;

@@ -50,6 +50,11 @@ void schedulePiece(Workspace &workspace, mlir::func::FuncOp piece, const rt::Tar
         return &schedules[member].calls.front();
       }))};
     for (KernelCall &call : first.calls) {
+      if (target.kind != rt::TargetKind::Cpu)
+        call.note.registers = call.form.registers;
+      call.note.nanoseconds =
+          std::max(call.note.nanoseconds,
+                   CostModel(target).nanoseconds(call.note.bytesRead + call.note.bytesWritten));
       call.launch.kernel = kernels.add(std::move(call.form));
       scheduled.steps.push_back({std::move(call.launch), std::move(call.note)});
     }
@@ -108,6 +113,18 @@ private:
   llvm::SmallPtrSet<const KernelSet::Entry *, 4> reported;
 };
 
+/// Gives the plan the steps of the unit's pieces, and those between them.
+void join(rt::Plan &plan, Unit &unit, const Options &options, llvm::StringMap<Routine> &pieces) {
+  auto launcher = [&](fuse::LaunchOp op, llvm::ArrayRef<Whereabouts> operands) {
+    const OwnCall &call = *unit.calls[op.getCall()];
+    return call.stepIn(plan, locate(call, op, operands), options.target, options.debug);
+  };
+  Routine whole = unit.hasLoops() ? splice(unit.function(), pieces, launcher)
+                                  : std::move(pieces[unit.function().getName()]);
+  plan.steps = std::move(whole.steps);
+  plan.arenaBytes = whole.arenaBytes;
+}
+
 } // namespace
 
 std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelSet &kernels) {
@@ -119,17 +136,23 @@ std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelS
 }
 
 void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options) {
-  KernelSet kernels(options.target);
+  KernelSet kernels(options.target, options.debug);
   std::vector<Scheduled> all = scheduleAll(unit, options.target, kernels);
   kernels.compile(options.beforeCompiling);
 
   Linker linker(plan, unit.workspace, kernels, options.mayFallBack && settings().fallback);
   for (Scheduled &scheduled : all)
     linker.add(scheduled);
-  Routine whole = unit.hasLoops() ? splice(unit.function(), linker.routines)
-                                  : std::move(linker.routines[unit.function().getName()]);
-  plan.steps = std::move(whole.steps);
-  plan.arenaBytes = whole.arenaBytes;
+  join(plan, unit, options, linker.routines);
+}
+
+void addInterpretedSteps(rt::Plan &plan, Unit &unit, const Options &options) {
+  if (unit.hasLoops())
+    unit.workspace.check(unit.takeLoopsApart());
+  llvm::StringMap<Routine> routines;
+  for (mlir::func::FuncOp piece : unit.pieces())
+    routines[piece.getName()].steps.push_back(interpretFunction(unit.workspace, piece));
+  join(plan, unit, options, routines);
 }
 
 } // namespace fusec::compiler

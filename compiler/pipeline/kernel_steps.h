@@ -19,5 +19,7 @@ std::vector<Scheduled> scheduleAll(Unit &unit, const rt::Target &target, KernelS
 
 /// Schedules the unit, compiles its kernels, and gives the plan its steps and its arena.
 void addKernelSteps(rt::Plan &plan, Unit &unit, const Options &options);
+/// The same for `reference`, which interprets the code between the user's kernels.
+void addInterpretedSteps(rt::Plan &plan, Unit &unit, const Options &options);
 
 } // namespace fusec::compiler

@@ -13,6 +13,8 @@
 #include "runtime/core/log.h"
 #include "runtime/core/parallel.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <chrono>
 
 namespace fusec::compiler {
@@ -20,23 +22,30 @@ namespace {
 
 std::atomic<bool> sabotaged = false;
 
-/// All that decides a kernel's code, beside its form.
-std::string toolchainOf(const rt::Target &target) {
-  return buildId() + (target.kind == rt::TargetKind::Cuda
-                          ? "sm_" + std::to_string(ptxArchFor(target.arch).value_or(0))
-                          : hostProcessor());
+} // namespace
+
+std::string keyOf(const std::string &fingerprint, const rt::Target &target) {
+  std::string machine = target.kind == rt::TargetKind::Cuda
+                            ? "sm_" + std::to_string(ptxArchFor(target.arch).value_or(0))
+                            : hostProcessor();
+  return rt::hashHex(buildId() + machine + fingerprint);
 }
 
-} // namespace
+std::string symbolOf(llvm::StringRef name, const std::string &key) {
+  constexpr size_t kKeyDigitsInName = 12;
+  std::string symbol = name.empty() || llvm::isAlpha(name.front()) ? "" : "kernel_";
+  for (char letter : name)
+    symbol += llvm::isAlnum(letter) ? letter : '_';
+  return (name.empty() ? "kernel" : symbol) + "_" + key.substr(0, kKeyDigitsInName);
+}
 
 void makeKernelsFailForTesting(bool fail) { sabotaged = fail; }
 
 int KernelSet::add(Form form) {
-  constexpr size_t kKeyDigitsInName = 12;
-  std::string key = rt::hashHex(toolchainOf(target) + fingerprint(form));
+  std::string key = keyOf(fingerprint(form, keepsLines), target);
   auto [position, isNew] = positions.try_emplace(key, all.size());
   if (isNew) {
-    std::string name = nameOf(form) + "_" + key.substr(0, kKeyDigitsInName);
+    std::string name = symbolOf(nameOf(form), key);
     all.push_back({std::move(form), std::move(key), std::move(name)});
   }
   return position->second;
@@ -60,7 +69,8 @@ void KernelSet::compile(Entry &entry) const {
     if (sabotaged)
       rt::internalError("a test asked for this failure");
     entry.kernel = std::make_shared<const rt::Kernel>(
-        rt::Kernel{entry.name, entry.key, lowerKernel(entry.form, entry.name, target, Stage::Ptx)});
+        rt::Kernel{entry.name, entry.key,
+                   lowerKernel(entry.form, entry.name, target, Stage::Ptx, keepsLines)});
   } catch (const std::exception &error) {
     entry.failure = error.what();
     return;

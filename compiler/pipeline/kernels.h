@@ -7,6 +7,11 @@
 
 namespace fusec::compiler {
 
+/// The key of a kernel whose code follows from these bytes and the target.
+std::string keyOf(const std::string &fingerprint, const rt::Target &target);
+/// A symbol: `name`, and then some of the key.
+std::string symbolOf(llvm::StringRef name, const std::string &key);
+
 class KernelSet {
 public:
   struct Entry {
@@ -17,7 +22,7 @@ public:
     std::string failure;
   };
 
-  explicit KernelSet(const rt::Target &target) : target(target) {}
+  KernelSet(const rt::Target &target, bool keepsLines) : target(target), keepsLines(keepsLines) {}
 
   /// The position of the form's entry.
   int add(Form form);
@@ -30,6 +35,7 @@ private:
   void compile(Entry &entry) const;
 
   rt::Target target;
+  bool keepsLines;
   std::vector<Entry> all;
   llvm::StringMap<int> positions;
 };

@@ -19,16 +19,6 @@ using llvm::ArrayRef;
 /// With less, cuBLASLt leaves out its fastest kernels for sm_90.
 constexpr int64_t kWorkspaceBytes = 32 << 20;
 
-/// Elements from the first of an array to the one that is `position`th in row-major order.
-int64_t distanceTo(int64_t position, ArrayRef<int64_t> shape, ArrayRef<int64_t> strides) {
-  int64_t distance = 0;
-  for (auto [extent, stride] : llvm::reverse(llvm::zip_equal(shape, strides))) {
-    distance += position % extent * stride;
-    position /= extent;
-  }
-  return distance;
-}
-
 rt::Matrices locate(mlir::Value array, const ArrayLayout &layout, ArrayRef<int64_t> view,
                     const Shape &shape) {
   auto at = [&](int64_t step) {

@@ -32,7 +32,8 @@ void checkTarget(const rt::Target &target) {
     rt::usageError("sm_{} is too old: fusec needs sm_70 or later.", target.arch);
 }
 
-std::string textAfter(Unit &unit, Stage stage, rt::Target target) {
+std::string textAfter(Unit &unit, Stage stage, const Options &options) {
+  rt::Target target = options.target;
   if (stage <= Stage::Planned) {
     unit.advanceTo(stage);
     return unit.print();
@@ -41,37 +42,40 @@ std::string textAfter(Unit &unit, Stage stage, rt::Target target) {
   if (target.kind == rt::TargetKind::Reference ||
       (stage == Stage::Ptx && target.kind != rt::TargetKind::Cuda))
     target = {};
-  KernelSet kernels(target);
+  KernelSet kernels(target, options.debug);
   scheduleAll(unit, target, kernels);
   std::string text;
   for (const KernelSet::Entry &entry : kernels.entries())
-    text += lowerKernel(entry.form, entry.name, target, stage);
+    text += lowerKernel(entry.form, entry.name, target, stage, options.debug);
   return text;
-}
-
-/// Takes the program through the stages anew, so that no hit in a cache leaves one out.
-void dump(const Source &source, Arguments arguments, const rt::Target &target,
-          const std::string &folder) {
-  static std::atomic<int> count = 0;
-  std::string stem = fmt::format("{}/{}-{}", folder, llvm::sys::Process::getProcessId(), count++);
-  if (std::error_code error = llvm::sys::fs::create_directories(folder))
-    rt::usageError("FUSEC_DUMP: cannot create {}: {}.", folder, error.message());
-  Unit unit(source, {arguments.data(), arguments.size()}, target);
-  for (auto [number, name] : llvm::enumerate(kStageNames)) {
-    auto stage = static_cast<Stage>(number);
-    const char *suffix = stage == Stage::Ptx ? "ptx" : stage == Stage::Llvm ? "ll" : "mlir";
-    rt::writeFile(fmt::format("{}.{}-{}.{}", stem, number, name, suffix),
-                  textAfter(unit, stage, target));
-  }
 }
 
 } // namespace
 
+void dumpStages(Stage first, llvm::function_ref<std::string(Stage)> textAfter) {
+  const std::string &folder = settings().dump;
+  if (folder.empty())
+    return;
+  static std::atomic<int> count = 0;
+  std::string stem = fmt::format("{}/{}-{}", folder, llvm::sys::Process::getProcessId(), count++);
+  if (std::error_code error = llvm::sys::fs::create_directories(folder))
+    rt::usageError("FUSEC_DUMP: cannot create {}: {}.", folder, error.message());
+  for (auto [number, name] : llvm::enumerate(kStageNames)) {
+    auto stage = static_cast<Stage>(number);
+    const char *suffix = stage == Stage::Ptx ? "ptx" : stage == Stage::Llvm ? "ll" : "mlir";
+    if (stage >= first)
+      rt::writeFile(fmt::format("{}.{}-{}.{}", stem, number, name, suffix), textAfter(stage));
+  }
+}
+
 rt::Plan compile(const Source &source, Arguments arguments, const Options &options) {
   const rt::Target &target = options.target;
   checkTarget(target);
-  if (!settings().dump.empty())
-    dump(source, arguments, target, settings().dump);
+  // The program goes through the stages anew, so that no hit in a cache leaves one out.
+  if (!settings().dump.empty()) {
+    Unit dumped(source, {arguments.data(), arguments.size()}, target);
+    dumpStages(Stage::Input, [&](Stage stage) { return textAfter(dumped, stage, options); });
+  }
 
   Unit unit(source, {arguments.data(), arguments.size()}, target);
   unit.advanceTo(Stage::Inferred);
@@ -87,10 +91,12 @@ rt::Plan compile(const Source &source, Arguments arguments, const Options &optio
     plan.source = unit.print();
 
   unit.advanceTo(Stage::Simplified);
-  if (target.kind == rt::TargetKind::Reference)
+  if (target.kind != rt::TargetKind::Reference)
+    addKernelSteps(plan, unit, options);
+  else if (unit.calls.empty())
     plan.steps.push_back(interpretFunction(unit.workspace, function));
   else
-    addKernelSteps(plan, unit, options);
+    addInterpretedSteps(plan, unit, options);
   return plan;
 }
 
@@ -104,7 +110,7 @@ std::string emit(const Source &source, Arguments arguments, const Options &optio
     rt::usageError("there is no stage '{}'. The stages are: {}.", stage,
                    fmt::join(kStageNames, ", "));
   Unit unit(source, {arguments.data(), arguments.size()}, options.target);
-  return textAfter(unit, static_cast<Stage>(found - kStageNames.begin()), options.target);
+  return textAfter(unit, static_cast<Stage>(found - kStageNames.begin()), options);
 }
 
 std::string_view llvmVersion() { return LLVM_VERSION_STRING; }

@@ -19,6 +19,8 @@ struct Options {
   bool keepSource = false;
   /// A fusion whose kernel fails to compile may run on `reference`, if the settings allow that too.
   bool mayFallBack = true;
+  /// Kernels keep their source lines, and those of the user check their indices.
+  bool debug = false;
   /// Called once it is known that some kernel is in no cache.
   std::function<void()> beforeCompiling;
 };

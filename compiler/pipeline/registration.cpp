@@ -32,7 +32,7 @@ void registerPasses() {
   mlir::registerPass([] { return createSchedulePass(); });
   mlir::registerPass(createExpandReducePass);
   mlir::registerPass(createLowerToNvvmPass);
-  mlir::registerPass(createLowerToSimPass);
+  mlir::registerPass([] { return createLowerToSimPass(); });
   mlir::registerPass(createLowerToCpuPass);
 }
 

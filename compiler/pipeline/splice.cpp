@@ -6,6 +6,7 @@
 
 #include "compiler/pipeline/splice.h"
 
+#include "compiler/analysis/layouts.h"
 #include "compiler/memory/arena.h"
 #include "dialects/fuse/control.h"
 #include "dialects/fuse/turns.h"
@@ -33,7 +34,7 @@ struct Relocation {
     const auto &bindings = buffer.space == rt::Space::Result ? results : arguments;
     const Origin origin =
         buffer.space == rt::Space::Arena ? arena : std::get<Origin>(bindings[buffer.index]);
-    buffer = {origin.space, origin.index, buffer.begin + origin.offset, buffer.bytes};
+    buffer = {origin.space, origin.index, buffer.begin + origin.offset, buffer.bytes, buffer.dtype};
     pointer.offset += origin.offset;
   }
 
@@ -103,9 +104,28 @@ std::pair<Operation *, mlir::OpOperand *> lastUseOf(Value value) {
   return {value.getDefiningOp(), nullptr};
 }
 
+llvm::SmallVector<Whereabouts> whereaboutsOf(fuse::LaunchOp launch,
+                                             llvm::ArrayRef<Binding> operands) {
+  llvm::SmallVector<Whereabouts> all;
+  for (auto [value, binding] : llvm::zip_equal(launch.getOperands(), operands)) {
+    const auto *origin = std::get_if<Origin>(&binding);
+    if (!origin)
+      all.emplace_back(std::get<rt::KernelArgument>(binding));
+    else if (origin->space == rt::Space::Argument)
+      all.emplace_back(
+          argumentLayout(launch->getParentOfType<mlir::func::FuncOp>(), origin->index));
+    else if (origin->space == rt::Space::Result)
+      all.emplace_back(resultLayout(origin->index, value));
+    else
+      all.emplace_back(arenaLayout(origin->offset, fuse::dtypeOf(value), fuse::shapeOf(value)));
+  }
+  return all;
+}
+
 class Splicer {
 public:
-  explicit Splicer(const llvm::StringMap<Routine> &pieces) : pieces(pieces) {}
+  Splicer(const llvm::StringMap<Routine> &pieces, Launcher launcher)
+      : pieces(pieces), launcher(launcher) {}
 
   Routine run(mlir::func::FuncOp function) && {
     for (auto [number, argument] : llvm::enumerate(function.getArguments())) {
@@ -189,6 +209,8 @@ private:
                         stepsOf(cond.getIfFalse(), operands, depth)};
       if (!branch.steps.empty() || !branch.otherwise.empty())
         steps.push_back({std::move(branch)});
+    } else if (auto launch = llvm::dyn_cast<fuse::LaunchOp>(op)) {
+      steps.push_back(launcher(launch, whereaboutsOf(launch, operands)));
     } else {
       steps.push_back({rt::While{conditionAt(operands.front()),
                                  turnsOf(llvm::cast<fuse::WhileLoopOp>(op), operands, depth)}});
@@ -222,6 +244,7 @@ private:
   }
 
   const llvm::StringMap<Routine> &pieces;
+  Launcher launcher;
   Arena arena;
   llvm::DenseMap<Value, Binding> bindings;
   /// For a result of a call that does not overwrite its operand: where it goes.
@@ -235,8 +258,9 @@ std::vector<rt::Step> &Routine::stepsFor(fuse::FusionOp fusion) {
   return fusion->hasAttr(fuse::kSettlesAttr) ? settling : steps;
 }
 
-Routine splice(mlir::func::FuncOp function, const llvm::StringMap<Routine> &pieces) {
-  return Splicer(pieces).run(function);
+Routine splice(mlir::func::FuncOp function, const llvm::StringMap<Routine> &pieces,
+               Launcher launcher) {
+  return Splicer(pieces, launcher).run(function);
 }
 
 } // namespace fusec::compiler

@@ -1,7 +1,7 @@
-// Joins the pieces of a function with loops or branches into one list of steps.
+// Joins the pieces of a function with loops, branches or launches into one list of steps.
 #pragma once
 
-#include "dialects/fuse/ops.h"
+#include "compiler/pipeline/own_steps.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -18,8 +18,11 @@ struct Routine {
   std::vector<rt::Step> settling;
 };
 
+using Launcher = llvm::function_ref<rt::Step(fuse::LaunchOp, llvm::ArrayRef<Whereabouts>)>;
+
 /// For a function as fuse-outline-loops leaves it. `pieces` has those that it calls, by name,
 /// and may leave out one that has no steps.
-Routine splice(mlir::func::FuncOp function, const llvm::StringMap<Routine> &pieces);
+Routine splice(mlir::func::FuncOp function, const llvm::StringMap<Routine> &pieces,
+               Launcher launcher);
 
 } // namespace fusec::compiler

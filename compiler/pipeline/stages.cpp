@@ -10,6 +10,7 @@
 #include "compiler/simplify/passes.h"
 #include "compiler/target/target.h"
 #include "dialects/fuse/control.h"
+#include "dialects/simt/ops.h"
 #include "runtime/core/errors.h"
 
 #include "mlir/IR/Verifier.h"
@@ -32,9 +33,14 @@ Unit::Unit(const Source &source, llvm::ArrayRef<rt::Parameter> arguments, const 
     : arguments(arguments), target(target), isTraced(std::holds_alternative<Graph>(source)) {
   if (!isTraced) {
     module = parse(workspace, std::get<Text>(source));
+    auto refuse = [](fuse::LaunchOp op) -> mlir::WalkResult {
+      return op.emitOpError("needs the kernel ")
+             << op.getKernel() << ", which text does not hold. Compile the function that calls it.";
+    };
+    workspace.check(mlir::failure(module->walk(refuse).wasInterrupted()), ErrorKind::Usage);
     return;
   }
-  module = importGraph(workspace.context(), std::get<Graph>(source), arguments);
+  module = importGraph(workspace.context(), std::get<Graph>(source), arguments, calls);
   workspace.check(module ? mlir::verify(*module) : mlir::failure());
 }
 
@@ -97,28 +103,37 @@ std::string Unit::print() {
 }
 
 std::string lowerKernel(const Form &form, llvm::StringRef name, const rt::Target &target,
-                        Stage stage) {
+                        Stage stage, bool keepsLines) {
+  auto emit = [&](mlir::OpBuilder &builder) { return emitKernel(builder, form, name, keepsLines); };
+  return lowerKernel(emit, target, stage, keepsLines);
+}
+
+std::string lowerKernel(KernelEmitter emit, const rt::Target &target, Stage stage,
+                        bool keepsLines) {
   Workspace workspace;
   mlir::MLIRContext &context = workspace.context();
   context.loadAllAvailableDialects();
   mlir::OwningOpRef<mlir::ModuleOp> holder =
       mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
   auto builder = mlir::OpBuilder::atBlockEnd(holder->getBody());
-  mlir::Operation *module = emitKernel(builder, form, name);
+  mlir::Operation *module = emit(builder);
 
   bool onGpu = target.kind == rt::TargetKind::Cuda;
   mlir::PassManager passes(module->getName());
   passes.addPass(mlir::createCSEPass());
   if (stage > Stage::Scheduled) {
     passes.addPass(createExpandReducePass());
-    passes.addPass(onGpu        ? createLowerToNvvmPass()
-                   : form.onCpu ? createLowerToCpuPass()
-                                : createLowerToSimPass());
+    bool onSim = target.kind == rt::TargetKind::Sim;
+    passes.addPass(onGpu                                      ? createLowerToNvvmPass()
+                   : onSim || module->hasAttr(simt::kOwnAttr) ? createLowerToSimPass(onSim)
+                                                              : createLowerToCpuPass());
   }
   workspace.check(passes.run(module));
   if (stage <= Stage::Nvvm)
     return printed(module);
 
+  if (keepsLines && onGpu)
+    addLineTable(module);
   CodeForm wanted = stage == Stage::Llvm ? CodeForm::LlvmIr : CodeForm::Final;
   mlir::FailureOr<std::string> code =
       onGpu ? generatePtx(module, ptxArchFor(target.arch).value_or(0), wanted)

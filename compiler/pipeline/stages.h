@@ -1,6 +1,7 @@
 // The order of the passes.
 #pragma once
 
+#include "compiler/pipeline/import.h"
 #include "compiler/pipeline/source.h"
 #include "compiler/pipeline/workspace.h"
 #include "compiler/schedule/form.h"
@@ -33,17 +34,20 @@ public:
 
   void advanceTo(Stage stage);
   mlir::func::FuncOp function() { return llvm::cast<mlir::func::FuncOp>(module->front()); }
-  /// Whether function() has loops or branches. From Fused on, it then only calls its pieces.
+  /// Whether function() has loops, branches or launches. From Fused on, it then only calls its
+  /// pieces.
   bool hasLoops();
   /// The functions of straight-line code, from Fused on: function() itself, or those that it calls.
   Functions pieces();
+  /// That step of Fused alone.
+  mlir::LogicalResult takeLoopsApart();
   std::string print();
 
   Workspace workspace;
+  OwnCalls calls;
 
 private:
   mlir::LogicalResult enter(Stage stage);
-  mlir::LogicalResult takeLoopsApart();
 
   llvm::ArrayRef<rt::Parameter> arguments;
   rt::Target target;
@@ -52,9 +56,16 @@ private:
   Stage reached = Stage::Input;
 };
 
+/// Inserts a gpu.module that holds one kernel.
+using KernelEmitter = llvm::function_ref<mlir::Operation *(mlir::OpBuilder &)>;
+
 /// A kernel as it stands after a stage from Scheduled on. For a target on the host, Nvvm is the
 /// llvm dialect, and Ptx an object file.
+std::string lowerKernel(KernelEmitter emit, const rt::Target &target, Stage stage, bool keepsLines);
 std::string lowerKernel(const Form &form, llvm::StringRef name, const rt::Target &target,
-                        Stage stage);
+                        Stage stage, bool keepsLines = false);
+
+/// Writes the text of each stage from `first` on, if the settings name a folder for that.
+void dumpStages(Stage first, llvm::function_ref<std::string(Stage)> textAfter);
 
 } // namespace fusec::compiler

@@ -18,7 +18,8 @@ set(FUSEC_PYTHON_EXECUTABLE ${Python_EXECUTABLE} CACHE INTERNAL "")
 function(fusec_python_module target folder)
   nanobind_add_module(${target} STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN fusec
     array.cpp differences.cpp functions.cpp indexing.cpp interop.cpp interpreter.cpp jit.cpp
-    linear.cpp control.cpp module.cpp objects.cpp ordering.cpp random.cpp scans.cpp subscript.cpp)
+    kernels.cpp linear.cpp control.cpp module.cpp objects.cpp ordering.cpp random.cpp scans.cpp
+    scopes.cpp subscript.cpp)
   target_link_libraries(${target} PRIVATE fusec::fusec)
   target_compile_definitions(${target} PRIVATE FUSEC_VERSION="${PROJECT_VERSION}")
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)

@@ -220,8 +220,10 @@ void bindEvaluation(nb::module_ &module) {
   module.def("eval", [](const nb::iterable &objects) {
     compute([arrays = toArrays(objects)] { eval(arrays); });
   });
-  module.def("explain", [](const nb::iterable &objects) {
-    return compute([arrays = toArrays(objects)] { return explain(arrays); });
+  module.def("explain", [](const nb::iterable &objects, bool measure) {
+    return wrapExplanation(compute([&, arrays = toArrays(objects)] {
+      return measure ? explain(measured, arrays) : explain(arrays);
+    }));
   });
   module.def("is_tracing", is_tracing);
   module.def("is_view_of",

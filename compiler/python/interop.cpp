@@ -5,6 +5,7 @@
 #include "compiler/python/objects.h"
 #include "fusec/creation.h"
 #include "fusec/dlpack.h"
+#include "fusec/transfers.h"
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
@@ -149,6 +150,11 @@ void bindInterop(nb::module_ &module) {
     const DType type = toDType(dtype);
     const Buffer buffer(object, PyBUF_WRITABLE, x.array.shape(), type);
     compute([&] { x.array.to_host(buffer.data(), type); });
+  });
+  module.def("upload", [](const PyArray &x, nb::handle object) {
+    const Array &to = x.array;
+    const Buffer buffer(object, PyBUF_SIMPLE, to.shape(), to.dtype());
+    compute([&] { upload(to, {buffer.data(), to.size(), to.dtype()}); });
   });
   module.def("from_capsule", importCapsule, nb::arg().none(), nb::arg().none());
   module.def("to_capsule", exportCapsule);

@@ -328,12 +328,14 @@ void bindJit(nb::module_ &module) {
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(kSlots))
       .def(nb::init<std::string>())
       .def("_explain",
-           [](const Dispatcher &self, const nb::tuple &positional, const nb::dict &named) {
+           [](const Dispatcher &self, const nb::tuple &positional, const nb::dict &named,
+              bool measure) {
              const nb::object owner = nb::find(self);
              const Signature signature(owner, positional, named, /*tracesIntegers=*/true);
-             return self.inspect(signature, [&](const Function &function, const auto &body) {
-               return function.explain(body, signature.arguments);
-             });
+             return wrapExplanation(
+                 self.inspect(signature, [&](const Function &function, const auto &body) {
+                   return function.explain(body, signature.arguments, measure);
+                 }));
            })
       .def("_compile", [](const Dispatcher &self, const nb::tuple &positional,
                           const nb::dict &named, const std::string &target) {

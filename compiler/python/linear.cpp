@@ -1,7 +1,7 @@
 // Matrix products, and norms.
 #include "fusec/linear.h"
 #include "compiler/python/objects.h"
-#include "runtime/cuda/blas_library.h"
+#include "runtime/cuda/libraries.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>

@@ -1,33 +1,16 @@
-// fusec._core, and its classes for devices, streams, scopes and compiled programs.
+// fusec._core, and its classes for devices, streams and compiled programs.
 #include "compiler/python/objects.h"
+#include "compiler/python/scopes.h"
 #include "fusec/function.h"
-#include "fusec/guards.h"
-#include "fusec/interop.h"
 #include "fusec/settings.h"
 #include "runtime/core/dtypes.h"
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 namespace fusec::python {
 namespace {
-
-/// How to end each of this thread's `with` blocks. C++ scopes must end in the reverse order of
-/// their starts, which generators and coroutines do not promise, so each exit ends the innermost.
-thread_local std::vector<std::function<void()>> openScopes;
-
-template <class Scope, class... Arguments>
-void enterScope(const Arguments &...arguments) {
-  openScopes.emplace_back([scope = new Scope(arguments...)] { delete scope; });
-}
-
-void leaveScope() {
-  if (openScopes.empty())
-    refuse(Misuse::Cause::Value, "a `with` block must end on the thread on which it began.");
-  const std::function<void()> leave = std::move(openScopes.back());
-  openScopes.pop_back();
-  compute(leave);
-}
 
 template <class Scope, class Class>
 void makeContextManager(nb::class_<Class> &type) {
@@ -55,12 +38,30 @@ void waitFor(const Queue &queue, const Stream &stream) {
 
 void bindDevices(nb::module_ &module) {
   const auto optionalDevice = nb::arg("device") = nb::none();
+  nb::class_<DeviceInfo>(module, "DeviceInfo", "What a device is, and what kernels can ask of it.")
+      .def_ro("model", &DeviceInfo::model)
+      .def_ro("arch", &DeviceInfo::arch)
+      .def_ro("driver", &DeviceInfo::driver)
+      .def_ro("multiprocessors", &DeviceInfo::multiprocessors)
+      .def_ro("memory_bytes", &DeviceInfo::memory_bytes)
+      .def_ro("max_group_size", &DeviceInfo::max_group_size)
+      .def_ro("max_group_extents", &DeviceInfo::max_group_extents)
+      .def_ro("max_group_counts", &DeviceInfo::max_group_counts)
+      .def_ro("sub_group_size", &DeviceInfo::sub_group_size)
+      .def_ro("shared_bytes", &DeviceInfo::shared_bytes)
+      .def_ro("has_float64", &DeviceInfo::has_float64)
+      .def_ro("has_atomics", &DeviceInfo::has_atomics)
+      .def_ro("has_clusters", &DeviceInfo::has_clusters)
+      .def_ro("has_tile_copies", &DeviceInfo::has_tile_copies);
   nb::class_<Device> device(module, "Device", "Where arrays live. `with` makes it the default.");
   device
       .def(
           "__init__", [](Device *self, nb::handle name) { new (self) Device(orDefault(name)); },
           nb::arg("name").none())
       .def_prop_ro("name", &Device::name)
+      .def("info", &Device::info)
+      .def("free_bytes",
+           [](const Device &self) { return compute([&] { return self.free_bytes(); }); })
       .def("__str__", &Device::name)
       .def("__repr__", [](const Device &self) { return "Device('" + self.name() + "')"; })
       .def("__hash__", [](const Device &self) { return nb::hash(nb::cast(self.name())); })
@@ -112,16 +113,6 @@ void bindDevices(nb::module_ &module) {
       optionalDevice, "Waits for the work that has been enqueued. It evaluates nothing.");
 }
 
-void bindScopes(nb::module_ &module) {
-  nb::enum_<Guard>(module, "Guard")
-      .value("widening", Guard::Widening)
-      .value("element_access", Guard::ElementAccess);
-  module.def("set_guard", set_guard);
-  module.def("enter_guard", enterScope<GuardScope, Guard, bool>);
-  module.def("enter_exclusive", [] { enterScope<ExclusiveScope>(Location()); });
-  module.def("leave_scope", leaveScope);
-}
-
 nb::object runProgram(const Program &program, const nb::args &given) {
   std::vector<Argument> arguments;
   for (const nb::handle object : given) {
@@ -162,7 +153,7 @@ void bindPrograms(nb::module_ &module) {
       .def_prop_ro("kernels", &Program::kernels, nb::rv_policy::move)
       .def_prop_ro("launches", &Program::launches)
       .def_prop_ro("temporary_bytes", &Program::temporary_bytes)
-      .def("explain", &Program::explain)
+      .def("explain", [](const Program &self) { return wrapExplanation(self.explain()); })
       .def("save", [](const Program &self, nb::handle path) { self.save(toPath(path)); })
       .def_static("load", [](nb::handle path) { return Program::load(toPath(path)); })
       .def("to_bytes",
@@ -178,7 +169,8 @@ void bindPrograms(nb::module_ &module) {
             return Program::from_bytes({bytes.c_str(), bytes.size()});
           })
       .def_prop_ro("variants", &Program::variants, nb::rv_policy::move)
-      .def_static("merge", Program::merge)
+      .def_static("merge", Program::merge, nb::arg("programs"),
+                  "One Program with the variants of a list of them.")
       .def("__call__", runProgram);
 
   nb::class_<Stats>(module, "Stats", "Counts since the process started.")
@@ -225,6 +217,7 @@ void bindModule(nb::module_ &module) {
   bindDifferences(module);
   bindInterop(module);
   bindJit(module);
+  bindKernels(module);
 }
 
 } // namespace

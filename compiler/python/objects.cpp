@@ -147,6 +147,15 @@ nb::tuple wrapShape(const Shape &shape, int64_t scale) {
   return tuple;
 }
 
+nb::object wrapExplanation(const Explanation &explanation) {
+  // A path need not be UTF-8.
+  auto text = [](const std::string &bytes) {
+    return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+  };
+  return fromPackage("fusec._explanation", "Explanation")(
+      text(explanation.text), text(explanation.dot), text(explanation.html));
+}
+
 std::string typeName(nb::handle object) { return nb::inst_name(object).c_str(); }
 
 } // namespace fusec::python

@@ -3,6 +3,7 @@
 
 #include "compiler/python/interpreter.h"
 #include "fusec/array.h"
+#include "fusec/program.h"
 
 #include <optional>
 #include <vector>
@@ -48,6 +49,7 @@ std::optional<DType> toOptionalDType(nb::handle object);
 /// A Device, its name, or None.
 std::optional<Device> toOptionalDevice(nb::handle object);
 nb::tuple wrapShape(const Shape &shape, int64_t scale = 1);
+nb::object wrapExplanation(const Explanation &explanation);
 std::string typeName(nb::handle object);
 
 void bindArray(nb::module_ &module);
@@ -61,5 +63,7 @@ void bindOrdering(nb::module_ &module);
 void bindRandom(nb::module_ &module);
 void bindLinear(nb::module_ &module);
 void bindJit(nb::module_ &module);
+void bindKernels(nb::module_ &module);
+void bindScopes(nb::module_ &module);
 
 } // namespace fusec::python

@@ -30,6 +30,14 @@ bool fitsNarrow(const Space &space, const rt::Target &target) {
              });
 }
 
+double instructionsOf(const Space &space) {
+  double total = 0;
+  for (auto [id, node] : llvm::enumerate(space.nest.nodes))
+    total +=
+        static_cast<double>(space.count(space.dependence[id])) * space.nest.instructionsOf(node.op);
+  return total;
+}
+
 class Abstraction : Parameters {
 public:
   Abstraction(const Tiled &tiled, const rt::Target &target, KernelCall &call)
@@ -244,6 +252,8 @@ private:
 KernelCall abstract(const Tiled &tiled, const rt::Target &target) {
   KernelCall call;
   Abstraction(tiled, target, call).run();
+  call.note.nanoseconds = CostModel(target).nanoseconds(
+      call.note.bytesRead + call.note.bytesWritten, instructionsOf(tiled.space));
   return call;
 }
 

@@ -15,6 +15,7 @@ public:
     (add(values), ...);
   }
 
+  bool withLines = false;
   std::string bytes;
 
 private:
@@ -41,6 +42,13 @@ private:
 
   void add(const SortForm &sort) { add(fingerprint(sort)); }
 
+  void add(const Operation &op) {
+    const auto &[a, b, c, d, e, f, line] = op;
+    addAll(a, b, c, d, e, f);
+    if (withLines && line)
+      addAll(line.getFilename().getValue(), line.getLine());
+  }
+
 // A structured binding must name every member, so one that is added and forgotten here does not
 // compile.
 #define FUSEC_MEMBERS(Type, ...)                                                                   \
@@ -56,7 +64,6 @@ private:
   FUSEC_MEMBERS(DigitForm, a, b, c, d)
   FUSEC_MEMBERS(Guard, a, b)
   FUSEC_MEMBERS(StreamForm, a, b, c, d, e, f, g)
-  FUSEC_MEMBERS(Operation, a, b, c, d, e, f)
   FUSEC_MEMBERS(Tap, a, b)
   FUSEC_MEMBERS(BinsForm, a, b, c, d)
   FUSEC_MEMBERS(NodeForm, a, b, c, d, e, f, g, h, i)
@@ -87,8 +94,9 @@ private:
 
 } // namespace
 
-std::string fingerprint(const Form &form) {
+std::string fingerprint(const Form &form, bool withLines) {
   Fingerprint print;
+  print.withLines = withLines;
   print.addAll(form);
   return std::move(print.bytes);
 }

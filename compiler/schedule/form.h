@@ -172,7 +172,7 @@ struct KernelCall {
 KernelCall abstract(const Tiled &tiled, const rt::Target &target);
 
 /// Bytes that are equal only for equal forms.
-std::string fingerprint(const Form &form);
+std::string fingerprint(const Form &form, bool withLines = false);
 /// A symbol that says what the kernel computes, such as "max_exp_sum_divide".
 std::string nameOf(const Form &form);
 

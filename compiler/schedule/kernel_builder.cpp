@@ -128,8 +128,8 @@ Value queryId(KernelBuilder &builder, int axis) {
 }
 } // namespace
 
-Value KernelBuilder::threadId() { return queryId<gpu::ThreadIdOp>(*this, 0); }
-Value KernelBuilder::blockThreads() { return queryId<gpu::BlockDimOp>(*this, 0); }
+Value KernelBuilder::threadId(int axis) { return queryId<gpu::ThreadIdOp>(*this, axis); }
+Value KernelBuilder::blockThreads(int axis) { return queryId<gpu::BlockDimOp>(*this, axis); }
 Value KernelBuilder::blockId(int axis) {
   return axis == 0 && seat.block ? seat.block : queryId<gpu::BlockIdOp>(*this, axis);
 }
@@ -225,7 +225,8 @@ mlir::Operation *KernelBuilder::beginKernel(llvm::StringRef name, mlir::TypeRang
   setInsertionPointToStart(module.getBody());
   auto kernel = gpu::GPUFuncOp::create(*this, name, getFunctionType(parameters, {}));
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
-  kernel->setAttr(simt::kRegistersAttr, getI32IntegerAttr(registers));
+  if (registers > 0)
+    kernel->setAttr(simt::kRegistersAttr, getI32IntegerAttr(registers));
   seat = {Values(kernel.getArguments())};
   setInsertionPointToStart(&kernel.front());
   setInsertionPoint(gpu::ReturnOp::create(*this));

@@ -17,6 +17,15 @@ public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
   using Value = mlir::Value;
 
+  /// Gives what follows this line, which is of another context, if lines are kept and it is not
+  /// null.
+  void standAt(mlir::FileLineColLoc line) {
+    if (keepsLines && line)
+      setLoc(mlir::FileLineColLoc::get(getContext(), line.getFilename().getValue(), line.getLine(),
+                                       0));
+  }
+  bool keepsLines = false;
+
   /// The low bits of `value`.
   Value integer(mlir::Type type, int64_t value);
   Value like(Value model, int64_t value) { return integer(model.getType(), value); }
@@ -56,8 +65,8 @@ public:
   Values philox(Value block, Value draw, Value seed);
 
   /// As i32.
-  Value threadId();
-  Value blockThreads();
+  Value threadId(int axis = 0);
+  Value blockThreads(int axis = 0);
   Value blockId(int axis);
   Value gridBlocks(int axis);
   void barrier();

@@ -112,8 +112,13 @@ Value PointEmitter::remember(const Key &key, llvm::function_ref<Value()> make) {
 }
 
 Value PointEmitter::value(int node, const Point &point) {
-  return remember(keyOf(Kind::Node, node, 0, form.nodes[node].dims, point),
-                  [&] { return compute(node, point); });
+  return remember(keyOf(Kind::Node, node, 0, form.nodes[node].dims, point), [&] {
+    mlir::Location outer = builder.getLoc();
+    builder.standAt(form.nodes[node].op.line);
+    Value made = compute(node, point);
+    builder.setLoc(outer);
+    return made;
+  });
 }
 
 void PointEmitter::adopt(int node, const Point &point, Value value) {

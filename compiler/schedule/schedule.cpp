@@ -134,8 +134,10 @@ void emitBody(KernelBuilder &builder, const Form &form) {
                                                 : emitForGpu)(builder, form);
 }
 
-mlir::Operation *emitKernel(mlir::OpBuilder &outer, const Form &form, llvm::StringRef name) {
+mlir::Operation *emitKernel(mlir::OpBuilder &outer, const Form &form, llvm::StringRef name,
+                            bool keepsLines) {
   KernelBuilder builder(outer.getUnknownLoc(), outer);
+  builder.keepsLines = keepsLines;
   auto types = llvm::map_to_vector(form.parameters,
                                    [&](ParameterType type) { return typeOf(builder, type); });
   if (!form.parts.empty())

@@ -20,7 +20,8 @@ struct Schedule {
 mlir::FailureOr<Schedule> scheduleFusion(fuse::FusionOp fusion, const rt::Target &target);
 
 /// Inserts a gpu.module that holds the form's kernel; both are called `name`.
-mlir::Operation *emitKernel(mlir::OpBuilder &builder, const Form &form, llvm::StringRef name);
+mlir::Operation *emitKernel(mlir::OpBuilder &builder, const Form &form, llvm::StringRef name,
+                            bool keepsLines = false);
 
 /// The two halves of that: a parameter's type, and the code, from where the builder stands.
 mlir::Type typeOf(mlir::Builder &builder, ParameterType type);

@@ -103,15 +103,7 @@ Burden measure(const Space &space, const Sweeps &sweeps) {
       burden.crossingRegisters += op.kind == NodeKind::Part ? registers(id) : 0;
       continue;
     }
-    int instructions = op.isAccess() ? kAccessInstructions : 1;
-    if (op.kind == NodeKind::Map)
-      instructions = fuse::instructionCost(op.mapKind(), nest.nodes[op.operands.back()].op.dtype,
-                                           op.approximate);
-    if (op.kind == NodeKind::Philox)
-      instructions = kPhiloxInstructions;
-    if (op.kind == NodeKind::Scan)
-      instructions = 4 * nest.combiners[op.variant].instructions();
-    burden.instructions += share(id) * instructions;
+    burden.instructions += share(id) * nest.instructionsOf(op);
     if (op.kind == NodeKind::Reduce)
       burden.instructions += corrects(op.reduceKind())        ? 12
                              : findsPosition(op.reduceKind()) ? 6

@@ -8,6 +8,8 @@
 // bits wherever it is used or recomputed. A product with a second use stays rounded for both:
 // otherwise `p - max(p)` would not be 0 at the maximum. Two products that meet both stay rounded:
 // otherwise `a * a - b * b` would not be 0 where a == b, and its square root could be NaN.
+// But a product that is kept for other uses, and is no square, counts as any other value there. It
+// may be a field that the last step damped, and where steps fuse must not change their bits.
 #include "compiler/simplify/formula.h"
 #include "compiler/simplify/function_pass.h"
 #include "compiler/simplify/passes.h"
@@ -22,7 +24,8 @@ bool isProduct(Value value) {
   auto op = value.getDefiningOp<MapOp>();
   while (op && op.getKind() == MapKind::Negative)
     op = op.getInputs()[0].getDefiningOp<MapOp>();
-  return op && op.getKind() == MapKind::Multiply;
+  return op && op.getKind() == MapKind::Multiply &&
+         (op->hasOneUse() || op.getInputs()[0] == op.getInputs()[1]);
 }
 
 /// The product that `sum` may absorb as its operand on this side. One that is broadcast stays,

@@ -79,6 +79,33 @@ Rewrite composeReshapes(Formula &formula, ReshapeOp op) {
   return formula.reshape(formula.of(inner.getInput()), shapeOf(op.getResult()));
 }
 
+/// Whether `value` is made by maps, with no other use, from scalars and reshapes of this shape.
+bool followsFromReshapes(Value value, ArrayRef<int64_t> shape, int depth = 0) {
+  constexpr int kMaxDepth = 8;
+  if (auto reshape = value.getDefiningOp<ReshapeOp>())
+    return shapeOf(reshape.getInput()) == shape;
+  auto map = value.getDefiningOp<MapOp>();
+  return map && map->hasOneUse() && depth < kMaxDepth &&
+         llvm::all_of(
+             map.getInputs(),
+             [&](Value input) {
+               return shapeOf(input).empty() || (shapeOf(input) == shapeOf(value) &&
+                                                 followsFromReshapes(input, shape, depth + 1));
+             });
+}
+
+// reshape(map(reshape(x)))  ->  map(x), so that an assignment under a mask keeps a stencil's axes
+Rewrite cancelReshapes(Formula &formula, ReshapeOp op) {
+  auto map = op.getInput().getDefiningOp<MapOp>();
+  ArrayRef<int64_t> shape = shapeOf(op.getResult());
+  if (!map || shapeOf(op.getInput()).empty() || !followsFromReshapes(map, shape))
+    return std::nullopt;
+  return formula.map(map.getKind(), llvm::map_to_vector(map.getInputs(), [&](Value input) {
+                       return shapeOf(input).empty() ? formula.of(input)
+                                                     : formula.reshape(formula.of(input), shape);
+                     }));
+}
+
 // transpose(transpose(x, p), q)  ->  transpose(x, p[q])
 Rewrite composeTransposes(Formula &formula, TransposeOp op) {
   auto inner = op.getInput().getDefiningOp<TransposeOp>();
@@ -234,6 +261,7 @@ struct SimplifyPass : BoundFunctionPass<SimplifyPass> {
     set.add(apply<BroadcastOp, composeBroadcasts>);
     set.add(apply<ReshapeOp, viewOfOneElement>);
     set.add(apply<ReshapeOp, composeReshapes>);
+    set.add(apply<ReshapeOp, cancelReshapes>);
     set.add(apply<TransposeOp, viewOfOneElement>);
     set.add(apply<TransposeOp, composeTransposes>);
     set.add(apply<SliceOp, viewOfOneElement>);

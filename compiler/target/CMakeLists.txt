@@ -3,7 +3,7 @@ target_compile_definitions(fusec_libdevice PRIVATE FUSEC_LIBDEVICE="${FUSEC_LIBD
 set_property(SOURCE nvptx/libdevice.cpp PROPERTY OBJECT_DEPENDS ${FUSEC_LIBDEVICE})
 
 fusec_mlir_library(fusec_target
-  codegen.cpp lowering.cpp
+  codegen.cpp line_table.cpp lowering.cpp
   host/linker.cpp host/lower_host.cpp host/lower_to_cpu.cpp host/lower_to_sim.cpp host/object.cpp
   host/vector_maths.cpp
   nvptx/accesses.cpp nvptx/lower_to_nvvm.cpp nvptx/ptx.cpp nvptx/tile_copies.cpp)

@@ -55,9 +55,10 @@ static mlir::LogicalResult checkAtomic(simt::AtomicOp op) {
   using enum mlir::arith::AtomicRMWKind;
   mlir::arith::AtomicRMWKind kind = op.getKind();
   Type type = op.getType();
-  bool suits = llvm::isa<mlir::FloatType>(type)
-                   ? llvm::is_contained({assign, addf, minimumf, maximumf}, kind)
-                   : llvm::is_contained({assign, addi, mins, maxs, minu, maxu, ori}, kind);
+  bool suits =
+      llvm::isa<mlir::FloatType>(type)
+          ? llvm::is_contained({assign, addf, minimumf, maximumf}, kind)
+          : llvm::is_contained({assign, addi, mins, maxs, minu, maxu, ori, andi, xori}, kind);
   if (!suits)
     return op.emitOpError("has no `") << stringifyEnum(kind) << "` of " << type;
   if (type.getIntOrFloatBitWidth() < 32 && (kind != assign || !op.use_empty()))
@@ -120,6 +121,36 @@ Value callExternal(ImplicitLocOpBuilder &builder, const llvm::Twine &name, Type 
     callee = LLVM::LLVMFuncOp::create(builder, symbol.getValue(), type);
   }
   return LLVM::CallOp::create(builder, callee, arguments).getResult();
+}
+
+Value onStack(ImplicitLocOpBuilder &builder, mlir::ValueRange values) {
+  Type pointer = builder.getType<LLVM::LLVMPointerType>();
+  if (values.empty())
+    return LLVM::ZeroOp::create(builder, pointer);
+  auto entry = builder.getBlock()->getParent()->getParentOfType<mlir::FunctionOpInterface>();
+  auto top = ImplicitLocOpBuilder::atBlockBegin(builder.getLoc(), &entry.front());
+  Type type = values.front().getType();
+  Value array = LLVM::AllocaOp::create(
+      top, pointer, type, LLVM::ConstantOp::create(top, top.getI32Type(), std::ssize(values)));
+  for (auto [position, value] : llvm::enumerate(values))
+    LLVM::StoreOp::create(builder, value,
+                          LLVM::GEPOp::create(builder, pointer, type, array,
+                                              LLVM::GEPArg(static_cast<int>(position))));
+  return array;
+}
+
+void lowerPrints(mlir::gpu::GPUModuleOp module, llvm::StringRef function) {
+  int count = 0;
+  replaceEach<simt::PrintOp>(module, [&](ImplicitLocOpBuilder &builder, simt::PrintOp op) {
+    auto top = ImplicitLocOpBuilder::atBlockBegin(module.getLoc(), module.getBody());
+    std::string text = op.getFormat().str() + '\0';
+    auto format = LLVM::GlobalOp::create(
+        top, LLVM::LLVMArrayType::get(top.getI8Type(), text.size()), /*isConstant=*/true,
+        LLVM::Linkage::Private, "format_" + std::to_string(count++), top.getStringAttr(text));
+    callExternal(builder, function, builder.getI32Type(),
+                 {LLVM::AddressOfOp::create(builder, format), onStack(builder, op.getValues())});
+    return Value();
+  });
 }
 
 std::string libmName(llvm::StringRef function, Type type) {

@@ -29,6 +29,10 @@ inline Access readOf(simt::AtomicOp op) {
   return {op.getPointerMutable().get(), op.getOffset(), op.getMask(), nullptr, op.getType()};
 }
 
+inline Access readOf(simt::CompareExchangeOp op) {
+  return {op.getPointerMutable().get(), op.getOffset(), nullptr, nullptr, op.getType()};
+}
+
 /// Fails with a diagnostic at the first simt.atomic that a GPU cannot do.
 mlir::LogicalResult checkAtomics(mlir::Operation *root);
 
@@ -60,6 +64,12 @@ mlir::Value loadSlot(mlir::ImplicitLocOpBuilder &builder, mlir::Type type, mlir:
 /// Calls a function that is defined elsewhere, declaring it on first use. `result` may be null.
 mlir::Value callExternal(mlir::ImplicitLocOpBuilder &builder, const llvm::Twine &name,
                          mlir::Type result, mlir::ValueRange arguments);
+
+/// The address of an array of these values, which have one size. It is allocated at the entry, and
+/// so not at each turn of a loop.
+mlir::Value onStack(mlir::ImplicitLocOpBuilder &builder, mlir::ValueRange values);
+/// Replaces each simt.print by a call of `function`, which is like CUDA's vprintf.
+void lowerPrints(mlir::gpu::GPUModuleOp module, llvm::StringRef function);
 
 /// C's name for a maths function on this type: "exp" or "expf".
 std::string libmName(llvm::StringRef function, mlir::Type type);

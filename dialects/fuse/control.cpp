@@ -128,6 +128,8 @@ SmallVector<Type> resultTypes(ControlOp op) {
 
 /// For an op whose results have their types.
 LogicalResult checkValues(ControlOp op) {
+  if (isa<LaunchOp>(op))
+    return success();
   bool branches = isa<CondOp>(op);
   Operation &exit = op->getRegions().back().front().back();
   for (auto [number, next, result] : llvm::enumerate(exit.getOperands(), op->getResults()))
@@ -308,6 +310,14 @@ LogicalResult CondOp::verifyRegions() {
   if (!llvm::equal(getResultTypes(), resultTypes(op)))
     return emitOpError("must give a tensor like each array that its first side yields");
   return checkValues(op);
+}
+
+// fuse.launch
+
+LogicalResult LaunchOp::verify() {
+  if (getScalars() < 0 || getScalars() > static_cast<int64_t>(getNumOperands()) - getNumResults())
+    return emitOpError("needs an operand for each result, and for each scalar");
+  return verifyLoop(controlOf(*this));
 }
 
 } // namespace fusec::fuse

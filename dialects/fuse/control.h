@@ -1,20 +1,22 @@
-// What loops and branches have in common.
+// What loops, branches and launches have in common.
 #pragma once
 
 #include "dialects/fuse/ops.h"
 
 namespace fusec::fuse {
 
-/// A for_loop, a while_loop or a cond. Each region is one block, which sees only the op's inputs
-/// and yields a value for each result.
+/// A for_loop, a while_loop, a cond or a launch: a step that nothing fuses across. Each region is
+/// one block, which sees only the op's inputs and yields a value for each result.
 class ControlOp : public mlir::Op<ControlOp> {
 public:
   using Op::Op;
-  static bool classof(mlir::Operation *op) { return llvm::isa<ForLoopOp, WhileLoopOp, CondOp>(op); }
+  static bool classof(mlir::Operation *op) {
+    return llvm::isa<ForLoopOp, WhileLoopOp, CondOp, LaunchOp>(op);
+  }
 
   /// All the operands, but for the predicate of a cond, which is the last.
   mlir::OperandRange getInputs();
-  /// How many of the inputs, the first, are the state of a loop.
+  /// How many of the inputs, the first, are the state of a loop, or written by a launch.
   unsigned getNumCarried();
   /// What one of its regions knows each input as.
   mlir::Block::BlockArgListType getParameters(mlir::Region &region);

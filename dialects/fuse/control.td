@@ -1,4 +1,4 @@
-// Loops and branches. What passes do with any of them is in control.h.
+// Loops, branches and launches. What passes do with any of them is in control.h.
 
 class Fuse_ControlOp<string mnemonic> : Fuse_Op<mnemonic, [IsolatedFromAbove, SingleBlock]> {
   let results = (outs Variadic<Fuse_Array>:$outputs);
@@ -75,4 +75,27 @@ def Fuse_CondOp : Fuse_ControlOp<"cond"> {
   // The `count` results get their types from ControlOp::inferResults.
   let builders = [OpBuilder<(ins "unsigned":$count, "::mlir::ValueRange":$inputs,
                                  "::mlir::Value":$predicate)>];
+}
+
+def Fuse_LaunchOp : Fuse_Op<"launch"> {
+  let summary = "Launches a kernel that the user wrote";
+  let description = [{
+    The first operands, one for each result, are the arrays that the kernel writes, and the results
+    are what they then hold. The last `scalars` operands are passed by value if they can be. `call`
+    is a position among the launches that the tracer hands over beside the program, so text alone
+    cannot run this op.
+
+    ```mlir
+    %z = fuse.launch "saxpy" call 0 scalars 1 (%y, %x, %a)
+        : (tensor<8xf32>, tensor<8xf32>, f32) -> tensor<8xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$kernel, Fuse_Int:$call, Fuse_Int:$scalars,
+                       Variadic<Fuse_Array>:$inputs);
+  let results = (outs Variadic<Fuse_Array>:$outputs);
+  let assemblyFormat = [{
+    $kernel `call` $call `scalars` $scalars ` ` `(` $inputs `)` attr-dict
+    `:` functional-type($inputs, $outputs)
+  }];
+  let hasVerifier = 1;
 }

@@ -23,6 +23,10 @@ inline constexpr int kWarpThreads = 32;
 
 /// The attribute of a gpu.func that bounds the registers of each thread.
 inline constexpr llvm::StringLiteral kRegistersAttr = "simt.registers";
+/// Its launch bounds: the most threads in a block, and the fewest blocks on a multiprocessor.
+inline constexpr llvm::StringLiteral kThreadsAttr = "simt.threads", kBlocksAttr = "simt.blocks";
+/// Marks a gpu.module whose kernel the user wrote, and which therefore needs all of LLVM's passes.
+inline constexpr llvm::StringLiteral kOwnAttr = "simt.own";
 /// Marks an scf.for whose turns do not depend on each other. They are the SIMD lanes of a `cpu`.
 inline constexpr llvm::StringLiteral kLanesAttr = "simt.lanes";
 /// Marks an scf.for that a GPU's assembler must not unroll.

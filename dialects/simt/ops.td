@@ -111,6 +111,30 @@ def Simt_AtomicOp : Simt_Op<"atomic", [MemoryEffects<[MemRead, MemWrite]>,
   }];
 }
 
+def Simt_CompareExchangeOp : Simt_Op<"compare_exchange", [MemoryEffects<[MemRead, MemWrite]>,
+                                     AllTypesMatch<["expected", "value", "result"]>]> {
+  let summary = "As simt.atomic, but stores the value only if the element is the expected one";
+  let arguments = (ins AnyTypeOf<[I32, I64]>:$expected, AnyTypeOf<[I32, I64]>:$value,
+                       Simt_Pointer:$pointer, Simt_Offset:$offset);
+  let results = (outs AnyTypeOf<[I32, I64]>:$result);
+  let assemblyFormat = [{
+    $expected `,` $value `,` $pointer `[` $offset `]` attr-dict
+    `:` type($value) `->` type($pointer) `,` type($offset)
+  }];
+}
+
+def Simt_PrintOp : Simt_Op<"print"> {
+  let summary = "C's printf, with conversions of 8-byte values alone";
+  let arguments = (ins StrAttr:$format, Variadic<AnyTypeOf<[I64, F64]>>:$values);
+  let assemblyFormat = "$format (`,` $values^ `:` type($values))? attr-dict";
+}
+
+def Simt_SiteOp : Simt_Op<"site"> {
+  let summary = "Tells the simulator which of the launch's sites the thread has come to";
+  let arguments = (ins I32Attr:$site);
+  let assemblyFormat = "$site attr-dict";
+}
+
 def Simt_AwaitOp : Simt_Op<"await", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Waits until another block's simt.atomic makes a word nonzero, and gives the word";
   let description = [{
@@ -175,14 +199,14 @@ def Simt_MbarrierWaitOp : Simt_Op<"mbarrier_wait", [MemoryEffects<[MemRead, MemW
 }
 
 def Simt_BallotOp : Simt_Op<"ballot"> {
-  let summary = "A bit for each lane of the warp whose condition holds; all 32 must arrive";
+  let summary = "A bit for each lane of the warp whose condition holds; all must arrive";
   let arguments = (ins I1:$condition);
   let results = (outs I32:$result);
   let assemblyFormat = "$condition attr-dict";
 }
 
 def Simt_WarpBarrierOp : Simt_Op<"warp_barrier"> {
-  let summary = "Waits for the 32 lanes of the warp, and orders their accesses";
+  let summary = "Waits for all the lanes of the warp, and orders their accesses";
   let assemblyFormat = "attr-dict";
 }
 

@@ -82,6 +82,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.size < 16 or options.steps < 1:
         parser.error("it takes a size of 16 or more, and at least one step")
+    if not options.out.parent.is_dir():
+        parser.error(f"there is no folder {options.out.parent}")
 
     start = time.perf_counter()
     record = simulate(options.size, options.steps, options.size // 8, options.size // 6)

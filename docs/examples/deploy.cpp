@@ -5,7 +5,9 @@
 #include <fusec/memory.h>
 #include <fusec/program.h>
 
+#include <charconv>
 #include <cmath>
+#include <cstring>
 #include <fstream>
 #include <iostream>
 #include <iterator>
@@ -43,9 +45,14 @@ void run(const char *path, int64_t rows, int64_t columns) {
 
 int main(int argc, char **argv) {
   try {
-    if (argc != 4)
+    int64_t rows = 0, columns = 0;
+    auto parse = [](const char *text, int64_t &number) {
+      const char *end = text + std::strlen(text);
+      return std::from_chars(text, end, number).ptr == end && number > 0;
+    };
+    if (argc != 4 || !parse(argv[2], rows) || !parse(argv[3], columns))
       throw std::runtime_error("usage: fusec_deploy PROGRAM ROWS COLUMNS");
-    run(argv[1], std::stoll(argv[2]), std::stoll(argv[3]));
+    run(argv[1], rows, columns);
     return 0;
   } catch (const std::exception &error) {
     std::cerr << error.what() << '\n';

@@ -63,8 +63,13 @@ std::string toPng(const Array &colours) {
 } // namespace
 
 int main(int count, char **arguments) try {
-  const int64_t side = count > 1 ? std::strtoll(arguments[1], nullptr, 10) : 256;
-  const int64_t steps = count > 2 ? std::strtoll(arguments[2], nullptr, 10) : 6000;
+  auto number = [&](int position, int64_t otherwise) -> int64_t {
+    char *end = nullptr;
+    const int64_t given =
+        position < count ? std::strtoll(arguments[position], &end, 10) : otherwise;
+    return end && *end != '\0' ? -1 : given;
+  };
+  const int64_t side = number(1, 256), steps = number(2, 6000);
   const std::string path = count > 3 ? arguments[3] : "gray_scott.png";
   if (side < 8 || steps < 1) {
     std::cerr << "usage: fusec_gray_scott [SIDE of 8 or more [STEPS [FILE]]]\n";

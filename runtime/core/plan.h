@@ -55,6 +55,8 @@ struct Buffer {
   /// Bytes from the origin to the lowest address; negative under a negative stride.
   int64_t begin = 0;
   int64_t bytes = 0;
+  /// Of its elements, for `explain` and for the search for NaN.
+  DType dtype = DType::UInt8;
 };
 
 /// An address, `offset` bytes from the origin of `buffer`. It may point outside the buffer; the
@@ -94,6 +96,21 @@ struct Turn {
 using KernelArgument =
     std::variant<Pointer, Immediate, ScalarArgument, FaultRecord, TensorMap, Turn>;
 
+/// The most axes of an array that a user's kernel takes with its shape.
+inline constexpr int kMaxViewRank = 8;
+
+/// An access out of bounds in a user's kernel. The first thread to exchange `claimed` for 1 fills
+/// in the rest.
+struct StrayAccess {
+  int64_t claimed = 0;
+  /// A position in Launch::sites, and the line, which that may lack.
+  int64_t site = 0;
+  int64_t line = 0;
+  int64_t rank = 0;
+  std::array<int64_t, 3> block{}, thread{};
+  std::array<int64_t, kMaxViewRank> index{}, shape{};
+};
+
 /// Where a step reports an index that is out of range. It stores `index`, `extent` and then a
 /// nonzero `raised`, with plain stores that may race, and carries on with a safe value. The next
 /// wait for the device clears the record and throws.
@@ -102,7 +119,8 @@ struct Fault {
   int64_t index = 0;
   /// Of the axis that was indexed.
   int64_t extent = 0;
-  int64_t spare = 0;
+  /// If it is claimed, it stands for the two above.
+  StrayAccess stray;
 };
 
 struct Kernel {
@@ -114,17 +132,31 @@ struct Kernel {
   std::string code;
 };
 
+/// A statement of a user's kernel.
+struct Site {
+  std::string file;
+  int line = 0;
+  /// What it accesses, if anything: "argument 2", or "shared memory".
+  std::string array;
+};
+
 struct Launch {
   /// An index into Plan::kernels.
   int kernel = 0;
   std::array<uint32_t, 3> grid{1, 1, 1};
   std::array<uint32_t, 3> block{1, 1, 1};
-  /// Dynamic shared memory, the only kind that our kernels have.
+  /// Dynamic shared memory, the only kind that our own compiler uses.
   uint32_t sharedBytes = 0;
   std::vector<KernelArgument> arguments;
   /// This many consecutive blocks along x run together, and can reach one another's shared memory.
   /// It divides the grid's x.
   uint32_t cluster = 1;
+  /// The user wrote the kernel. Its blocks then have the same shape on `cpu` as on a GPU.
+  bool own = false;
+  /// How many consecutive slots make up each of the kernel's parameters. If empty, one each.
+  std::vector<uint16_t> widths;
+  /// Those that its faults refer to, if it checks its accesses.
+  std::vector<Site> sites;
 };
 
 /// Work that the reference interpreter does on the host. `run` gets one slot for each argument,
@@ -178,6 +210,10 @@ struct StepNote {
   std::vector<std::string> lines;
   int64_t bytesRead = 0;
   int64_t bytesWritten = 0;
+  /// The most that a thread may use, or 0 if there is no bound.
+  int registers = 0;
+  /// By the cost model.
+  int64_t nanoseconds = 0;
 };
 
 struct Step;

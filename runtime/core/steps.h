@@ -33,4 +33,27 @@ void forEachStep(std::span<const Step> steps, const Visit &visit, int64_t runs =
   }
 }
 
+/// What the slot of `argument` points through; null if it leads to no buffer.
+inline const Pointer *pointerOf(const KernelArgument &argument) {
+  const auto *map = std::get_if<TensorMap>(&argument);
+  return map ? &map->first : std::get_if<Pointer>(&argument);
+}
+
+/// The memory that a step which holds no others reads and writes. A library's scratch is left out.
+inline std::vector<Pointer> pointersOf(const Step &step) {
+  if (const auto *product = std::get_if<MatrixProduct>(&step.work)) {
+    std::vector pointers{product->left.first, product->right.first, product->result.first};
+    if (product->bias)
+      pointers.push_back(*product->bias);
+    return pointers;
+  }
+  const auto *launch = std::get_if<Launch>(&step.work);
+  std::vector<Pointer> pointers;
+  for (const KernelArgument &argument :
+       launch ? launch->arguments : std::get<HostCall>(step.work).arguments)
+    if (const Pointer *pointer = pointerOf(argument))
+      pointers.push_back(*pointer);
+  return pointers;
+}
+
 } // namespace fusec::rt

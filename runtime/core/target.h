@@ -1,11 +1,17 @@
 // What the compiler knows of the machine it compiles for.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace fusec::rt {
 
 enum class TargetKind : uint8_t { Cuda, Sim, Reference, Cpu };
+
+/// CUDA's limits, the same on every card.
+inline constexpr std::array<uint32_t, 3> kMaxGrid = {(1U << 31) - 1, 65535, 65535};
+inline constexpr std::array<uint32_t, 3> kMaxBlock = {1024, 1024, 64};
+inline constexpr int kWarpSize = 32;
 
 /// The largest cluster on any card, and the largest that every card with clusters can launch.
 inline constexpr int kMaxClusterBlocks = 16;
@@ -42,6 +48,12 @@ struct Target {
 /// A typical card of sm_`arch`. An architecture that is not known is taken to be like the nearest
 /// earlier one.
 Target targetForArch(int arch);
+
+/// Whose limits the blocks of a user's kernel keep to. Every device on the host has an H100's.
+inline const Target &roomForOwnKernels(const Target &target) {
+  static constexpr Target kTypical;
+  return target.kind == TargetKind::Cuda ? target : kTypical;
+}
 
 /// A machine so small that arrays of a few thousand elements take the schedules and the 64-bit
 /// indices of huge ones.

@@ -26,8 +26,11 @@ std::string_view ptxVersion(std::string_view ptx) {
 std::string assemble(const Driver &driver, const Kernel &kernel) {
   // The driver writes to these until the link is destroyed.
   char log[kLogBytes] = "";
-  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  void *values[] = {log, reinterpret_cast<void *>(kLogBytes - 1)};
+  const uintptr_t hasLines = kernel.code.find(".loc\t") != std::string::npos ? 1 : 0;
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                            CU_JIT_GENERATE_LINE_INFO};
+  void *values[] = {log, reinterpret_cast<void *>(kLogBytes - 1),
+                    reinterpret_cast<void *>(hasLines)};
   const auto check = [&](CUresult result, const char *call) {
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
       deviceError(
@@ -125,6 +128,20 @@ const LoadedKernel *Assembler::add(const Kernel &kernel) {
   return &kernels_.emplace(kernel.key, std::move(loaded)).first->second;
 }
 
+KernelFacts Assembler::inspect(const LoadedKernel &kernel) {
+  const Context::SetUpScope scope(context_);
+  const auto get = [&](CUfunction_attribute which) {
+    int value = 0;
+    context_.check(
+        context_.driver.funcGetAttribute(&value, which, static_cast<CUfunction>(kernel.entry)),
+        "cuFuncGetAttribute", &kernel);
+    return value;
+  };
+  return {.registers = get(CU_FUNC_ATTRIBUTE_NUM_REGS),
+          .maxThreads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+          .staticSharedBytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)};
+}
+
 void Assembler::allow(const LoadedKernel &kernel, KernelNeeds needs) {
   const auto set = [&](CUfunction_attribute which, int value) {
     const Context::SetUpScope scope(context_);
@@ -133,8 +150,9 @@ void Assembler::allow(const LoadedKernel &kernel, KernelNeeds needs) {
         "cuFuncSetAttribute", &kernel);
   };
   // Asking for the card's limit serves every plan that shares the kernel.
-  if (needs.sharedBytes > kDefaultSharedBytes)
-    set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, target_.sharedBytes);
+  const int fixed = needs.own ? inspect(kernel).staticSharedBytes : 0;
+  if (needs.sharedBytes + fixed > kDefaultSharedBytes)
+    set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, target_.sharedBytes - fixed);
   if (needs.cluster > kPortableClusterBlocks)
     set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
 }

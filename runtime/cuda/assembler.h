@@ -18,6 +18,7 @@ public:
   /// Those that it lacks are assembled in parallel.
   std::vector<const LoadedKernel *> load(std::span<const std::shared_ptr<const Kernel>> kernels,
                                          std::span<const KernelNeeds> needs);
+  KernelFacts inspect(const LoadedKernel &kernel);
 
 private:
   const LoadedKernel *find(const Kernel &kernel);

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 namespace fusec::rt {
 namespace lt {
@@ -97,8 +96,5 @@ struct BlasLibrary {
 
 /// Opens the machine's copy, the first time. This starts CUDA.
 const BlasLibrary &systemBlas();
-
-/// Says where Python's packages are, among which NVIDIA's may hold a copy.
-void setPackageFolders(std::vector<std::string> folders);
 
 } // namespace fusec::rt

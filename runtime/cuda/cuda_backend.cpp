@@ -30,6 +30,20 @@ public:
 
   [[nodiscard]] DeviceInfo info() const override { return info_; }
 
+  int64_t freeBytes() override {
+    const Context::SetUpScope scope(context_);
+    size_t free = 0, total = 0;
+    check(driver_.memGetInfo(&free, &total), "cuMemGetInfo");
+    return static_cast<int64_t>(free);
+  }
+
+  std::shared_ptr<void> allocatePinned(int64_t bytes) override {
+    const Context::SetUpScope scope(context_);
+    void *data = nullptr;
+    check(driver_.memHostAlloc(&data, bytes, CU_MEMHOSTALLOC_PORTABLE), "cuMemHostAlloc");
+    return context_.own(driver_.memFreeHost, data);
+  }
+
   void *allocate(int64_t bytes) override {
     const Context::SetUpScope scope(context_);
     CUdeviceptr data = 0;
@@ -50,14 +64,15 @@ public:
       return check(driver_.memcpyDtoDAsync(onDevice(to), onDevice(from), bytes, asStream(stream)),
                    "cuMemcpyDtoDAsync");
     captures_.refuse(stream, "a copy to or from the host");
-    if (kind == CopyKind::ToDevice)
+    if (kind == CopyKind::ToDevice || kind == CopyKind::ToDeviceLater)
       check(driver_.memcpyHtoDAsync(onDevice(to), from, bytes, asStream(stream)),
             "cuMemcpyHtoDAsync");
     else
       check(driver_.memcpyDtoHAsync(to, onDevice(from), bytes, asStream(stream)),
             "cuMemcpyDtoHAsync");
     // If the host's memory is pinned, the copy is still under way.
-    waitForStream(stream);
+    if (kind == CopyKind::ToDevice || kind == CopyKind::ToHost)
+      waitForStream(stream);
   }
 
   void expectKernels() override { assembler_.warmUp(); }
@@ -66,6 +81,17 @@ public:
                                          std::span<const KernelNeeds> needs) override {
     refuseForkedChild();
     return assembler_.load(kernels, needs);
+  }
+
+  KernelFacts inspect(const LoadedKernel &kernel) override { return assembler_.inspect(kernel); }
+
+  int residentBlocks(const LoadedKernel &kernel, int threads, uint32_t sharedBytes) override {
+    const Context::SetUpScope scope(context_);
+    int blocks = 0;
+    check(driver_.residentBlocks(&blocks, static_cast<CUfunction>(kernel.entry), threads,
+                                 sharedBytes),
+          "cuOccupancyMaxActiveBlocksPerMultiprocessor", &kernel);
+    return blocks;
   }
 
   void launch(const LoadedKernel &kernel, const Launch &launch, std::span<const uint64_t> slots,

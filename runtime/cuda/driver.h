@@ -26,6 +26,8 @@
   X(memAlloc, cuMemAlloc, "_v2")                                                                   \
   X(memHostAlloc, cuMemHostAlloc, "")                                                              \
   X(memHostGetDevicePointer, cuMemHostGetDevicePointer, "_v2")                                     \
+  X(memFreeHost, cuMemFreeHost, "")                                                                \
+  X(memGetInfo, cuMemGetInfo, "_v2")                                                               \
   X(memFree, cuMemFree, "_v2")                                                                     \
   X(memcpyHtoDAsync, cuMemcpyHtoDAsync, "_v2")                                                     \
   X(memcpyDtoHAsync, cuMemcpyDtoHAsync, "_v2")                                                     \
@@ -48,6 +50,8 @@
   X(linkDestroy, cuLinkDestroy, "")                                                                \
   X(moduleLoadData, cuModuleLoadData, "")                                                          \
   X(moduleGetFunction, cuModuleGetFunction, "")                                                    \
+  X(funcGetAttribute, cuFuncGetAttribute, "")                                                      \
+  X(residentBlocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, "")                               \
   X(funcSetAttribute, cuFuncSetAttribute, "")                                                      \
   X(launchKernel, cuLaunchKernel, "")
 

@@ -53,6 +53,11 @@ KernelParameters::KernelParameters(Context &context, const LoadedKernel &kernel,
       pointers_[slot] = encoded++;
     }
   }
+  // A wider parameter is read from its first slot on.
+  for (size_t parameter = 0, slot = 0; parameter < launch.widths.size(); ++parameter) {
+    pointers_[parameter] = pointers_[slot];
+    slot += launch.widths[parameter];
+  }
 }
 
 } // namespace fusec::rt

@@ -19,7 +19,8 @@ struct Frame;
 /// A launch with up to this many arguments takes nothing from the heap.
 inline constexpr size_t kInlineSlots = 512;
 
-enum class CopyKind : uint8_t { ToDevice, ToHost, OnDevice };
+/// The last two have pinned memory on the host's side.
+enum class CopyKind : uint8_t { ToDevice, ToHost, OnDevice, ToDeviceLater, ToHostLater };
 
 /// A kernel that is ready to launch. It lives as long as its backend.
 struct LoadedKernel {
@@ -28,10 +29,20 @@ struct LoadedKernel {
   void *entry = nullptr;
 };
 
+/// What is known of a kernel once it is assembled. On the host, it takes no registers.
+struct KernelFacts {
+  int registers = 0;
+  int maxThreads = Target().maxBlockThreads;
+  /// Beside what a launch asks for.
+  int staticSharedBytes = 0;
+};
+
 /// The most that any launch of a kernel will ask for.
 struct KernelNeeds {
   uint32_t sharedBytes = 0;
   uint32_t cluster = 1;
+  /// It may have static shared memory too.
+  bool own = false;
 };
 
 /// Where the Pointers of a MatrixProduct lead in one run.
@@ -93,7 +104,9 @@ public:
   [[nodiscard]] Pool &pool() const { return *pool_; }
   /// Whether the host can read and write the device's memory directly.
   [[nodiscard]] bool isHost() const { return target_.kind != TargetKind::Cuda; }
+  /// Without what follows from the target.
   [[nodiscard]] virtual DeviceInfo info() const = 0;
+  virtual int64_t freeBytes() = 0;
 
   /// Memory aligned to kArenaAlignment, or null if there is none. Only the pool calls this.
   virtual void *allocate(int64_t bytes) = 0;
@@ -101,7 +114,9 @@ public:
   virtual void deallocate(void *data) noexcept = 0;
   /// Sees each block as the pool hands it out, new or reused.
   virtual void prepare(void * /*data*/, int64_t /*bytes*/) noexcept {}
-  /// Unless it stays on the device, the copy is complete on return.
+  /// Host memory that a copy can use while the host goes on.
+  virtual std::shared_ptr<void> allocatePinned(int64_t bytes) = 0;
+  /// ToDevice and ToHost are complete on return.
   virtual void copy(CopyKind kind, void *to, const void *from, int64_t bytes, void *stream) = 0;
 
   /// Says that kernels are being compiled for it, so that it may get ready to load them meanwhile.
@@ -110,6 +125,9 @@ public:
   virtual std::vector<const LoadedKernel *>
   load(std::span<const std::shared_ptr<const Kernel>> kernels,
        std::span<const KernelNeeds> needs) = 0;
+  virtual KernelFacts inspect(const LoadedKernel & /*kernel*/) { return {}; }
+  /// How many blocks of this size one multiprocessor holds at once.
+  virtual int residentBlocks(const LoadedKernel &kernel, int threads, uint32_t sharedBytes) = 0;
   /// `slots` holds the value of each of the launch's arguments.
   virtual void launch(const LoadedKernel &kernel, const Launch &launch,
                       std::span<const uint64_t> slots, void *stream) = 0;
@@ -145,6 +163,8 @@ public:
   /// that the application asks for. The runtime's own waits leave the Fault be, since they come in
   /// the middle of a program or in a destructor.
   void reportFault();
+  /// Clears the Fault, and gives what it held if it was raised.
+  std::optional<Fault> takeFault();
 
 private:
   /// Memory that is never freed.

@@ -6,9 +6,11 @@
 #include "runtime/core/log.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/device/backend.h"
+#include "runtime/device/faults.h"
 #include "runtime/device/pool.h"
 #include "runtime/host/host_backend.h"
 
+#include <algorithm>
 #include <charconv>
 #include <mutex>
 #include <utility>
@@ -77,26 +79,50 @@ rt::MappedFault rt::Backend::fault() {
   return {faultOnHost_, faultOnDevice_};
 }
 
-void rt::Backend::reportFault() {
+std::optional<rt::Fault> rt::Backend::takeFault() {
   Fault *fault = faultOnHost_.load(std::memory_order_acquire);
   if (!fault)
-    return;
+    return std::nullopt;
   // Of several threads that wait at once, one reports.
   const std::atomic_ref raised(fault->raised);
   if (raised.load() == 0 || raised.exchange(0) == 0)
-    return;
-  const int64_t index = std::atomic_ref(fault->index);
-  const int64_t extent = std::atomic_ref(fault->extent);
-  usageError("index {} is out of range for an axis of {} element{}. An earlier operation on {} was "
-             "given it as an index, so its result is not valid. Correct the indices, or clip them.",
-             index, extent, extent == 1 ? "" : "s", name_);
+    return std::nullopt;
+  Fault seen{.index = std::atomic_ref(fault->index), .extent = std::atomic_ref(fault->extent)};
+  if (const std::atomic_ref claimed(fault->stray.claimed); claimed != 0) {
+    seen.stray = fault->stray;
+    claimed = 0;
+  }
+  return seen;
+}
+
+void rt::Backend::reportFault() {
+  if (const std::optional<Fault> fault = takeFault())
+    usageError("{}. An earlier operation on {} was given it as an index, so its result is not "
+               "valid. Correct the indices, or clip them.",
+               describe(*fault), name_);
 }
 
 Device::Device(std::string_view name) : backend_(&backendNamed(name)) {}
 
 const std::string &Device::name() const { return backend_->name(); }
 
-DeviceInfo Device::info() const { return backend_->info(); }
+DeviceInfo Device::info() const {
+  const rt::Target &target = backend_->target(), &room = rt::roomForOwnKernels(target);
+  const bool likeGpu = target.kind == rt::TargetKind::Cuda || target.kind == rt::TargetKind::Sim;
+  DeviceInfo info = backend_->info();
+  info.max_group_size = room.maxBlockThreads;
+  std::ranges::copy(rt::kMaxBlock, info.max_group_extents.begin());
+  std::ranges::copy(rt::kMaxGrid, info.max_group_counts.begin());
+  info.sub_group_size = rt::kWarpSize;
+  info.shared_bytes = room.sharedBytes;
+  // Every card from sm_70 on has both.
+  info.has_float64 = info.has_atomics = true;
+  info.has_clusters = likeGpu && target.maxClusterBlocks > 1;
+  info.has_tile_copies = likeGpu && target.copiesTiles;
+  return info;
+}
+
+int64_t Device::free_bytes() const { return backend_->freeBytes(); }
 
 void Device::synchronize() const {
   backend_->waitForAll();

@@ -1,6 +1,7 @@
 // The public face of device memory.
 #include "fusec/memory.h"
 
+#include "fusec/debug.h"
 #include "runtime/core/errors.h"
 #include "runtime/device/backend.h"
 #include "runtime/device/pool.h"
@@ -16,6 +17,8 @@ void copy(const char *call, rt::CopyKind kind, void *to, const void *from, int64
     return;
   if (bytes < 0 || !to || !from)
     rt::usageError("{}: cannot copy {} bytes from {} to {}", call, bytes, from, to);
+  if (kind != rt::CopyKind::OnDevice)
+    TransferScope::note(kind == rt::CopyKind::ToDevice, bytes);
   stream.device().backend().copy(kind, to, from, bytes, stream.handle());
 }
 

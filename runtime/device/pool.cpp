@@ -1,7 +1,7 @@
 // Pooled memory. A hit takes a lock and makes no call to the driver or to the heap.
 #include "runtime/device/pool.h"
 
-#include "fusec/settings.h"
+#include "fusec/debug.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/log.h"
 #include "runtime/core/shapes.h"
@@ -67,7 +67,7 @@ Allocation Pool::allocate(int64_t bytes, void *stream) {
 
 void Pool::obtain(Block &block) {
   // Blocks of the exact size, never reused, let compute-sanitizer see every stray access.
-  block.reusable = !settings().debug;
+  block.reusable = !is_debugging();
   if (block.reusable) {
     block.capacity = sizeClass(block.bytes);
     if (takeIdle(block) || takeParked(block))

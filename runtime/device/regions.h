@@ -1,7 +1,7 @@
 // The memory that one step touches, by address. Two of its pointers may lead into the same memory.
 #pragma once
 
-#include "runtime/core/plan.h"
+#include "runtime/core/steps.h"
 
 #include <algorithm>
 #include <span>
@@ -15,12 +15,6 @@ struct AddressRange {
 
   [[nodiscard]] int64_t bytes() const { return static_cast<int64_t>(end - begin); }
 };
-
-/// What the slot of `argument` points through; null if it leads to no buffer.
-inline const Pointer *pointerOf(const KernelArgument &argument) {
-  const auto *map = std::get_if<TensorMap>(&argument);
-  return map ? &map->first : std::get_if<Pointer>(&argument);
-}
 
 /// The addresses of the buffer of `pointer`, given the value in its slot.
 inline AddressRange bufferRange(const Pointer &pointer, uint64_t slot) {

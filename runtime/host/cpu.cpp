@@ -96,10 +96,14 @@ Target cpuTarget() {
           .launchSeconds = 2.0e-6};
 }
 
+int threadsOf(int cores) {
+  const int cap = settings().threads;
+  return cap > 0 ? std::min(cap, cores) : cores;
+}
+
 void runOnCpu(HostEntry entry, const Launch &launch, std::span<const uint64_t> slots, int cores) {
   const Blocks blocks(entry, launch, slots);
-  const int cap = settings().threads;
-  runInParallel(blocks, blocks.count(), cap > 0 ? std::min(cap, cores) : cores);
+  runInParallel(blocks, blocks.count(), threadsOf(cores));
 }
 
 } // namespace fusec::rt

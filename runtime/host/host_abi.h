@@ -53,10 +53,12 @@ struct HostSymbol {
 ///
 ///   int32_t fusec_sim_id(int32_t which)
 ///   void   *fusec_sim_shared()                                 the block's shared memory
+///   void    fusec_sim_site(int32_t site)                       it has come to that of the Launch
+///   int32_t fusec_print(const char *format, const uint64_t *words)
 ///   void    fusec_sim_barrier()
 ///   int32_t fusec_sim_shuffle(int32_t value, int32_t lane)     from that lane, modulo 32
 ///   int32_t fusec_sim_ballot(int32_t vote)                     a bit for each nonzero vote
-///   void    fusec_sim_warp_barrier()                           like those two, needs all 32 lanes
+///   void    fusec_sim_warp_barrier()                           like those two, needs all its lanes
 ///   void    fusec_sim_cluster_barrier()                        all threads of the cluster
 ///   void   *fusec_sim_cluster_shared(int32_t rank)             that block's shared memory
 ///   void    fusec_sim_access(int32_t slot, void *address, int32_t bytes, int32_t kind)
@@ -64,6 +66,8 @@ struct HostSymbol {
 ///   void    fusec_sim_mbarrier_wait(void *mbarrier, int32_t parity)
 ///   void    fusec_sim_copy_tile(int32_t slot, const int32_t *coordinates, int32_t rank,
 ///                               void *destination, void *mbarrier, int32_t bytes)
+///
+/// A user's kernel on `cpu` is such a function too, but announces no access.
 ///
 /// The last three do the whole work of simt's ops of those names. `slot` is that of a TensorMap.
 ///

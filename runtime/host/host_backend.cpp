@@ -51,8 +51,17 @@ public:
   [[nodiscard]] DeviceInfo info() const override {
     return {.model = model_,
             .arch = isSim() ? "sm_" + std::to_string(target().arch) : "",
-            .multiprocessors = runsKernels() ? target().multiprocessors : 1,
+            .multiprocessors = cores(),
             .memory_bytes = memoryBytes_};
+  }
+
+  int64_t freeBytes() override { return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+  std::shared_ptr<void> allocatePinned(int64_t bytes) override {
+    void *data = allocate(bytes);
+    if (!data)
+      deviceError("out of memory on the host: cannot allocate {} bytes", bytes);
+    return {data, std::free};
   }
 
   void *allocate(int64_t bytes) override {
@@ -80,20 +89,24 @@ public:
   std::vector<const LoadedKernel *> load(std::span<const std::shared_ptr<const Kernel>> kernels,
                                          std::span<const KernelNeeds> /*needs*/) override {
     std::vector<const LoadedKernel *> loaded;
-    for (const auto &kernel : kernels) {
-      if (!runsKernels())
-        usageError("{} runs no kernels, so it cannot load {}", name(), kernel->name);
+    loaded.reserve(kernels.size());
+    for (const auto &kernel : kernels)
       loaded.push_back(&link(*kernel));
-    }
     return loaded;
+  }
+  int residentBlocks(const LoadedKernel & /*kernel*/, int threads,
+                     uint32_t /*sharedBytes*/) override {
+    return roomForOwnKernels(target()).threadsPerMultiprocessor / threads;
   }
   void launch(const LoadedKernel &kernel, const Launch &launch, std::span<const uint64_t> slots,
               void * /*stream*/) override {
     const auto entry = reinterpret_cast<HostEntry>(kernel.entry);
     if (isSim())
       simulate(kernel.name, entry, launch, slots);
+    else if (launch.own)
+      runUnchecked(kernel.name, entry, launch, slots, threadsOf(cores()));
     else
-      runOnCpu(entry, launch, slots, target().multiprocessors);
+      runOnCpu(entry, launch, slots, cores());
   }
 
   std::shared_ptr<const LoadedProduct> loadProduct(const MatrixProduct &product) override {
@@ -120,11 +133,13 @@ public:
 
 private:
   [[nodiscard]] bool isSim() const { return target().kind == TargetKind::Sim; }
-  [[nodiscard]] bool runsKernels() const { return target().kind != TargetKind::Reference; }
+  [[nodiscard]] int cores() const {
+    return target().kind == TargetKind::Reference ? 1 : target().multiprocessors;
+  }
 
   MappedFault mapFault() override { return {&fault_, reinterpret_cast<uint64_t>(&fault_)}; }
 
-  alignas(sizeof(Fault)) Fault fault_;
+  Fault fault_;
   std::string model_;
   int64_t memoryBytes_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 };

@@ -16,7 +16,6 @@
 
 namespace fusec::rt {
 
-inline constexpr int kWarpSize = 32;
 /// The most clusters that run at once, each in a seat of its own.
 inline constexpr int kSeats = 4;
 
@@ -26,8 +25,12 @@ enum Scope : uint8_t { kThreadScope, kWarpScope, kBlockScope, kClusterScope, kGr
 /// Who made an access, and when. A launch's clock starts at 1, and ticks when a cluster starts and
 /// when a barrier opens.
 struct Stamp {
+  static constexpr int kSites = 1023;
+
   /// That of the last barrier that the thread passed.
-  uint64_t time : 45 = 0;
+  uint64_t time : 35 = 0;
+  /// One more than its position in the launch's sites, or 0.
+  uint64_t site : 10 = 0;
   uint64_t seat : std::bit_width(kSeats - 1U) = 0;
   /// Its block's position in its cluster.
   uint64_t rank : 4 = 0;
@@ -56,6 +59,8 @@ struct Race {
   bool otherBlock = false;
   /// Its position in its block, if known.
   std::optional<int> thread;
+  /// Its position in the launch's sites, or -1.
+  int site = -1;
 };
 
 /// Keeps the last writer of each cell of a range, its readers, and those who used it atomically.
@@ -90,6 +95,7 @@ public:
     };
     const auto raceWith = [&](Stamp then, SimAccess itsKind) {
       Race race{itsKind, commonScope(then, now, history) > kBlockScope};
+      race.site = static_cast<int>(then.site) - 1;
       if (then.thread != now.thread)
         race.thread = static_cast<int>(then.thread);
       return race;

@@ -5,8 +5,11 @@
 #include "runtime/host/sim.h"
 
 #include "runtime/core/errors.h"
+#include "runtime/host/print.h"
 #include "runtime/host/sim_cluster.h"
+#include "runtime/host/thread_pool.h"
 
+#include <atomic>
 #include <numeric>
 #include <utility>
 
@@ -85,8 +88,38 @@ private:
   uint64_t stride_;
 };
 
+class UncheckedBlocks final : public Task {
+public:
+  explicit UncheckedBlocks(const SimulatedLaunch &launch) : launch_(launch) {}
+
+  void run(uint64_t begin, uint64_t end) const noexcept override {
+    try {
+      Simulation simulation{launch_};
+      Cluster cluster(simulation, 0);
+      active = &cluster;
+      for (uint64_t block = begin; block < end && !failed_; ++block)
+        cluster.start(block);
+    } catch (...) {
+      if (!failed_.exchange(true))
+        failure_ = std::current_exception();
+    }
+    active = nullptr;
+  }
+
+  void rethrow() const {
+    if (failure_)
+      std::rethrow_exception(failure_);
+  }
+
+private:
+  SimulatedLaunch launch_;
+  mutable std::atomic<bool> failed_ = false;
+  mutable std::exception_ptr failure_;
+};
+
 int32_t simId(int32_t which) { return static_cast<int32_t>(active->id(which)); }
 void *simShared() { return active->shared(); }
+void simSite(int32_t site) { active->reach(site); }
 void simBarrier() { active->barrier(); }
 int32_t simShuffle(int32_t value, int32_t lane) { return active->shuffle(value, lane); }
 int32_t simBallot(int32_t vote) { return active->ballot(vote != 0); }
@@ -117,6 +150,8 @@ std::span<const HostSymbol> simSymbols() {
   static const HostSymbol symbols[] = {
       {"fusec_sim_id", reinterpret_cast<void *>(simId)},
       {"fusec_sim_shared", reinterpret_cast<void *>(simShared)},
+      {"fusec_print", reinterpret_cast<void *>(printForKernel)},
+      {"fusec_sim_site", reinterpret_cast<void *>(simSite)},
       {"fusec_sim_barrier", reinterpret_cast<void *>(simBarrier)},
       {"fusec_sim_shuffle", reinterpret_cast<void *>(simShuffle)},
       {"fusec_sim_ballot", reinterpret_cast<void *>(simBallot)},
@@ -132,11 +167,18 @@ std::span<const HostSymbol> simSymbols() {
 
 void simulate(std::string_view kernel, HostEntry entry, const Launch &launch,
               std::span<const uint64_t> slots) {
-  if (volume(launch.block) % kWarpSize != 0)
-    deviceError("sim: kernel {}: a block of {} threads is not made of whole warps", kernel,
-                volume(launch.block));
-  Simulation simulation{kernel, entry, launch, slots};
+  if (launch.cluster > 1 && volume(launch.block) % kWarpSize != 0)
+    deviceError("sim: kernel {}: a block of {} threads in a cluster is not made of whole warps",
+                kernel, volume(launch.block));
+  Simulation simulation{{kernel, entry, launch, slots}};
   Scheduler(simulation).run();
+}
+
+void runUnchecked(std::string_view kernel, HostEntry entry, const Launch &launch,
+                  std::span<const uint64_t> slots, int threads) {
+  const UncheckedBlocks blocks({kernel, entry, launch, slots, /*checks=*/false});
+  runInParallel(blocks, volume(launch.grid), threads);
+  blocks.rethrow();
 }
 
 } // namespace fusec::rt

@@ -15,4 +15,9 @@ inline constexpr int kPoison = 0xff;
 void simulate(std::string_view kernel, HostEntry entry, const Launch &launch,
               std::span<const uint64_t> slots);
 
+/// Runs a user's kernel for `cpu` on so many of the host's threads. Its own are fibers as on `sim`,
+/// but it announces no access, so only a deadlock is found.
+void runUnchecked(std::string_view kernel, HostEntry entry, const Launch &launch,
+                  std::span<const uint64_t> slots, int threads);
+
 } // namespace fusec::rt

@@ -19,7 +19,7 @@ Index3 unflatten(uint64_t position, const Index3 &size) {
 Cluster::Cluster(Simulation &simulation, size_t seat)
     : simulation_(simulation), blockThreads_(volume(simulation.launch.block)),
       blocks_(simulation.launch.cluster), threads_(blocks_.size() * blockThreads_),
-      warps_(threads_.size() / kWarpSize), shared_(simulation.launch),
+      warps_((threads_.size() + kWarpSize - 1) / kWarpSize), shared_(simulation.launch),
       fibers_([entry = simulation.entry, slots = simulation.slots.data()] { entry(slots); }) {
   for (size_t index = 0; index < threads_.size(); ++index) {
     Thread &thread = threads_[index];
@@ -31,14 +31,15 @@ Cluster::Cluster(Simulation &simulation, size_t seat)
 
 /// The lanes of a warp stay together, so that a shuffle keeps few stacks in the cache.
 void Cluster::shuffleThreads() {
-  order_.resize(threads_.size());
+  order_.resize(warps_.size() * kWarpSize);
   std::iota(order_.begin(), order_.end(), 0);
-  for (size_t warp = 0; warp < warps_.size(); ++warp) {
+  for (size_t warp = 0; simulation_.checks && warp < warps_.size(); ++warp) {
     int *lanes = &order_[warp * kWarpSize];
     std::shuffle(lanes, lanes + kWarpSize, simulation_.random);
     if (const size_t other = simulation_.random() % (warp + 1); other != warp)
       std::swap_ranges(lanes, lanes + kWarpSize, &order_[other * kWarpSize]);
   }
+  std::erase_if(order_, [&](int thread) { return thread >= std::ssize(threads_); });
 }
 
 void Cluster::start(uint64_t number) {
@@ -50,9 +51,11 @@ void Cluster::start(uint64_t number) {
     blocks_[rank].id = unflatten(number * blocks_.size() + rank, simulation_.launch.grid);
   firstStart_ = simulation_.startedBlocks;
   simulation_.startedBlocks += blocks_.size();
-  shared_.poison();
-  const auto firstWarp = static_cast<ptrdiff_t>(simulation_.random() % warps_.size());
-  std::rotate(order_.begin(), order_.begin() + firstWarp * kWarpSize, order_.end());
+  if (simulation_.checks) {
+    shared_.poison();
+    const auto firstWarp = static_cast<ptrdiff_t>(simulation_.random() % warps_.size());
+    std::rotate(order_.begin(), order_.begin() + firstWarp * kWarpSize, order_.end());
+  }
   settle(fibers_.run(order_));
 }
 
@@ -103,18 +106,17 @@ int32_t Cluster::shuffle(int32_t value, int32_t lane) {
   Thread &self = threads_[fibers_.running()];
   self.sent = value;
   self.source = lane & (kWarpSize - 1);
-  if (meet(warps_[runningWarp()].shuffle, kWarpSize, Waiting::AtShuffle)) {
-    const std::span<Thread> lanes = lanesOf(runningWarp());
+  const std::span<Thread> lanes = lanesOf(runningWarp());
+  if (meet(warps_[runningWarp()].shuffle, lanes.size(), Waiting::AtShuffle))
     for (Thread &thread : lanes)
-      thread.received = lanes[thread.source].sent;
-  }
+      thread.received = thread.source < std::ssize(lanes) ? lanes[thread.source].sent : -1;
   return self.received;
 }
 
 int32_t Cluster::ballot(bool vote) {
   Thread &self = threads_[fibers_.running()];
   self.sent = vote ? 1 << fibers_.running() % kWarpSize : 0;
-  if (meet(warps_[runningWarp()].ballot, kWarpSize, Waiting::AtBallot)) {
+  if (meet(warps_[runningWarp()].ballot, lanesOf(runningWarp()).size(), Waiting::AtBallot)) {
     int32_t votes = 0;
     for (const Thread &thread : lanesOf(runningWarp()))
       votes |= thread.sent;
@@ -133,12 +135,12 @@ void Cluster::orderAccesses(std::span<Warp> warps, Scope scope) {
 
 void Cluster::warpBarrier() {
   Warp &warp = warps_[runningWarp()];
-  if (meet(warp.barrier, kWarpSize, Waiting::AtWarpBarrier))
+  if (meet(warp.barrier, lanesOf(runningWarp()).size(), Waiting::AtWarpBarrier))
     orderAccesses({&warp, 1}, kWarpScope);
 }
 
 void Cluster::barrier() {
-  const size_t rank = running().stamp.rank, warps = blockThreads_ / kWarpSize;
+  const size_t rank = running().stamp.rank, warps = warps_.size() / blocks_.size();
   if (meet(blocks_[rank].barrier, blockThreads_, Waiting::AtBarrier))
     orderAccesses({&warps_[rank * warps], warps}, kBlockScope);
 }
@@ -148,6 +150,12 @@ void Cluster::clusterBarrier() {
     orderAccesses(warps_, kClusterScope);
     remote_.reset();
   }
+}
+
+void Cluster::reach(int32_t site) {
+  Thread &self = threads_[fibers_.running()];
+  self.site = site;
+  self.stamp.site = site < Stamp::kSites ? site + 1 : 0;
 }
 
 void *Cluster::clusterShared(int32_t rank) {

@@ -16,13 +16,18 @@ using Index3 = std::array<uint32_t, 3>;
 
 inline uint64_t volume(const Index3 &size) { return uint64_t{size[0]} * size[1] * size[2]; }
 
-/// What the clusters of one launch have in common.
-struct Simulation {
+struct SimulatedLaunch {
   std::string_view kernel;
   HostEntry entry;
   const Launch &launch;
   std::span<const uint64_t> slots;
-  GlobalMemory memory{launch, slots};
+  /// Whether the kernel announces its accesses.
+  bool checks = true;
+};
+
+/// What the clusters of one launch have in common.
+struct Simulation : SimulatedLaunch {
+  GlobalMemory memory{launch, checks ? slots : std::span<const uint64_t>()};
   std::minstd_rand random;
   uint64_t clock = 0;
   uint32_t startedBlocks = 0;
@@ -60,6 +65,7 @@ public:
   }
   [[nodiscard]] void *shared() const { return shared_.start(running().stamp.rank); }
   void *clusterShared(int32_t rank);
+  void reach(int32_t site);
   int32_t shuffle(int32_t value, int32_t lane);
   int32_t ballot(bool vote);
   void warpBarrier();
@@ -85,6 +91,8 @@ private:
     /// That of its accesses, but for the time.
     Stamp stamp;
     Index3 id{};
+    /// The last of the launch's that it has reached.
+    int32_t site = -1;
     Waiting waiting = Waiting::No;
     /// The thread that came to its meeting after it.
     int next = 0;
@@ -129,7 +137,8 @@ private:
   [[nodiscard]] const Thread &running() const { return threads_[fibers_.running()]; }
   [[nodiscard]] size_t runningWarp() const { return fibers_.running() / size_t{kWarpSize}; }
   [[nodiscard]] std::span<Thread> lanesOf(size_t warp) {
-    return std::span(threads_).subspan(warp * kWarpSize, kWarpSize);
+    const std::span<Thread> rest = std::span(threads_).subspan(warp * kWarpSize);
+    return rest.first(std::min<size_t>(rest.size(), kWarpSize));
   }
   [[nodiscard]] const Window &windowOf(const Access &access) const {
     return access.slot == kSharedSlot ? shared_.window(shared_.ownerOf(access.address))

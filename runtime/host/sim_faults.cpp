@@ -1,5 +1,6 @@
 // Puts the faults of a simulated cluster into words.
 #include "runtime/core/errors.h"
+#include "runtime/device/faults.h"
 #include "runtime/host/sim_cluster.h"
 
 namespace fusec::rt {
@@ -15,13 +16,16 @@ std::string formatIndex(const Index3 &index) {
 } // namespace
 
 void Cluster::fail(const Thread &thread, std::string_view what) const {
-  deviceError("sim: kernel {}, block {}, thread {}: {}", simulation_.kernel,
+  deviceError("{}{}: kernel {}, block {}, thread {}: {}", placeOf(simulation_.launch, thread.site),
+              simulation_.checks ? "sim" : "cpu", simulation_.kernel,
               formatIndex(blocks_[thread.stamp.rank].id), formatIndex(thread.id), what);
 }
 
 void Cluster::failAccess(const Thread &thread, const Access &access, std::string_view what) const {
   std::string memory = "shared memory";
-  if (access.slot != kSharedSlot)
+  if (thread.site >= 0 && thread.site < std::ssize(simulation_.launch.sites))
+    memory = simulation_.launch.sites[thread.site].array;
+  else if (access.slot != kSharedSlot)
     memory = fmt::format("the buffer in slot {}", access.slot);
   else if (const size_t owner = shared_.ownerOf(access.address); owner != thread.stamp.rank)
     memory = "the shared memory of block " + formatIndex(blocks_[owner].id);
@@ -56,7 +60,10 @@ std::string Cluster::describe(const Race &race) const {
   if (!race.otherBlock)
     other = (race.thread ? "thread " + formatIndex(threads_[*race.thread].id) : "another thread") +
             ", with no barrier between";
-  return fmt::format("races with {} by {}", kAccessNames[race.kind], other);
+  std::string place = placeOf(simulation_.launch, race.site);
+  if (!place.empty())
+    place = " at " + place.substr(0, place.rfind(':'));
+  return fmt::format("races with {}{} by {}", kAccessNames[race.kind], place, other);
 }
 
 void Cluster::failMeeting(size_t ended) const {

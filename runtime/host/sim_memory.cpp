@@ -12,7 +12,7 @@ GlobalMemory::GlobalMemory(const Launch &launch, std::span<const uint64_t> slots
   for (size_t slot = 0; slot < slots.size(); ++slot)
     if (std::holds_alternative<FaultRecord>(launch.arguments[slot]))
       windows_[slot] = {{slots[slot], slots[slot] + sizeof(Fault)}, true};
-  for (const Region &region : regionsOf(launch.arguments, slots)) {
+  for (const Region &region : regionsOf(std::span(launch.arguments).first(slots.size()), slots)) {
     Shadow *shadow = region.written ? &shadows_.emplace_back(region.range, kGridScope) : nullptr;
     for (const size_t slot : region.slots) {
       const Pointer &pointer = *pointerOf(launch.arguments[slot]);

@@ -1,12 +1,14 @@
 // Running a plan's steps.
 #include "runtime/program/executable.h"
 
+#include "fusec/debug.h"
 #include "fusec/memory.h"
 #include "fusec/settings.h"
 #include "runtime/core/counters.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/steps.h"
-#include "runtime/device/frame.h"
+#include "runtime/debug/watcher.h"
+#include "runtime/device/faults.h"
 #include "runtime/device/pool.h"
 #include "runtime/device/regions.h"
 #include "runtime/program/validate.h"
@@ -51,12 +53,21 @@ struct Runner {
       if (const size_t taken = replay(steps[next]))
         next += taken;
       else
-        std::visit(*this, steps[next++].work);
+        take(steps[next++]);
     }
   }
 
+  void take(const Step &step) {
+    const auto *launch = std::get_if<Launch>(&step.work);
+    if (watcher && (launch || std::holds_alternative<MatrixProduct>(step.work)))
+      return watcher->watch(step, frame, stream, [&] { std::visit(*this, step.work); });
+    std::visit(*this, step.work);
+    if (launch && !launch->sites.empty() && frame.backend.isHost())
+      blameForFault(step, frame);
+  }
+
   size_t replay(const Step &first) {
-    if (replays.empty() || waitAfterEach || !settings().graphs)
+    if (replays.empty() || watcher || !settings().graphs)
       return 0;
     const auto found = replays.find(&first);
     return found == replays.end() ? 0 : found->second->run(frame, stream.handle());
@@ -65,6 +76,7 @@ struct Runner {
   void operator()(const Launch &launch) {
     if (std::ranges::count(launch.grid, 0U) > 0)
       return;
+    const ProfilerRange range(labels[launch.kernel]);
     frame.backend.launch(*loaded.kernels[launch.kernel], launch,
                          frame.fill(slots, launch.arguments), stream.handle());
     noteLaunch();
@@ -78,6 +90,7 @@ struct Runner {
   }
 
   void operator()(const MatrixProduct &product) {
+    const ProfilerRange range("matmul");
     loaded.products.at(&product)->run(frame.locate(product), stream.handle());
     noteLaunch();
   }
@@ -106,17 +119,14 @@ struct Runner {
     return byte != 0;
   }
 
-  void noteLaunch() const {
-    counters().launches.fetch_add(1, std::memory_order_relaxed);
-    if (waitAfterEach)
-      frame.backend.waitForStream(stream.handle());
-  }
+  static void noteLaunch() { counters().launches.fetch_add(1, std::memory_order_relaxed); }
 
   Frame frame;
   const Stream &stream;
   const LoadedSteps &loaded;
   const Replays &replays;
-  bool waitAfterEach;
+  std::span<const std::string> labels;
+  Watcher *watcher;
   Slots slots;
 };
 
@@ -132,6 +142,19 @@ void pinMemory(const Frame &frame, const Capture &capture) {
   pool.pin(reinterpret_cast<uint64_t>(frame.arena), capture, Pool::Use::Output);
 }
 
+/// How many registers a user's kernel takes, and so how many threads it allows, is known only now.
+void checkFits(const Launch &launch, const LoadedKernel &kernel, Backend &backend) {
+  const KernelFacts facts = backend.inspect(kernel);
+  if (int64_t{launch.block[0]} * launch.block[1] * launch.block[2] > facts.maxThreads)
+    usageError("{}, cannot be launched: with its {} registers and its launch bounds, a group may "
+               "have {} threads. Use smaller groups, or set launch bounds that allow these.",
+               describe(kernel.name, launch), facts.registers, facts.maxThreads);
+  const int room = roomForOwnKernels(backend.target()).sharedBytes;
+  if (int64_t{launch.sharedBytes} + facts.staticSharedBytes > room)
+    usageError("kernel {} has {} bytes of shared memory and is given {} more, but {} allows {}.",
+               kernel.name, facts.staticSharedBytes, launch.sharedBytes, backend.name(), room);
+}
+
 } // namespace
 
 Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
@@ -142,17 +165,28 @@ Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
     if (const auto *launch = std::get_if<Launch>(&step.work)) {
       KernelNeeds &most = needs[launch->kernel];
       most = {std::max(most.sharedBytes, launch->sharedBytes),
-              std::max(most.cluster, launch->cluster)};
+              std::max(most.cluster, launch->cluster), launch->own};
     } else if (const auto *product = std::get_if<MatrixProduct>(&step.work)) {
       loaded_.products.emplace(product, device.backend().loadProduct(*product));
     }
   });
   loaded_.kernels = device.backend().load(plan_->kernels, needs);
+
+  label_ = "fusec: " + plan_->name;
+  kernelLabels_.resize(plan_->kernels.size());
+  forEachStep(plan_->steps, [&](const Step &step, int64_t /*runs*/) {
+    const auto *launch = std::get_if<Launch>(&step.work);
+    if (launch && launch->own)
+      checkFits(*launch, kernel(launch->kernel), device.backend());
+    if (launch && kernelLabels_[launch->kernel].empty())
+      kernelLabels_[launch->kernel] = step.note.computes;
+  });
   replays_ = device.backend().replaysOf(plan_->steps, loaded_);
 }
 
 void Executable::run(std::span<const uint64_t> arguments, std::span<void *const> results,
-                     const Stream &stream) const {
+                     const Stream &stream, Watcher *watcher) const {
+  const ProfilerRange range(label_);
   if (arguments.size() != slotCount_ || results.size() != plan_->results.size() ||
       stream.device() != device_)
     internalError("{} was run on {} with {} arguments and {} results, but is for {} with {} and {}",
@@ -165,9 +199,16 @@ void Executable::run(std::span<const uint64_t> arguments, std::span<void *const>
                 stream,
                 loaded_,
                 replays_,
-                settings().debug && !captured};
-  if (captured)
+                kernelLabels_,
+                watcher};
+  const Debugging wanted = debugging();
+  Debugger debugger(wanted.stop_at_nan);
+  if (captured) {
     pinMemory(runner.frame, backend.captureOf(stream.handle()));
+  } else if (wanted.enabled && !watcher) {
+    debugger.start(runner.frame, stream);
+    runner.watcher = &debugger;
+  }
   runner.run(plan_->steps);
 }
 

@@ -11,6 +11,8 @@
 
 namespace fusec::rt {
 
+class Watcher;
+
 /// A slot holds 8 bytes, so the imaginary part of a scalar follows those of the parameters.
 void appendImaginaryPart(auto &slots, Scalar scalar) {
   if (is_complex(scalar.dtype()))
@@ -28,6 +30,9 @@ public:
 
   [[nodiscard]] const Plan &plan() const { return *plan_; }
   [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] const LoadedKernel &kernel(int position) const {
+    return *loaded_.kernels[position];
+  }
 
   /// Enqueues the steps on `stream`, which is of this device. The layouts are taken on trust.
   ///
@@ -35,8 +40,9 @@ public:
   /// and then what appendImaginaryPart adds for each scalar.
   /// `results` has an address for each result, which is ignored if it overwrites an argument.
   /// The caller tells each Allocation behind them that it is `used_on` the stream.
+  /// With a `watcher`, the steps are taken one by one.
   void run(std::span<const uint64_t> arguments, std::span<void *const> results,
-           const Stream &stream) const;
+           const Stream &stream, Watcher *watcher = nullptr) const;
 
 private:
   std::shared_ptr<const Plan> plan_;
@@ -44,6 +50,9 @@ private:
   size_t slotCount_;
   LoadedSteps loaded_;
   Replays replays_;
+  /// What a profiler calls the program, and each of its kernels.
+  std::string label_;
+  std::vector<std::string> kernelLabels_;
 };
 
 } // namespace fusec::rt

@@ -30,7 +30,7 @@ auto fields(Is<Parameter> auto &x) {
   return std::tie(x.dtype, x.shape, x.strides, x.alignment, x.scalar);
 }
 auto fields(Is<Result> auto &x) { return std::tie(x.dtype, x.shape, x.into); }
-auto fields(Is<Buffer> auto &x) { return std::tie(x.space, x.index, x.begin, x.bytes); }
+auto fields(Is<Buffer> auto &x) { return std::tie(x.space, x.index, x.begin, x.bytes, x.dtype); }
 auto fields(Is<Pointer> auto &x) { return std::tie(x.buffer, x.offset, x.written); }
 auto fields(Is<Immediate> auto &x) { return std::tie(x.bits); }
 auto fields(Is<ScalarArgument> auto &x) { return std::tie(x.index); }
@@ -38,9 +38,10 @@ auto fields(Is<FaultRecord> auto & /*x*/) { return std::tie(); }
 auto fields(Is<TensorMap> auto &x) { return std::tie(x.first, x.dtype, x.shape, x.strides, x.box); }
 auto fields(Is<Turn> auto &x) { return std::tie(x.depth); }
 auto fields(Is<Kernel> auto &x) { return std::tie(x.name, x.key, x.code); }
+auto fields(Is<Site> auto &x) { return std::tie(x.file, x.line, x.array); }
 auto fields(Is<Launch> auto &x) {
   return std::tie(x.kernel, x.grid[0], x.grid[1], x.grid[2], x.block[0], x.block[1], x.block[2],
-                  x.sharedBytes, x.arguments, x.cluster);
+                  x.sharedBytes, x.arguments, x.cluster, x.own, x.widths, x.sites);
 }
 auto fields(Is<Matrices> auto &x) {
   return std::tie(x.first, x.batchStride, x.rowStride, x.columnStride, x.alignment);
@@ -53,7 +54,8 @@ auto fields(Is<Loop> auto &x) { return std::tie(x.count, x.steps); }
 auto fields(Is<Branch> auto &x) { return std::tie(x.condition, x.steps, x.otherwise); }
 auto fields(Is<While> auto &x) { return std::tie(x.condition, x.steps); }
 auto fields(Is<StepNote> auto &x) {
-  return std::tie(x.computes, x.schedule, x.cut, x.lines, x.bytesRead, x.bytesWritten);
+  return std::tie(x.computes, x.schedule, x.cut, x.lines, x.bytesRead, x.bytesWritten, x.registers,
+                  x.nanoseconds);
 }
 auto fields(Is<Step> auto &x) { return std::tie(x.work, x.note); }
 auto fields(Is<Plan> auto &x) {

@@ -10,15 +10,13 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <numeric>
 #include <set>
 #include <utility>
 
 namespace fusec::rt {
 namespace {
 
-/// CUDA's limits, the same on every card.
-constexpr std::array<uint32_t, 3> kMaxGrid = {(1U << 31) - 1, 65535, 65535};
-constexpr std::array<uint32_t, 3> kMaxBlock = {1024, 1024, 64};
 constexpr std::array<uint32_t, 3> kMaxCpuGrid = {kMaxGrid[0], kMaxGrid[0], 1};
 
 template <class T>
@@ -29,7 +27,7 @@ const T &elementAt(const std::vector<T> &list, int index, std::string_view what)
 }
 
 void validateGeometry(const Launch &launch, const Kernel &kernel, TargetKind kind) {
-  const bool onCpu = kind == TargetKind::Cpu;
+  const bool onCpu = kind == TargetKind::Cpu && !launch.own;
   const std::array<uint32_t, 3> &maxGrid = onCpu ? kMaxCpuGrid : kMaxGrid;
   for (size_t axis = 0; axis < kMaxGrid.size(); ++axis)
     if (launch.grid[axis] > maxGrid[axis] || launch.block[axis] > kMaxBlock[axis] ||
@@ -143,6 +141,11 @@ private:
     validateGeometry(launch, kernel, plan_.kind);
     validateTensorMaps(launch, kernel);
     validate(launch.arguments);
+    const auto &widths = launch.widths;
+    if (!widths.empty() &&
+        (std::ranges::count(widths, 0) > 0 ||
+         std::accumulate(widths.begin(), widths.end(), size_t{0}) != launch.arguments.size()))
+      usageError("the parameters of kernel {} do not add up to its arguments", kernel.name);
   }
 
   void validate(const HostCall &call) const { validate(call.arguments); }
@@ -288,12 +291,13 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
     const Kernel &kernel = *elementAt(plan.kernels, launch->kernel, "kernel");
     validateGeometry(*launch, kernel, plan.kind);
     const int64_t threads = int64_t{launch->block[0]} * launch->block[1] * launch->block[2];
-    if (threads > target.maxBlockThreads || launch->sharedBytes > int64_t{target.sharedBytes})
+    const Target &room = launch->own ? roomForOwnKernels(target) : target;
+    if (threads > room.maxBlockThreads || launch->sharedBytes > int64_t{room.sharedBytes})
       usageError(
           "kernel {} needs blocks of {} threads with {} bytes of shared memory, but {} allows "
           "{} and {}. Compile {} for this device.",
-          kernel.name, threads, launch->sharedBytes, device, target.maxBlockThreads,
-          target.sharedBytes, plan.name);
+          kernel.name, threads, launch->sharedBytes, device, room.maxBlockThreads, room.sharedBytes,
+          plan.name);
     if (launch->cluster > int64_t{target.maxClusterBlocks})
       usageError(
           "kernel {} needs clusters of {} blocks, but {} allows {}. Compile {} for this device.",

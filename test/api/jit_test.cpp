@@ -12,7 +12,7 @@ TEST(Jit, TheHeatStepWritesToItsArgument) {
     u.at(range(1, -1)) += rate * (u(range(0, -2)) - 2 * u(range(1, -1)) + u(range(2, {})));
   });
   const Array u = asarray({0, 0, 8, 0, 0}, kF32);
-  EXPECT_FALSE(step.explain(u, 0.2F).empty());
+  EXPECT_FALSE(step.explain(u, 0.2F).text.empty());
   step(u, 0.25F);
   EXPECT_HOLDS(u, {0, 2, 4, 2, 0});
   const Counter counter;

@@ -62,7 +62,7 @@ TEST(Fusion, ExplainNamesTheOpsAndTheLineAndRunsNothing) {
   const auto [y, line] = std::pair(sum(exp(x), 1), std::to_string(__LINE__));
   const std::string text = explain(y);
   EXPECT_EQ(counter.launches(), 0);
-  EXPECT_NE(explain(x).find("Nothing is pending"), std::string::npos);
+  EXPECT_NE(explain(x).text.find("Nothing is pending"), std::string::npos);
   if (runsKernels())
     for (const std::string &part :
          {std::string("exp"), std::string("sum"), "lazy_test.cpp:" + line})

@@ -199,3 +199,21 @@ def test_misuse_is_refused_and_nothing_is_lost(misuse, message):
     with pytest.raises(fusec.Error, match=message):
         misuse(x)
     assert_same(x + 0, X)
+
+
+def test_nested_while_loops_draw_new_numbers_at_each_call():
+    def inner(state):
+        again = fusec.while_loop(lambda x: x < 0, lambda _: fusec.random.uniform(()), -1.0)
+        return state[0] + 1, again
+
+    def drawn():
+        return float(fusec.while_loop(lambda state: state[0] < 2, inner, (0, 0.0))[1])
+
+    assert len({drawn(), drawn(), drawn(), float(fusec.random.uniform(()))}) == 4
+
+
+def test_a_python_bool_gives_new_arrays_too():
+    x = fusec.ones(3)
+    y = fusec.cond(True, lambda: x, lambda: -x)
+    y += 1
+    assert (x.tolist(), y.tolist()) == ([1, 1, 1], [2, 2, 2])

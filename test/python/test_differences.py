@@ -89,3 +89,9 @@ def test_correlate():
 def test_bad_arguments(call, words):
     with pytest.raises(fusec.Error, match=words):
         call(fusec.zeros((4, 6)))
+
+
+def test_a_mask_of_python_numbers_does_not_widen():
+    x = fusec.ones((4, 4), fusec.float32)
+    assert fusec.fd.correlate(x, [[0.25, 0.25], [0.25, 0.25]]).dtype == fusec.float32
+    assert fusec.fd.correlate(x, [[1, 2]]).dtype == fusec.float32

@@ -160,3 +160,32 @@ def test_tiles_are_copied_where_the_card_and_the_alignment_allow(arch, side, cop
     ptx = "".join(kernel.ptx for kernel in plan(wave, *[(side,) * 3] * 3, arch=arch).kernels)
     assert ("cp.async.bulk.tensor" in ptx) == copies
     assert ("mbarrier.try_wait" in ptx) == copies
+
+
+@pytest.mark.parametrize("dtype", [numpy.float32, numpy.float64])
+def test_a_damped_field_has_the_bits_of_one_step_at_a_time(dtype):
+    def step(u, v):
+        v = (v + 0.2 * fusec.fd.laplacian(fusec.pad(u, 1))) * 0.99
+        return (u + 0.3 * v) * 0.98, v
+
+    def simulate(take, u, v):
+        for _ in range(5):
+            u, v = take(u, v)
+        return u, v
+
+    start = numpy.random.default_rng(0).random((2, 21, 36)).astype(dtype)
+    apart = simulate(fusec.jit(step), *map(fusec.asarray, start))
+    fused = fusec.jit(lambda u, v: simulate(step, u, v))(*map(fusec.asarray, start))
+    for ours, expected in zip(fused, apart, strict=True):
+        numpy.testing.assert_array_equal(numpy.asarray(ours), numpy.asarray(expected))
+
+
+def test_an_assignment_under_a_mask_streams():
+    def simulate(u, walls):
+        for _ in range(16):
+            u[1:-1, 1:-1] += 0.2 * fusec.fd.laplacian(u)
+            u[walls] = 0
+            u[u > 1] *= 0.5
+
+    specs = fusec.Spec((4099, 4100), fusec.float32), fusec.Spec((4099, 4100), fusec.bool)
+    assert fusec.jit(simulate).compile(*specs, arch="sm_90").launches <= 4

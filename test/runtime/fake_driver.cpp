@@ -71,7 +71,7 @@ void fakeMemory(rt::Driver &driver) {
     return inContext(state.allocated += state.allocations[*address] = bytes, ++state.allocateCalls);
   };
   driver.memHostAlloc = [](void **address, size_t bytes, unsigned flags) {
-    static int64_t pinned[8];
+    static int64_t pinned[64];
     if (bytes > sizeof pinned || !(flags & CU_MEMHOSTALLOC_DEVICEMAP))
       return CUDA_ERROR_INVALID_VALUE;
     return inContext(*address = std::memset(pinned, -1, sizeof pinned), ++state.pinnedCalls);

@@ -225,7 +225,7 @@ TEST_F(Products, AreSavedAndExplained) {
   const Program loaded = Program::from_bytes(
       Program(std::make_shared<rt::Plan>(problem.plan(own.device()))).to_bytes());
   EXPECT_EQ(problem.run(loaded, own), problem.expected());
-  EXPECT_NE(loaded.explain().find("1. a call to cuBLASLt"), std::string::npos);
+  EXPECT_NE(loaded.explain().text.find("1. a call to cuBLASLt"), std::string::npos);
 }
 
 TEST_F(Products, AFileThatWouldStrayIsRefused) {

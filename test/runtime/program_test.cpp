@@ -74,7 +74,7 @@ TEST_F(Programs, SurviveAFileAndExplainThemselves) {
       std::get<rt::Launch>(program.plan()->steps[0].work).arguments.back()));
   EXPECT_EQ(program.plan()->source, "func.func");
   EXPECT_EQ(program.kernels().at(0).ptx, ".version 8.0");
-  EXPECT_EQ(program.explain(),
+  EXPECT_EQ(program.explain().text,
             "scale for sm_90: 1 kernel, 1 launch, 2.0 KiB moved, 512 B of temporaries\n"
             "  1. k0: grid 6x2, block 64, cluster 3, 2.0 KiB shared\n"
             "     computes  multiply\n"
@@ -138,7 +138,7 @@ TEST_F(Programs, ABadBodyWithAGoodChecksumLoadsWholeOrIsRefused) {
       try {
         const Program program = Program::from_bytes(changed);
         EXPECT_EQ(program.to_bytes(), changed);
-        EXPECT_FALSE(program.explain().empty());
+        EXPECT_FALSE(program.explain().text.empty());
       } catch (const Error &error) {
         EXPECT_EQ(error.kind(), ErrorKind::Usage);
       }
@@ -176,7 +176,7 @@ TEST_F(Programs, LoopsSurviveAFileAndCountEveryTurn) {
   ASSERT_EQ(program.steps().size(), 2);
   EXPECT_EQ(program.steps()[0].runs, 15);
   EXPECT_EQ(program.steps()[1].runs, 1);
-  EXPECT_TRUE(program.explain().starts_with(
+  EXPECT_TRUE(program.explain().text.starts_with(
       "scale for sm_90: 1 kernel, 16 launches, 32.2 KiB moved, 512 B of temporaries\n"
       "  3 times:\n"
       "    5 times:\n"

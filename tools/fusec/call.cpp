@@ -4,6 +4,7 @@
 
 #include "runtime/core/shapes.h"
 #include "runtime/device/backend.h"
+#include "runtime/explain/explain.h"
 
 #include <algorithm>
 #include <bit>
@@ -63,6 +64,22 @@ Call::Call(Program program, const std::vector<Input> &inputs, Device device)
 
 Program::View Call::allocate(DType dtype, const Shape &shape) {
   return {memory_.emplace_back(rt::byteCount(dtype, shape), stream_).data(), dtype, shape};
+}
+
+Explanation Call::explain() const {
+  std::vector<uint64_t> slots, imaginary;
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    if (const auto *view = std::get_if<Program::View>(&arguments_[i])) {
+      slots.push_back(reinterpret_cast<uint64_t>(view->data));
+      continue;
+    }
+    const Scalar scalar =
+        std::get<Scalar>(arguments_[i]).astype(program_.plan()->parameters[i].dtype);
+    slots.push_back(scalar.bits());
+    rt::appendImaginaryPart(imaginary, scalar);
+  }
+  slots.insert(slots.end(), imaginary.begin(), imaginary.end());
+  return rt::explain(program_, rt::observe(*program_.executable(stream_.device()), slots));
 }
 
 void Call::enqueue() const { program_.run(arguments_, outputs_, stream_); }

@@ -19,6 +19,8 @@ public:
   [[nodiscard]] int64_t bytes() const;
   /// Of one call: the median over batches of calls that run back to back.
   [[nodiscard]] double measureSeconds() const;
+  /// With the time of each step.
+  [[nodiscard]] Explanation explain() const;
 
 private:
   Program::View allocate(DType dtype, const Shape &shape);

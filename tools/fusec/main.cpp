@@ -43,8 +43,7 @@ public:
     app_.require_subcommand(0, 1);
     declareCompile();
     declareRun();
-    addTarget(programCommand("explain", explain,
-                             "Show the kernels, the bytes they move and the reason for each cut"));
+    declareExplain();
     addValues(programCommand("bench", bench, "Time a program, beside a copy on the same device"));
     command(app_, "info", info, "Show the version, the devices and the settings");
     CLI::App &cache = command(app_, "cache", showCache, "Show or clear the kernel cache");
@@ -127,6 +126,18 @@ private:
         ->type_name("STAGE")
         ->check(CLI::IsMember(std::vector<std::string>(stages.begin(), stages.end())))
         ->excludes("--json");
+  }
+
+  void declareExplain() {
+    CLI::App &to = programCommand(
+        "explain", explain, "Show the kernels, the bytes they move, and why each cut was made");
+    addTarget(to);
+    addValues(to);
+    to.add_option("--format", request_.format, "`dot` is for Graphviz (default: text)")
+        ->check(CLI::IsMember({"text", "dot", "html"}))
+        ->excludes("--json");
+    to.add_flag("--measure", request_.measure, "Run the program, and time each step")
+        ->excludes("--arch", "--json");
   }
 
   void declareRun() {

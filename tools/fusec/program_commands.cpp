@@ -43,6 +43,8 @@ Json describe(const Program &program) {
                              {"shared_bytes", step.shared_bytes},
                              {"bytes_read", step.bytes_read},
                              {"bytes_written", step.bytes_written},
+                             {"registers", step.registers},
+                             {"modelled_seconds", step.modelled_seconds},
                              {"runs", step.runs},
                              {"cut", step.cut},
                              {"lines", step.lines}});
@@ -63,9 +65,11 @@ Program compiled(const Request &request) {
   std::vector<Program> variants;
   for (const Request &one : variantsOf(request)) {
     const Subject subject(one, files);
-    if (subject.saved() && one.archs.empty() && one.device.empty())
-      return one.shapes.empty() && files.empty() ? Program::load(one.file) : *subject.saved();
-    variants.push_back(subject.compileFor(requestedTarget(one, subject)));
+    const bool asItIs = subject.saved() && one.archs.empty() && one.device.empty();
+    if (asItIs && request.shapes.empty() && files.empty())
+      return Program::load(one.file);
+    variants.push_back(asItIs ? *subject.saved()
+                              : subject.compileFor(requestedTarget(one, subject)));
   }
   return Program::merge(variants);
 }
@@ -144,8 +148,8 @@ ExitCode compile(const Request &request) {
   if (!prints)
     checkOutputs(request, request.inputs);
   if (!request.emit.empty()) {
-    if (request.archs.size() > 1)
-      rt::usageError("--emit shows one variant. Give one --arch.");
+    if (request.archs.size() > 1 || (!request.shapes.empty() && variantsOf(request).size() > 1))
+      rt::usageError("--emit shows one variant. Give one --arch, and one --shape for each `?`.");
     const Subject subject(request, readInputFiles(request));
     const std::string text = subject.emit(requestedTarget(request, subject), request.emit);
     if (prints)
@@ -161,8 +165,15 @@ ExitCode compile(const Request &request) {
 }
 
 ExitCode explain(const Request &request) {
-  const Program program = compiled(request);
-  report(request, program.explain(), describeAll(program));
+  const std::optional<Job> job = request.measure ? std::optional(prepare(request)) : std::nullopt;
+  const Program program = job ? job->program : compiled(request);
+  const Explanation said =
+      job ? Call(program, job->inputs, job->device).explain() : program.explain();
+  report(request,
+         request.format == "dot"    ? said.dot
+         : request.format == "html" ? said.html
+                                    : said.text,
+         describeAll(program));
   return ExitCode::Success;
 }
 

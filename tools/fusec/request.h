@@ -23,6 +23,8 @@ struct Request {
   std::string device;
   std::vector<std::string> archs;
   std::string emit;
+  std::string format = "text";
+  bool measure = false;
   bool check = false;
   std::optional<double> rtol;
   std::optional<double> atol;

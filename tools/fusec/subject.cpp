@@ -138,10 +138,39 @@ std::vector<Declared> argumentsOf(const Program &program) {
   return arguments;
 }
 
+/// All that the file holds, unless the request picks some.
+std::vector<std::vector<std::string>> roundsOfSaved(const Request &request) {
+  std::vector<std::vector<std::string>> held, picked;
+  for (const Program &variant : Program::load(request.file).variants()) {
+    std::vector<std::string> shapes;
+    for (const Declared &argument : argumentsOf(variant))
+      if (!argument.shape.empty())
+        shapes.push_back(shapeText(argument.shape));
+    if (std::ranges::count(held, shapes) == 0)
+      held.push_back(shapes);
+  }
+  if (request.shapes.empty() && request.inputs.empty())
+    return held;
+  for (auto next = request.shapes.begin(); next != request.shapes.end();) {
+    const auto round = std::ranges::find_if(held, [&](const auto &shapes) {
+      return !shapes.empty() && std::ssize(shapes) <= request.shapes.end() - next &&
+             std::equal(shapes.begin(), shapes.end(), next);
+    });
+    if (round == held.end())
+      break;
+    next += std::ssize(picked.emplace_back(*round));
+    if (next == request.shapes.end())
+      return picked;
+  }
+  return {request.shapes};
+}
+
 /// The rounds of --shape. Shapes that bind as one round are taken so.
 std::vector<std::vector<std::string>> roundsOf(const Request &request) {
   const compiler::Text text{rt::readFile(request.file), request.file, request.entry};
-  if (request.shapes.size() < 2 || rt::looksLikeProgram(text.contents))
+  if (rt::looksLikeProgram(text.contents))
+    return roundsOfSaved(request);
+  if (request.shapes.size() < 2)
     return {request.shapes};
   const std::vector<Declared> arguments = compiler::signatureOf(text).arguments;
   const ptrdiff_t open = std::ranges::count_if(arguments, isOpen);

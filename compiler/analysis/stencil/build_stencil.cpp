@@ -33,8 +33,10 @@ public:
   Builder(const Placement &placement, mlir::ValueRange inputs)
       : placement(placement), grid(placement.grid), inputs(inputs),
         taps(placement.evaluations.size()) {
-    for (size_t k : llvm::reverse(llvm::seq(taps.size())))
+    for (size_t k : llvm::reverse(llvm::seq(taps.size()))) {
+      line = lineOf(placement.evaluations[k].window.value);
       taps[k] = compute(placement.evaluations[k]);
+    }
   }
 
   Stencil finish(ArrayRef<Output> outputs) {
@@ -61,6 +63,7 @@ private:
       node.distances.push_back(operand.distance);
       node.varies |= nodes[operand.node].varies;
     }
+    node.op.line = line;
     auto [entry, isNew] = known.try_emplace(node, nodes.size());
     if (isNew)
       nodes.push_back(std::move(node));
@@ -206,6 +209,8 @@ private:
   std::vector<Tap> taps;
   std::vector<Node> nodes;
   std::map<Node, int, ByContents> known;
+  /// Of the op that is being computed.
+  mlir::FileLineColLoc line;
 };
 
 } // namespace

@@ -12,6 +12,7 @@ from . import fd as fd
 from . import fft as fft
 from . import linalg as linalg
 from . import random as random
+from . import testing as testing
 from ._calculus import *
 from ._complex import *
 from ._control import *
@@ -30,14 +31,17 @@ from ._core import set_default_device as set_default_device
 from ._core import stats as stats
 from ._core import synchronize as synchronize
 from ._creation import *
+from ._debug import *
 from ._dtypes import *
 from ._elementwise import *
 from ._evaluation import *
 from ._exchange import *
+from ._explanation import *
 from ._host import *
 from ._indexing import *
 from ._jit import *
 from ._joining import *
+from ._kernels import *
 from ._linear import *
 from ._matrices import *
 from ._ordering import *

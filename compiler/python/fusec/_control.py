@@ -41,6 +41,8 @@ def _leaves(tree: Any, model: Any, caller: str = "", path: str = "the state") ->
         keys, fits = (), tree is None
     else:
         keys, fits = (), not isinstance(tree, dict | tuple | list | None)
+        if isinstance(tree, str | bytes):
+            fail(f"{path} is {tree!r}, but a loop or a branch carries only arrays.", DTypeError)
         yield tree
     if not fits:
         fail(
@@ -98,7 +100,9 @@ def while_loop(
     _require_functions("while_loop", condition=condition, body=body)
 
     def holds(arrays: list[Array]) -> list[Any]:
-        return [condition(_like(state, iter(arrays)))]
+        if (answer := condition(_like(state, iter(arrays)))) is None:
+            fail("while_loop: the condition returns None, but must return a bool.", DTypeError)
+        return [answer]
 
     def turn(arrays: list[Array]) -> list[Any]:
         return list(_leaves(body(_like(state, iter(arrays))), state, "while_loop: the body"))
@@ -116,7 +120,8 @@ def cond(
     """`if_true(*operands)` if `predicate`, which is one bool, holds; else `if_false(*operands)`.
 
     Both are traced, on copies of the arrays among the operands, and must give the same form, dtypes
-    and shapes. Only one runs, and the host does not wait to see which.
+    and shapes. Only one runs, and the host does not wait to see which. A Python bool chooses at
+    once, and only that side is called.
     """
     _require_functions("cond", if_true=if_true, if_false=if_false)
 
@@ -125,7 +130,9 @@ def cond(
         return side(*_like(operands, own))
 
     if isinstance(predicate, bool):
-        return call(if_true if predicate else if_false)
+        taken = call(if_true if predicate else if_false)
+        copied: _Result = _like(taken, (asarray(x, copy=True) for x in _flat(taken)))
+        return copied
     model: list[Any] = []
 
     def first() -> list[Any]:
@@ -157,6 +164,8 @@ def scan(
     """
     _require_functions("scan", body=body)
     sequences = _flat(inputs)
+    if any(isinstance(x, int | float | complex) for x in sequences):
+        fail("scan: the inputs hold a number, which has no steps. Pass an array.", DTypeError)
     if length is not None:
         if integer(length) < 0:
             fail(f"scan: the length is {length}, but cannot be negative.")

@@ -7,29 +7,30 @@ from typing import Any
 from . import _core
 from ._arguments import fail
 from ._core import Array, Guard
+from ._explanation import Explanation
 from .exceptions import DTypeError
 
 __all__ = ["errstate", "eval", "exclusive", "explain", "guard", "set_guard", "seterr"]
 
 
-def _arrays_in(tree: Any) -> Iterator[Array]:
+def arrays_in(tree: Any) -> Iterator[Array]:
     if isinstance(tree, Array):
         yield tree
     elif isinstance(tree, tuple | list | dict):
         for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from _arrays_in(item)
+            yield from arrays_in(item)
     elif callable(tree):
         fail("takes arrays, not a function. For a jit function, use f.explain(...).", DTypeError)
 
 
 def eval(*arrays: Any) -> None:
     """Enqueues the work for all the arrays, which may be nested, as one program, and returns."""
-    _core.eval(_arrays_in(arrays))
+    _core.eval(arrays_in(arrays))
 
 
-def explain(*arrays: Any) -> str:
-    """The kernels that `eval` would launch, the bytes that they move, and why each cut is made."""
-    return _core.explain(_arrays_in(arrays))
+def explain(*arrays: Any, measure: bool = False) -> Explanation:
+    """The kernels that `eval` would launch. With `measure`, it runs and times them on copies."""
+    return _core.explain(arrays_in(arrays), bool(measure))
 
 
 @contextmanager

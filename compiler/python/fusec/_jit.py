@@ -12,6 +12,7 @@ from . import _core, _exchange
 from ._arguments import fail
 from ._convert import asarray
 from ._core import Array, Program
+from ._explanation import Explanation
 from ._snapshot import Snapshot
 from .exceptions import DTypeError
 
@@ -65,15 +66,17 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def explain(self, *args: Any, **kwargs: Any) -> str:
-        """The kernels that a call would launch, their bytes, and the reason for each cut."""
-        return self._explain(*self._mark(args, kwargs))
+    def explain(self, *args: Any, measure: bool = False, **kwargs: Any) -> Explanation:
+        """The kernels that a call would launch. With `measure`, it runs and times them on copies."""
+        return self._explain(*self._mark(args, kwargs), bool(measure))
 
     def compile(self, *args: Any, arch: str | None = None, **kwargs: Any) -> Program:
         """A Program for `arch`, such as "sm_90", which needs no GPU; or for the default device.
 
         Its parameters are the Specs, arrays and floats among the arguments. Ints are built in.
         """
+        if not isinstance(arch, str | None):
+            fail(f'arch is {arch!r}, but must be a name such as "sm_90".', DTypeError)
         return self._compile(*self._mark(args, kwargs), arch or _core.default_device().name)
 
     def save(
@@ -88,7 +91,7 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
         """
         if not signatures:
             fail("save: give a signature, such as (Spec((8, 4), float32), 0.5), for each variant.")
-        targets = [arch] if arch is None or isinstance(arch, str) else list(arch)
+        targets = list(arch) if isinstance(arch, Iterable) and not isinstance(arch, str) else [arch]
         calls = [given if isinstance(given, tuple) else (given,) for given in signatures]
         program = Program.merge([self.compile(*args, arch=to) for to in targets for args in calls])
         program.save(path)

@@ -42,7 +42,7 @@ def derivative(
     scheme: str = "centred",
     spacing: Any = 1,
 ) -> Array:
-    """Only `axis` shrinks."""
+    """The derivative of this order along `axis`, which alone shrinks."""
     return _core.fd_derivative(
         asarray(x), integer(axis), integer(order), *_options(accuracy, scheme, spacing)
     )
@@ -51,7 +51,7 @@ def derivative(
 def laplacian(
     x: ArrayLike, *, accuracy: int = 2, scheme: str = "centred", spacing: Any = 1
 ) -> Array:
-    """Every axis shrinks."""
+    """The sum of the second derivatives. Every axis shrinks."""
     return _core.fd_laplacian(asarray(x), *_options(accuracy, scheme, spacing))
 
 
@@ -73,5 +73,13 @@ def divergence(
 
 
 def correlate(x: ArrayLike, mask: ArrayLike) -> Array:
-    """`result[i] = sum(mask[k] * x[i + k])`, for a small mask of the same rank."""
-    return _core.fd_correlate(asarray(x), mask)
+    """`result[i] = sum(mask[k] * x[i + k])`, for a small mask of the same rank.
+
+    A mask of Python's numbers is as weak as they are, and does not widen an array of floats.
+    """
+    grid = asarray(x)
+    if isinstance(mask, list | tuple):
+        mask = asarray(mask, device=grid.device)
+        if grid.dtype.kind in "fc" and mask.dtype.kind != "c":
+            mask = mask.astype(grid.dtype)
+    return _core.fd_correlate(grid, mask)

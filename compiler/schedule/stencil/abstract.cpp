@@ -51,6 +51,7 @@ public:
     call.launch.block[0] = uint32_t(tiling.tile.blockThreads());
     call.launch.sharedBytes = uint32_t(tiling.shared.bytes);
     call.note.schedule = describe();
+    call.note.nanoseconds = static_cast<int64_t>(1e9 * tiling.seconds);
     for (const Node &node : stencil.nodes)
       if (node.op.isAccess() && !stencil.repeatsLoad(node))
         (node.isOutput() ? call.note.bytesWritten : call.note.bytesRead) +=

@@ -177,7 +177,11 @@ Value TurnEmitter::valueAt(int node, Offset at) {
 Value TurnEmitter::compute(int node, const Offset &at) {
   const SizedNode &sized = stencil.nodes[node];
   const Operation &op = sized.formula.op;
-  auto operand = [&](size_t which) { return operandAt(node, which, at); };
+  auto operand = [&](size_t which) {
+    Value value = operandAt(node, which, at);
+    builder.standAt(op.line);
+    return value;
+  };
   auto operandType = [&] { return formula(op.operands.back()).op.dtype; };
   switch (op.kind) {
   case NodeKind::Position: {

@@ -39,13 +39,6 @@ Value announce(ImplicitLocOpBuilder &builder, const Access &access, rt::SimAcces
   return address;
 }
 
-Value lowerAccess(ImplicitLocOpBuilder &builder, const Access &access, const Slots &slots) {
-  return underMask(builder, access, [&] {
-    rt::SimAccess kind = access.stored ? rt::kSimWrite : rt::kSimRead;
-    return access.perform(builder, announce(builder, access, kind, slots));
-  });
-}
-
 /// No other thread runs between the load and the store.
 Value lowerAtomic(ImplicitLocOpBuilder &builder, simt::AtomicOp op, const Slots &slots) {
   Access read = readOf(op);
@@ -59,6 +52,31 @@ Value lowerAtomic(ImplicitLocOpBuilder &builder, simt::AtomicOp op, const Slots 
             : arith::getReductionOp(op.getKind(), builder, op.getLoc(), held, op.getValue());
     write.perform(builder, address);
     return held;
+  });
+}
+
+Value lowerCompareExchange(ImplicitLocOpBuilder &builder, simt::CompareExchangeOp op,
+                           Value address) {
+  constexpr auto kRelaxed = LLVM::AtomicOrdering::monotonic;
+  Value outcome = LLVM::AtomicCmpXchgOp::create(builder, address, op.getExpected(), op.getValue(),
+                                                kRelaxed, kRelaxed);
+  return LLVM::ExtractValueOp::create(builder, outcome, 0);
+}
+
+/// Where no thread gives way, but blocks run at the same time.
+Value lowerHostAtomic(ImplicitLocOpBuilder &builder, simt::AtomicOp op) {
+  using enum arith::AtomicRMWKind;
+  using Host = LLVM::AtomicBinOp;
+  static constexpr std::pair<arith::AtomicRMWKind, Host> kKinds[] = {
+      {assign, Host::xchg}, {addi, Host::add},          {addf, Host::fadd},
+      {mins, Host::min},    {maxs, Host::max},          {minu, Host::umin},
+      {maxu, Host::umax},   {minimumf, Host::fminimum}, {maximumf, Host::fmaximum},
+      {ori, Host::_or},     {andi, Host::_and},         {xori, Host::_xor}};
+  Host kind = llvm::find_if(kKinds, [&](auto row) { return row.first == op.getKind(); })->second;
+  Access read = readOf(op);
+  return underMask(builder, read, [&]() -> Value {
+    return LLVM::AtomicRMWOp::create(builder, kind, read.address(builder), op.getValue(),
+                                     LLVM::AtomicOrdering::monotonic);
   });
 }
 
@@ -84,20 +102,6 @@ Value callIf(ImplicitLocOpBuilder &builder, Value mask, llvm::StringRef function
     builder.setInsertionPointToStart(
         mlir::scf::IfOp::create(builder, mask, /*withElseRegion=*/false).thenBlock());
   return callExternal(builder, function, nullptr, arguments);
-}
-
-/// The address of an array of these values. It is allocated at the entry, and so not at each turn
-/// of a loop.
-Value onStack(ImplicitLocOpBuilder &builder, mlir::ValueRange values) {
-  auto entry = builder.getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>();
-  auto top = ImplicitLocOpBuilder::atBlockBegin(builder.getLoc(), &entry.front());
-  mlir::Type pointer = builder.getType<LLVM::LLVMPointerType>(), type = values.front().getType();
-  Value array = LLVM::AllocaOp::create(top, pointer, type, int32(top, std::ssize(values)));
-  for (auto [position, value] : llvm::enumerate(values))
-    LLVM::StoreOp::create(builder, value,
-                          LLVM::GEPOp::create(builder, pointer, type, array,
-                                              LLVM::GEPArg(static_cast<int>(position))));
-  return array;
 }
 
 Value lowerCopyTile(ImplicitLocOpBuilder &builder, simt::CopyTileOp op, const Slots &slots) {
@@ -158,6 +162,8 @@ class LowerToSim : public mlir::PassWrapper<LowerToSim, mlir::OperationPass<gpu:
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerToSim)
 
+  explicit LowerToSim(bool checks) : checks(checks) {}
+
   llvm::StringRef getArgument() const override { return "simt-lower-to-sim"; }
   llvm::StringRef getDescription() const override {
     return "Lower kernels to host functions that call the simulator";
@@ -191,12 +197,26 @@ public:
     lowerBarriers<simt::ClusterBarrierOp>(module, "fusec_sim_cluster_barrier");
     replaceEach<simt::SharedOp>(module, lowerShared);
     lowerHostArithmetic(module);
+    lowerPrints(module, "fusec_print");
+    replaceEach<simt::SiteOp>(module, [](ImplicitLocOpBuilder &builder, simt::SiteOp op) {
+      return callExternal(builder, "fusec_sim_site", nullptr, int32(builder, op.getSite()));
+    });
+    auto addressOf = [&](ImplicitLocOpBuilder &builder, const Access &access, rt::SimAccess kind) {
+      return checks ? announce(builder, access, kind, slots) : access.address(builder);
+    };
     replaceAccesses(module, [&](ImplicitLocOpBuilder &builder, const Access &access) {
-      return lowerAccess(builder, access, slots);
+      return underMask(builder, access, [&] {
+        rt::SimAccess kind = access.stored ? rt::kSimWrite : rt::kSimRead;
+        return access.perform(builder, addressOf(builder, access, kind));
+      });
     });
     replaceEach<simt::AtomicOp>(module, [&](ImplicitLocOpBuilder &builder, simt::AtomicOp op) {
-      return lowerAtomic(builder, op, slots);
+      return checks ? lowerAtomic(builder, op, slots) : lowerHostAtomic(builder, op);
     });
+    replaceEach<simt::CompareExchangeOp>(
+        module, [&](ImplicitLocOpBuilder &builder, simt::CompareExchangeOp op) {
+          return lowerCompareExchange(builder, op, addressOf(builder, readOf(op), rt::kSimAtomic));
+        });
     replaceAwaits(module, [&](ImplicitLocOpBuilder &builder, llvm::ArrayRef<Access> reads) {
       return llvm::map_to_vector<6>(
           reads, [&](const Access &read) { return lowerAwait(builder, read, slots); });
@@ -210,10 +230,15 @@ public:
     if (failed(convertToLlvm(module)))
       signalPassFailure();
   }
+
+private:
+  bool checks;
 };
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createLowerToSimPass() { return std::make_unique<LowerToSim>(); }
+std::unique_ptr<mlir::Pass> createLowerToSimPass(bool checks) {
+  return std::make_unique<LowerToSim>(checks);
+}
 
 } // namespace fusec::compiler

@@ -3,6 +3,7 @@
 
 #include "compiler/target/codegen.h"
 #include "compiler/target/host/vector_maths.h"
+#include "dialects/simt/ops.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/TargetSelect.h"
@@ -53,6 +54,8 @@ mlir::FailureOr<std::string> generateHostObject(mlir::Operation *module, rt::Tar
   auto prepare = [&](llvm::Module &translated) -> llvm::Error {
     if (!optimizes)
       return llvm::Error::success();
+    if (module->hasAttr(simt::kOwnAttr))
+      return optimize(translated, *machine, "default<O2>");
     useVectorMaths(translated);
     return optimize(translated, *machine, kCpuPasses);
   };

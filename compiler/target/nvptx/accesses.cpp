@@ -229,8 +229,8 @@ Value compareAndSwap(ImplicitLocOpBuilder &builder, const AtomicElement &element
 llvm::StringRef formOf(AtomicRMWKind kind) {
   using enum AtomicRMWKind;
   static constexpr std::pair<AtomicRMWKind, llvm::StringRef> kForms[] = {
-      {assign, "exch.b"}, {addi, "add.u"}, {addf, "add.f"}, {mins, "min.s"},
-      {maxs, "max.s"},    {minu, "min.u"}, {maxu, "max.u"}, {ori, "or.b"}};
+      {assign, "exch.b"}, {addi, "add.u"}, {addf, "add.f"}, {mins, "min.s"}, {maxs, "max.s"},
+      {minu, "min.u"},    {maxu, "max.u"}, {ori, "or.b"},   {andi, "and.b"}, {xori, "xor.b"}};
   for (auto [listed, form] : kForms)
     if (listed == kind)
       return form;
@@ -247,6 +247,11 @@ Value lowerAtomic(ImplicitLocOpBuilder &builder, simt::AtomicOp op) {
     return element.words.join(element.issue("atom", form, word, op.getMask(), element.zero()));
   return op.getKind() == AtomicRMWKind::assign ? element.issue("st", "b", word, op.getMask())
                                                : element.issue("red", form, word, op.getMask());
+}
+
+Value lowerCompareExchange(ImplicitLocOpBuilder &builder, simt::CompareExchangeOp op) {
+  AtomicElement element(builder, readOf(op));
+  return element.issue("atom", "cas.b", {op.getExpected(), op.getValue()}, nullptr, element.zero());
 }
 
 /// Each lane leaves the loop by itself. From sm_70 on, lanes that spin do not starve the others.
@@ -288,6 +293,7 @@ Value assembly(ImplicitLocOpBuilder &builder, Type result, mlir::ValueRange oper
 void lowerAccessesToPtx(mlir::Operation *root) {
   replaceAccesses(root, lowerAccess);
   replaceEach<simt::AtomicOp>(root, lowerAtomic);
+  replaceEach<simt::CompareExchangeOp>(root, lowerCompareExchange);
   replaceAwaits(root, lowerAwait);
   replaceEach<simt::PrefetchOp>(root, lowerPrefetch);
 }

@@ -144,6 +144,12 @@ void lowerSignature(mlir::gpu::GPUFuncOp kernel, llvm::SmallVector<Aggregate> &a
       mlir::FunctionType::get(kernel.getContext(), kernel.front().getArgumentTypes(), {}));
   if (mlir::Attribute registers = kernel->removeAttr(simt::kRegistersAttr))
     kernel->setAttr(mlir::NVVM::NVVMDialect::getMaxnregAttrName(), registers);
+  if (auto threads =
+          llvm::cast_if_present<mlir::IntegerAttr>(kernel->removeAttr(simt::kThreadsAttr)))
+    kernel->setAttr(mlir::NVVM::NVVMDialect::getMaxntidAttrName(),
+                    mlir::Builder(kernel).getDenseI32ArrayAttr(static_cast<int>(threads.getInt())));
+  if (mlir::Attribute blocks = kernel->removeAttr(simt::kBlocksAttr))
+    kernel->setAttr(mlir::NVVM::NVVMDialect::getMinctasmAttrName(), blocks);
 }
 
 void forbidUnrolling(mlir::scf::ForOp loop) {
@@ -185,6 +191,8 @@ public:
     replaceEach<simt::LibmOp>(module, lowerLibm);
     replaceEach<simt::TruncateOp>(module, lowerTruncate);
     module.walk(forbidUnrolling);
+    module.walk([](simt::SiteOp op) { op.erase(); });
+    lowerPrints(module, "vprintf");
     lowerAccessesToPtx(module);
     lowerTileCopiesToPtx(module);
     if (failed(convertToLlvm(module, [](auto &converter, auto &patterns) {

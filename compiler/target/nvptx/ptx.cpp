@@ -1,6 +1,7 @@
 // From the nvvm and llvm dialects to PTX, through LLVM's NVPTX back end.
 
 #include "compiler/target/codegen.h"
+#include "dialects/simt/ops.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -24,6 +25,8 @@ constexpr llvm::StringLiteral kPasses =
     "nvvm-reflect,always-inline,globaldce,"
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),"
     "early-cse,adce)";
+
+constexpr llvm::StringLiteral kOwnPasses = "nvvm-reflect,always-inline,globaldce,default<O3>";
 
 /// Turns off those of the back end's own passes whose work ptxas does again, and sooner.
 class PassFilter final : public llvm::OptPassGate {
@@ -92,13 +95,16 @@ mlir::FailureOr<std::string> generatePtx(mlir::Operation *module, int arch, Code
   // PTX 7.8 came with CUDA 11.8, and the relaxed cluster barrier with 8.0. For later architectures,
   // LLVM picks the first version that has them.
   const char *version = arch < 90 ? "+ptx78" : arch == 90 ? "+ptx80" : "";
-  auto machine = createMachine(llvm::Triple("nvptx64-nvidia-cuda"), "sm_" + std::to_string(arch),
-                               version, llvm::CodeGenOptLevel::Less);
+  const bool own = module->hasAttr(simt::kOwnAttr);
+  auto machine =
+      createMachine(llvm::Triple("nvptx64-nvidia-cuda"), "sm_" + std::to_string(arch), version,
+                    own ? llvm::CodeGenOptLevel::Aggressive : llvm::CodeGenOptLevel::Less);
   PassFilter filter;
   auto prepare = [&](llvm::Module &translated) {
-    translated.getContext().setOptPassGate(filter);
+    if (!own)
+      translated.getContext().setOptPassGate(filter);
     llvm::Error error = linkLibdevice(translated);
-    return error ? std::move(error) : optimize(translated, *machine, kPasses);
+    return error ? std::move(error) : optimize(translated, *machine, own ? kOwnPasses : kPasses);
   };
   return generateCode(module, *machine, prepare, form, llvm::CodeGenFileType::AssemblyFile);
 }

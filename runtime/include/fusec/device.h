@@ -1,6 +1,7 @@
 // Devices, and the streams and events that order work on them. All may be used from any thread.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -21,6 +22,22 @@ struct DeviceInfo {
   int64_t memory_bytes = 0;
   /// The newest CUDA version that the driver supports, such as "12.8"; empty off the GPU.
   std::string driver;
+
+  // What kernels of your own can ask of it.
+
+  /// Threads in a group, in all and along x, y and z. A kernel may allow fewer.
+  int max_group_size = 0;
+  std::array<int64_t, 3> max_group_extents{};
+  std::array<int64_t, 3> max_group_counts{};
+  int sub_group_size = 0;
+  /// For one group.
+  int64_t shared_bytes = 0;
+  bool has_float64 = false;
+  /// On integers and floats of 32 and 64 bits.
+  bool has_atomics = false;
+  bool has_clusters = false;
+  /// TMA.
+  bool has_tile_copies = false;
 };
 
 /// A handle, as cheap as a pointer, on a device that lives as long as the process.
@@ -32,6 +49,8 @@ public:
 
   [[nodiscard]] const std::string &name() const;
   [[nodiscard]] DeviceInfo info() const;
+  /// The memory that no process holds now. On a GPU, this makes the context.
+  [[nodiscard]] int64_t free_bytes() const;
   /// Waits for all the work that has been enqueued, on every stream. Like every wait, and every
   /// copy to the host, it throws if a kernel has met an index out of range since the last one.
   void synchronize() const;

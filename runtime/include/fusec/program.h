@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstdint>
+#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,24 @@ namespace rt {
 class Executable;
 struct Plan;
 } // namespace rt
+
+/// What `explain` gives: each step's source lines, schedule, registers, bytes and time, the reason
+/// for each cut, and the life of each temporary.
+struct Explanation {
+  std::string text;
+  /// The steps, and the arrays between them, for Graphviz.
+  std::string dot;
+  /// A table, for a notebook or a page.
+  std::string html;
+
+  operator const std::string &() const { return text; }
+  Explanation &operator+=(const Explanation &more);
+};
+std::ostream &operator<<(std::ostream &stream, const Explanation &explanation);
+
+/// Asks `explain` to run the program too, on copies of what it writes, and to time each step.
+struct Measured {};
+inline constexpr Measured measured;
 
 /// Kernels, and the steps that launch them, for arguments of fixed shapes. Copies share one
 /// immutable program, which several threads may run at once.
@@ -69,6 +88,10 @@ public:
     int64_t bytes_written = 0;
     /// How often one run takes it, which is more than once within a loop.
     int64_t runs = 1;
+    /// The most that a thread may use, or 0 if the assembler is free to choose.
+    int registers = 0;
+    /// Of one launch, by the cost model. Of your own kernel, it knows only the arrays' sizes.
+    double modelled_seconds = 0;
   };
   /// An array in device memory that the caller owns.
   struct View {
@@ -110,8 +133,8 @@ public:
   [[nodiscard]] int64_t launches() const;
   /// Memory that one run takes from the pool.
   [[nodiscard]] int64_t temporary_bytes() const;
-  /// The steps, the bytes that they move, and the reason for each cut, in every variant.
-  [[nodiscard]] std::string explain() const;
+  /// Of every variant.
+  [[nodiscard]] Explanation explain() const;
 
   /// Enqueues one run. `outputs` has a buffer, aligned to 16 bytes, for each result that overwrites
   /// no argument. Nothing that is written may overlap another argument or output.

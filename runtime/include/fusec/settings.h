@@ -11,7 +11,8 @@
   X(std::string, dump, {}, "FUSEC_DUMP", "a folder to which the compiler writes each stage")       \
   X(std::string, log, "warning", "FUSEC_LOG", "debug, info, warning, error or off")                \
   X(int, threads, 0, "FUSEC_THREADS", "the most threads that a kernel on cpu uses, or 0 for all")  \
-  X(bool, debug, false, "FUSEC_DEBUG", "allocate exact sizes, and wait after each launch")         \
+  X(bool, debug, false, "FUSEC_DEBUG", "check bounds, keep lines, and wait after each launch")     \
+  X(bool, stop_at_nan, false, "FUSEC_STOP_AT_NAN", "debug, and stop when a kernel writes a NaN")   \
   X(bool, blas, true, "FUSEC_BLAS", "compile large matrix products to calls of a library")         \
   X(bool, graphs, true, "FUSEC_GRAPHS", "replay programs of several kernels as CUDA graphs")       \
   X(bool, tile_copies, true, "FUSEC_TILE_COPIES", "let stencils load through TMA")                 \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fusec/array.h"
+#include "fusec/program.h"
 
 #include <concepts>
 #include <string>
@@ -20,11 +21,17 @@ void eval(const Operand &first, const Rest &...rest) {
     eval({rest...}, first.location());
 }
 
-/// The kernels that `eval` would launch, the bytes that they move, and the reason for each cut.
-std::string explain(const std::vector<Array> &arrays, Location here = Location::current());
+/// The kernels that `eval` would launch. It changes nothing.
+Explanation explain(const std::vector<Array> &arrays, Location here = Location::current());
+Explanation explain(Measured tag, const std::vector<Array> &arrays,
+                    Location here = Location::current());
 template <std::same_as<Array>... Rest>
-std::string explain(const Array &first, const Rest &...rest) {
+Explanation explain(const Array &first, const Rest &...rest) {
   return explain(std::vector<Array>{first, rest...}, Location());
+}
+template <std::same_as<Array>... Rest>
+Explanation explain(Measured tag, const Array &first, const Rest &...rest) {
+  return explain(tag, std::vector<Array>{first, rest...}, Location());
 }
 
 /// Whether this thread is in a function that jit is tracing.

@@ -49,7 +49,9 @@ public:
                  std::span<const Array> out) const;
   /// Whether `call` has a trace that holds for these arguments.
   [[nodiscard]] bool has_trace(std::span<const Argument> arguments) const;
-  [[nodiscard]] std::string explain(const Body &body, std::span<const Argument> arguments) const;
+  /// To `measure`, it needs arrays rather than Specs.
+  [[nodiscard]] Explanation explain(const Body &body, std::span<const Argument> arguments,
+                                    bool measure = false) const;
   /// A Program for `target`, which is an architecture such as "sm_90" (no GPU is needed) or a
   /// device's name. Its parameters are the arguments that are not Fixed. Its results are the
   /// function's, then a count for each mask that a result is selected by, and then one for each

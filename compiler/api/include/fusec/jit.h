@@ -112,9 +112,14 @@ public:
   }
 
   template <class... Given>
-  [[nodiscard]] std::string explain(const Given &...given) const {
+  [[nodiscard]] Explanation explain(const Given &...given) const {
     using B = Bound<Given...>;
     return function_.explain(B::body(f_), B::arguments(given...));
+  }
+  template <class... Given>
+  [[nodiscard]] Explanation explain(Measured /*tag*/, const Given &...given) const {
+    using B = Bound<Given...>;
+    return function_.explain(B::body(f_), B::arguments(given...), true);
   }
 
   /// `f.compile("sm_90", Spec{{4096, 1000}, DType::Float32})`.
