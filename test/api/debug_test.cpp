@@ -91,10 +91,12 @@ TEST(Debug, BlamesAFusedKernelForItsIndexAtOnce) {
   if (!runsKernels())
     GTEST_SKIP();
   const Array x = counting({4}), positions = upload({1, 9}, {2}, kI64);
+  const Array picked = x(positions);
+  const std::string line = lineAfter(-1);
   const DebugScope debug;
-  EXPECT_THAT(errorOf([&] { eval(x(positions)); }),
+  EXPECT_THAT(errorOf([&] { eval(picked); }),
               AllOf(HasSubstr("index 9 is out of range for an axis of 4"), HasSubstr("kernel "),
-                    HasSubstr("with grid 1"), HasSubstr(lineAfter(-2))));
+                    HasSubstr("with grid 1"), HasSubstr(line)));
 }
 
 TEST(Debug, KeepsLinesInThePtxOfBothKindsOfKernel) {
@@ -138,8 +140,9 @@ TEST(Transfers, AreCountedWithTheirLines) {
   const TransferScope inner;
   for (int i = 0; i < 2; ++i)
     EXPECT_EQ(sum(x).item<float>(), 256);
-  EXPECT_THAT(outer.summary(), AllOf(HasSubstr(lineAfter(-4) + ": 1 copy to the device, 1.0 KiB"),
-                                     HasSubstr(lineAfter(-2) + ": 2 copies to the host, 8 B")));
+  const std::string in = lineAfter(-4), out = lineAfter(-1);
+  EXPECT_THAT(outer.summary(), AllOf(HasSubstr(in + ": 1 copy to the device, 1.0 KiB"),
+                                     HasSubstr(out + ": 2 copies to the host, 8 B")));
   EXPECT_EQ(inner.transfers().size(), 2);
 }
 
