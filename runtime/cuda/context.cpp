@@ -53,11 +53,11 @@ void Context::fail(CUresult result, const char *call, const LoadedKernel *kernel
   for (size_t age = 1; age <= recent_.size(); ++age)
     if (const LoadedKernel *launched = recent_[(next - age) % recent_.size()])
       suspects += (suspects.empty() ? "" : ", ") + launched->name;
-  if (!suspects.empty() && !is_debugging())
-    suspects = ". The cause may be an earlier kernel; the last launched, newest first, are " +
-               suspects + ". FUSEC_DEBUG=1 waits after each launch, and so finds which.";
-  else
-    suspects.clear();
+  if (!suspects.empty())
+    suspects = fmt::format(
+        ". The cause may be an earlier kernel; the last launched, newest first, are {}.{}",
+        suspects,
+        is_debugging() ? "" : " FUSEC_DEBUG=1 waits after each launch, and so finds which.");
   deviceError("{}: {} failed{}: {}{}", name_, call, kernel ? " on kernel " + kernel->name : "",
               driver.describe(result), suspects);
 }

@@ -78,7 +78,7 @@ def test_correlate():
         (lambda x: fd.derivative(x, order=0), "must be positive"),
         (lambda x: fd.derivative(x, 0, accuracy=4), "5 points, but axis 0 has only 4"),
         (lambda x: fd.derivative(x, scheme="central"), "centred, forward"),
-        (lambda x: fd.laplacian(x, scheme="staggered"), "divergence of the gradient"),
+        (lambda x: fd.laplacian(x, scheme="staggered"), "Use the centred scheme"),
         (lambda x: fd.laplacian(x, spacing=(1, 2, 3)), "each of the 2 axes, not 3"),
         (lambda x: fd.gradient(x, spacing=0), "not 0"),
         (lambda x: fd.divergence([x]), "one component for each axis"),

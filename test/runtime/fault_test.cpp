@@ -56,12 +56,15 @@ TEST_F(Faults, OnAGpuTheRecordIsMappedOnceAtFirstNeed) {
 }
 
 TEST_F(Faults, TheRuntimesOwnWaitsNeitherReportNorLoseIt) {
-  for (const bool debug : {false, true}) {
-    set(&Settings::debug, debug);
-    run({kHostCall, kLaunch, kHostCall, kLaunch}, stream);
-    trim_memory(device);
-    EXPECT_TRUE(reports([&] { device.synchronize(); }));
-  }
+  run({kHostCall, kLaunch, kHostCall, kLaunch}, stream);
+  trim_memory(device);
+  EXPECT_TRUE(reports([&] { device.synchronize(); }));
+}
+
+TEST_F(Faults, DebugModeReportsAtTheStepAndNotAgain) {
+  set(&Settings::debug, true);
+  EXPECT_TRUE(reports([&] { run({kHostCall, kLaunch}, stream); }));
+  device.synchronize();
 }
 
 } // namespace

@@ -81,7 +81,9 @@ TEST_F(Programs, SurviveAFileAndExplainThemselves) {
             "     from      a.cpp:3\n"
             "     schedule  loop\n"
             "     moves     16 B read, 2.0 KiB written\n"
-            "     cut       a result\n");
+            "     cut       a result\n"
+            "  temporaries:\n"
+            "     t1        16 B of uint8, from step 1 to step 1\n");
 }
 
 using Variants = FakeCudaTest;

@@ -174,8 +174,8 @@ TEST(Sim, StoresToTheFaultMayRaceButNotStray) {
   });
   EXPECT_TRUE(
       fails(ErrorKind::Usage, [] { Device("sim").synchronize(); }, {"index -11", "10 elements"}));
-  EXPECT_TRUE(
-      faults([](Slots s) { at<int64_t>(s, 2, 4, kSimWrite); }, {"(32 bytes) is out of bounds"}));
+  EXPECT_TRUE(faults([](Slots s) { at<int64_t>(s, 2, sizeof(rt::Fault) / 8, kSimWrite); },
+                     {"bytes) is out of bounds"}));
 }
 
 int &remote(int rank, int index, rt::SimAccess kind = kSimRead) {

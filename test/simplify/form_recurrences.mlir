@@ -3,7 +3,7 @@
 // y[i + 1] = hypot(y[i], exp(x[i])). What does not depend on the state is computed before the scan.
 // CHECK-LABEL: @tape
 // CHECK-NOT:   fuse.for_loop
-// CHECK:       fuse.map exp {{.*}} : tensor<99x1x8xf32>
+// CHECK:       fuse.map exp {{.*}} : tensor<99x8xf32>
 // CHECK:       fuse.scan stepwise member 0 of {{.*}} axis 0 : tensor<99x8xf32>
 // CHECK:         fuse.map hypot
 // CHECK:       fuse.update %arg1[1:

@@ -63,9 +63,11 @@ constexpr Parameter kParameter = {kDType<T> ? kScalar : kStruct, kDType<T>, size
 template <class T>
 constexpr Parameter kParameter<T, true> = kParameter<__underlying_type(T)>;
 template <class T>
-constexpr Parameter kParameter<T *, false> = {kPointer | kConstness<T>, kDType<T>, 8, kAlignment<T>};
+constexpr Parameter kParameter<T *, false> = {kPointer | kConstness<T>, kDType<T>, 8,
+                                              kAlignment<T>};
 template <class T, int Rank>
-constexpr Parameter kParameter<View<T, Rank>, false> = {kView | kConstness<T>, kDType<T>, sizeof(T), Rank};
+constexpr Parameter kParameter<View<T, Rank>, false> = {kView | kConstness<T>, kDType<T>, sizeof(T),
+                                                        Rank};
 
 template <int Count>
 struct List {

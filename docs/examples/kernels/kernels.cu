@@ -2,7 +2,8 @@
 // portable counterpart, and then the extents of its first array.
 
 extern "C" __global__ void __launch_bounds__(256)
-    multiply(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int, int n) {
+    multiply(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int,
+             int n) {
   constexpr int kTile = 64, kDepth = 16, kThreads = 16, kEach = kTile / kThreads;
   __shared__ float left[kTile][kDepth], right[kDepth][kTile];
   const int x = threadIdx.x, y = threadIdx.y;
@@ -56,7 +57,8 @@ extern "C" __global__ void sort_far(int *keys, int distance, int length, int) {
   exchange(keys, blockIdx.x * blockDim.x + threadIdx.x, distance, length, 0);
 }
 
-extern "C" __global__ void count_bytes(const unsigned char *__restrict__ bytes, int *counts, int n) {
+extern "C" __global__ void count_bytes(const unsigned char *__restrict__ bytes, int *counts,
+                                       int n) {
   __shared__ int own[256];
   own[threadIdx.x] = 0;
   __syncthreads();
@@ -93,7 +95,8 @@ __device__ int scanBlock(int value, int *totals) {
   return warp > 0 ? totals[warp - 1] + value : value;
 }
 
-extern "C" __global__ void sum_chunks(const int *__restrict__ values, int *totals, int chunk, int n) {
+extern "C" __global__ void sum_chunks(const int *__restrict__ values, int *totals, int chunk,
+                                      int n) {
   __shared__ int sums[kScanWarps];
   const int first = blockIdx.x * chunk, end = min(first + chunk, n);
   int own = 0;
@@ -104,8 +107,9 @@ extern "C" __global__ void sum_chunks(const int *__restrict__ values, int *total
     totals[blockIdx.x] = sums[kScanWarps - 1];
 }
 
-extern "C" __global__ void scan_chunks(const int *__restrict__ values, const int *__restrict__ totals,
-                                       int *__restrict__ sums, int chunk, int n) {
+extern "C" __global__ void scan_chunks(const int *__restrict__ values,
+                                       const int *__restrict__ totals, int *__restrict__ sums,
+                                       int chunk, int n) {
   __shared__ int earlier[kScanWarps], partial[kScanWarps], last;
   int own = 0;
   for (int i = threadIdx.x; i < blockIdx.x; i += kScanThreads)
@@ -148,7 +152,8 @@ extern "C" __global__ void convolve(const float *__restrict__ image, const float
 }
 
 extern "C" __global__ void relax(float *distance, int via, int, int n) {
-  const int from = blockIdx.y * blockDim.y + threadIdx.y, to = blockIdx.x * blockDim.x + threadIdx.x;
+  const int from = blockIdx.y * blockDim.y + threadIdx.y,
+            to = blockIdx.x * blockDim.x + threadIdx.x;
   if (from >= n || to >= n)
     return;
   const float through = distance[from * n + via] + distance[via * n + to];
@@ -156,18 +161,20 @@ extern "C" __global__ void relax(float *distance, int via, int, int n) {
     distance[from * n + to] = through;
 }
 
-extern "C" __global__ void diffuse(const float *__restrict__ u, float *__restrict__ next, float rate,
-                                   int nz, int ny, int nx) {
+extern "C" __global__ void diffuse(const float *__restrict__ u, float *__restrict__ next,
+                                   float rate, int nz, int ny, int nx) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y,
             z = blockIdx.z * blockDim.z + threadIdx.z;
   if (x >= nx - 2 || y >= ny - 2 || z >= nz - 2)
     return;
   const int at = ((z + 1) * ny + y + 1) * nx + x + 1;
-  const float around = u[at - ny * nx] + u[at + ny * nx] + u[at - nx] + u[at + nx] + u[at - 1] + u[at + 1];
+  const float around =
+      u[at - ny * nx] + u[at + ny * nx] + u[at - nx] + u[at + nx] + u[at - 1] + u[at + 1];
   next[(z * (ny - 2) + y) * (nx - 2) + x] = u[at] + rate * (around - 6 * u[at]);
 }
 
-extern "C" __global__ void volume_term(const double *__restrict__ flux, const double *__restrict__ derivative,
+extern "C" __global__ void volume_term(const double *__restrict__ flux,
+                                       const double *__restrict__ derivative,
                                        double *__restrict__ rate, int, int, int, int) {
   constexpr int kPoints = 5;
   __shared__ double f[kPoints][kPoints][kPoints], d[kPoints][kPoints];

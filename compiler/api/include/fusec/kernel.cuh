@@ -8,7 +8,8 @@ namespace detail {
 /// An index, and the line where it is used.
 struct Index {
   template <class Integer>
-  __device__ Index(Integer position, int line = __builtin_LINE()) : position(position), line(line) {}
+  __device__ Index(Integer position, int line = __builtin_LINE())
+      : position(position), line(line) {}
 
   long long position;
   int line;
@@ -25,7 +26,13 @@ __device__ __noinline__ inline void report(Fault *fault, long long site, int lin
                                            const long long *index, const long long *shape) {
   if (atomicExch(&fault->claimed, 1ULL) != 0)
     return;
-  *fault = {0, {}, 1, site, line, rank, {blockIdx.x, blockIdx.y, blockIdx.z},
+  *fault = {0,
+            {},
+            1,
+            site,
+            line,
+            rank,
+            {blockIdx.x, blockIdx.y, blockIdx.z},
             {threadIdx.x, threadIdx.y, threadIdx.z}};
   for (int axis = 0; axis < rank; ++axis) {
     fault->index[axis] = index[axis];
@@ -116,12 +123,14 @@ __device__ T atomic_add(T &element, Value value) {
 
 template <class T, class Value>
 __device__ T atomic_min(T &element, Value value) {
-  return atomic_update(element, [own = T(value)](T held) { return own < held || own != own ? own : held; });
+  return atomic_update(element,
+                       [own = T(value)](T held) { return own < held || own != own ? own : held; });
 }
 
 template <class T, class Value>
 __device__ T atomic_max(T &element, Value value) {
-  return atomic_update(element, [own = T(value)](T held) { return own > held || own != own ? own : held; });
+  return atomic_update(element,
+                       [own = T(value)](T held) { return own > held || own != own ? own : held; });
 }
 
 } // namespace fusec
