@@ -45,12 +45,13 @@ install_debian_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-make_venv() {
-  cmp -s tools/requirements.txt build/venv/requirements.txt && return
-  say "Making build/venv with: $(xargs <tools/requirements.txt)"
-  python3 -m venv build/venv
-  build/venv/bin/python -m pip install -q --disable-pip-version-check -r tools/requirements.txt
-  cp tools/requirements.txt build/venv/
+# install_requirements FILE STAMP
+install_requirements() {
+  cmp -s "$1" "build/venv/$2" && return
+  say "Installing in build/venv: $(xargs <"$1")"
+  [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+  build/venv/bin/python -m pip install -q --disable-pip-version-check -r "$1"
+  cp "$1" "build/venv/$2"
 }
 
 # The venv imports the package from the build tree.
@@ -87,7 +88,7 @@ find_cuda() {
 
 set_up() {
   install_debian_packages
-  make_venv
+  install_requirements tools/requirements.txt requirements.txt
   link_package
   find_cuda
   say "Configuring, with CUDA's files from $cuda_root"

@@ -9,6 +9,7 @@
 
 #include "compiler/analysis/cost_model.h"
 #include "compiler/fusion/matrix_operands.h"
+#include "compiler/fusion/pad_products.h"
 #include "compiler/fusion/passes.h"
 #include "compiler/simplify/formula.h"
 #include "compiler/simplify/function_pass.h"
@@ -233,11 +234,14 @@ public:
     if (failed(checkIsBound(function)) || !llvm::all_of(products, checkDecomposed))
       return signalPassFailure();
 
+    const bool hasLibrary = settings().blas && cost.target.hasBlas();
+    if (hasLibrary)
+      padProducts(function, cost);
     Lowering lowering(function);
     for (GemmOp op : given)
       lowering.secure(op);
-    for (MatmulOp op : products) {
-      if (settings().blas && gainsFromLibrary(op, cost) && cost.target.hasBlas())
+    for (MatmulOp op : llvm::to_vector(function.getOps<MatmulOp>())) {
+      if (hasLibrary && gainsFromLibrary(op, cost))
         lowering.toGemm(op);
       else
         lowering.toSum(op);

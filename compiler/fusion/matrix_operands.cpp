@@ -144,7 +144,10 @@ std::optional<MatrixOperand> MatrixOperands::inPlace(Value value, ArrayRef<int64
   if (!flat || !stored || *llvm::min_element(flat->strides) < 0 || stored->strides[0] < 0 ||
       !rt::isBlasLayout(shape[1], shape[2], stored->strides[1], stored->strides[2]))
     return std::nullopt;
-  return MatrixOperand{value, {flat->first, flat->strides[0], flat->strides[1], flat->strides[2]}};
+  return MatrixOperand{value,
+                       {flat->first, flat->strides[0], flat->strides[1], flat->strides[2]},
+                       stored->strides[1],
+                       stored->strides[2]};
 }
 
 } // namespace fusec::compiler

@@ -12,6 +12,8 @@ using MatrixShape = std::array<int64_t, 3>;
 struct MatrixOperand {
   mlir::Value array;
   std::array<int64_t, 4> view;
+  /// In memory, if it was found in place.
+  int64_t rowStride = 0, columnStride = 0;
 };
 
 class MatrixOperands {

@@ -18,8 +18,8 @@ set(FUSEC_PYTHON_EXECUTABLE ${Python_EXECUTABLE} CACHE INTERNAL "")
 function(fusec_python_module target folder)
   nanobind_add_module(${target} STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN fusec
     array.cpp differences.cpp functions.cpp indexing.cpp interop.cpp interpreter.cpp jit.cpp
-    kernels.cpp linear.cpp control.cpp module.cpp objects.cpp ordering.cpp random.cpp scans.cpp
-    scopes.cpp subscript.cpp)
+    kernels.cpp launcher.cpp linear.cpp control.cpp module.cpp objects.cpp ordering.cpp random.cpp
+    scans.cpp scopes.cpp subscript.cpp)
   target_link_libraries(${target} PRIVATE fusec::fusec)
   target_compile_definitions(${target} PRIVATE FUSEC_VERSION="${PROJECT_VERSION}")
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
@@ -30,11 +30,12 @@ endfunction()
 fusec_python_module(fusec_python python)
 
 # Links, so that a change to a source needs no build.
-file(GLOB sources CONFIGURE_DEPENDS fusec/*.py fusec/*.pyi fusec/py.typed)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/fusec)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS fusec/*.py fusec/*.pyi fusec/py.typed)
 foreach(source ${sources})
-  cmake_path(GET source FILENAME name)
-  file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/python/fusec/${name} SYMBOLIC)
+  cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE name)
+  cmake_path(GET name PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/${folder})
+  file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/python/${name} SYMBOLIC)
 endforeach()
 
 if(SKBUILD)
@@ -42,6 +43,11 @@ if(SKBUILD)
   install(TARGETS fusec_python fusec fusec_runtime LIBRARY DESTINATION fusec COMPONENT python)
   return()
 endif()
+
+# PyTorch finds the back end by the entry point of pyproject.toml, which no installer writes here.
+set(metadata ${PROJECT_BINARY_DIR}/python/fusec.dist-info)
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: fusec\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\nfusec = fusec.torch:backend\n")
 
 # Compiling the sources is most of an import, and some environments forbid Python to keep the result.
 add_custom_command(

@@ -96,7 +96,10 @@ void launch(CudaKernel kernel, const Geometry &geometry, const nb::tuple &given,
   if (!twin.is_none())
     kernel = kernel.with_twin([twin](const Geometry &, const Arguments &arguments) {
       const WithGil held;
-      callWith(twin, arguments);
+      if (const nb::object result = callWith(twin, arguments); asPyArray(result))
+        refuse(Misuse::Cause::Value,
+               "the twin returned an array, which would be lost. Write to its "
+               "arguments, as the kernel does: `y[...] = result`.");
     });
   Converter converter;
   compute([&, arguments = converter(given)] { kernel.launch(geometry, arguments); });

@@ -218,6 +218,7 @@ void bindModule(nb::module_ &module) {
   bindInterop(module);
   bindJit(module);
   bindKernels(module);
+  bindLauncher(module);
 }
 
 } // namespace

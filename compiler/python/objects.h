@@ -63,6 +63,7 @@ void bindOrdering(nb::module_ &module);
 void bindRandom(nb::module_ &module);
 void bindLinear(nb::module_ &module);
 void bindJit(nb::module_ &module);
+void bindLauncher(nb::module_ &module);
 void bindKernels(nb::module_ &module);
 void bindScopes(nb::module_ &module);
 

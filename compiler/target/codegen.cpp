@@ -16,9 +16,10 @@
 namespace fusec::compiler {
 namespace {
 
-/// Without a handler, LLVM would end the process on an error.
+/// Without a handler, LLVM would end the process on an error. A frame that is too large for its
+/// stack is only a warning there.
 void recordError(const llvm::DiagnosticInfo *info, void *errors) {
-  if (info->getSeverity() != llvm::DS_Error)
+  if (info->getSeverity() != llvm::DS_Error && info->getKind() != llvm::DK_StackSize)
     return;
   llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
   llvm::DiagnosticPrinterRawOStream printer(stream);

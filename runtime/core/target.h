@@ -50,9 +50,8 @@ struct Target {
 Target targetForArch(int arch);
 
 /// Whose limits the blocks of a user's kernel keep to. Every device on the host has an H100's.
-inline const Target &roomForOwnKernels(const Target &target) {
-  static constexpr Target kTypical;
-  return target.kind == TargetKind::Cuda ? target : kTypical;
+inline Target roomForOwnKernels(const Target &target) {
+  return target.kind == TargetKind::Cuda ? target : Target{};
 }
 
 /// A machine so small that arrays of a few thousand elements take the schedules and the 64-bit

@@ -107,7 +107,8 @@ Device::Device(std::string_view name) : backend_(&backendNamed(name)) {}
 const std::string &Device::name() const { return backend_->name(); }
 
 DeviceInfo Device::info() const {
-  const rt::Target &target = backend_->target(), &room = rt::roomForOwnKernels(target);
+  const rt::Target &target = backend_->target();
+  const rt::Target room = rt::roomForOwnKernels(target);
   const bool likeGpu = target.kind == rt::TargetKind::Cuda || target.kind == rt::TargetKind::Sim;
   DeviceInfo info = backend_->info();
   info.max_group_size = room.maxBlockThreads;

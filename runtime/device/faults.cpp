@@ -4,14 +4,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 namespace fusec::rt {
 
 std::string describe(const Fault &fault) {
   const StrayAccess &stray = fault.stray;
+  // A kernel saturates an unsigned index.
+  const std::string index = fault.index == std::numeric_limits<int64_t>::max()
+                                ? "a huge index, or a negative one that is taken as unsigned,"
+                                : fmt::format("index {}", fault.index);
   if (stray.claimed == 0)
-    return fmt::format("index {} is out of range for an axis of {} element{}", fault.index,
-                       fault.extent, fault.extent == 1 ? "" : "s");
+    return fmt::format("{} is out of range for an axis of {} element{}", index, fault.extent,
+                       fault.extent == 1 ? "" : "s");
   const auto rank = std::clamp<int64_t>(stray.rank, 0, kMaxViewRank);
   const auto listed = [&](const auto &numbers) {
     return fmt::format("({})", fmt::join(numbers.begin(), numbers.begin() + rank, ", "));

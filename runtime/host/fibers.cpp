@@ -3,6 +3,7 @@
 #include "runtime/host/fibers.h"
 
 #include "runtime/core/errors.h"
+#include "runtime/host/host_abi.h"
 
 #include <boost/context/detail/fcontext.hpp>
 #include <sys/mman.h>
@@ -15,8 +16,10 @@ namespace {
 
 namespace context = boost::context::detail;
 
-/// With its guard page. Only the pages that a thread touches take memory.
-constexpr size_t kStackBytes = size_t{128} * 1024;
+constexpr size_t kMostStagger = size_t{32} * 1024;
+/// With room for what a kernel calls, and a guard page. Only the pages that are touched take
+/// memory.
+constexpr size_t kStackBytes = kFiberFrameBytes + kMostStagger + size_t{64} * 1024;
 /// A guard page splits a mapping, and a process may have only so many. All threads run the same
 /// code, so an overflow shows on these.
 constexpr size_t kGuardedStacks = 256;
@@ -37,6 +40,7 @@ std::byte *mapStack(bool guarded) {
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED)
     deviceError("out of memory on sim: cannot map a stack for a thread");
+  madvise(stack, kStackBytes, MADV_NOHUGEPAGE);
   if (guarded)
     mprotect(stack, sysconf(_SC_PAGESIZE), PROT_NONE);
   return static_cast<std::byte *>(stack);
@@ -45,7 +49,7 @@ std::byte *mapStack(bool guarded) {
 /// Tops that were all equally aligned would fight over a few sets of the processor's caches.
 size_t usableBytes(size_t stackIndex) {
   constexpr size_t kStagger = size_t{7} * 64;
-  return kStackBytes - stackIndex * kStagger % (kStackBytes / 4);
+  return kStackBytes - stackIndex * kStagger % kMostStagger;
 }
 
 /// Each switch carries the place where the context that it leaves is to be kept.

@@ -17,6 +17,8 @@ using HostEntry = void (*)(const uint64_t *slots);
 enum CpuSlot : uint8_t { kCpuBlockX, kCpuBlockY, kCpuGridY, kCpuSlotCount };
 /// The stack that a kernel on `cpu` can count on.
 inline constexpr size_t kCpuStackBytes = size_t{1} << 20;
+/// The same for one whose threads are fibers.
+inline constexpr size_t kFiberFrameBytes = size_t{1} << 20;
 
 /// Links a kernel's object file into the process, for good. The runtime has no linker, so the
 /// compiler library supplies this. It throws if it cannot.

@@ -185,17 +185,17 @@ Executable::Executable(std::shared_ptr<const Plan> plan, Device device)
 }
 
 void Executable::run(std::span<const uint64_t> arguments, std::span<void *const> results,
-                     const Stream &stream, Watcher *watcher) const {
+                     const Stream &stream, Watcher *watcher, void *arena) const {
   const ProfilerRange range(label_);
   if (arguments.size() != slotCount_ || results.size() != plan_->results.size() ||
       stream.device() != device_)
     internalError("{} was run on {} with {} arguments and {} results, but is for {} with {} and {}",
                   plan_->name, stream.device().name(), arguments.size(), results.size(),
                   device_.name(), slotCount_, plan_->results.size());
-  const Allocation arena(plan_->arenaBytes, stream);
+  const Allocation pooled(arena ? 0 : plan_->arenaBytes, stream);
   Backend &backend = device_.backend();
   const bool captured = stream.handle() && backend.isCapturing(stream.handle());
-  Runner runner{{*plan_, arguments, results, arena.data(), backend, captured},
+  Runner runner{{*plan_, arguments, results, arena ? arena : pooled.data(), backend, captured},
                 stream,
                 loaded_,
                 replays_,

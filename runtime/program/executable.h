@@ -40,9 +40,9 @@ public:
   /// and then what appendImaginaryPart adds for each scalar.
   /// `results` has an address for each result, which is ignored if it overwrites an argument.
   /// The caller tells each Allocation behind them that it is `used_on` the stream.
-  /// With a `watcher`, the steps are taken one by one.
+  /// With a `watcher`, the steps are taken one by one. Without an `arena`, the pool gives one.
   void run(std::span<const uint64_t> arguments, std::span<void *const> results,
-           const Stream &stream, Watcher *watcher = nullptr) const;
+           const Stream &stream, Watcher *watcher = nullptr, void *arena = nullptr) const;
 
 private:
   std::shared_ptr<const Plan> plan_;

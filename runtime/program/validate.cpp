@@ -291,7 +291,7 @@ void checkRunsOn(const Plan &plan, std::string_view device, const Target &target
     const Kernel &kernel = *elementAt(plan.kernels, launch->kernel, "kernel");
     validateGeometry(*launch, kernel, plan.kind);
     const int64_t threads = int64_t{launch->block[0]} * launch->block[1] * launch->block[2];
-    const Target &room = launch->own ? roomForOwnKernels(target) : target;
+    const Target room = launch->own ? roomForOwnKernels(target) : target;
     if (threads > room.maxBlockThreads || launch->sharedBytes > int64_t{room.sharedBytes})
       usageError(
           "kernel {} needs blocks of {} threads with {} bytes of shared memory, but {} allows "

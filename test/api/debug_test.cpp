@@ -77,6 +77,17 @@ TEST(Debug, ChecksBoundsOnEveryDeviceAndLeavesItUsable) {
   EXPECT_HOLDS(sum(x, 1), {0, 15, 0});
 }
 
+TEST(Debug, ASearchThatRunsOffTheEndIsReportedAndEnds) {
+  const Kernel search("search", [](View<float> x) {
+    Int i = 0;
+    loop_while([&] { return x(i) < 100; }, [&] { ++i; });
+    x(0) = Float(i);
+  });
+  const DebugScope debug;
+  EXPECT_THAT(errorOf([&] { search(by_range(1), counting({6}, kF32)); }),
+              HasSubstr("index (6) is out of range"));
+}
+
 TEST(DebugDeathTest, TheVariableTurnsItOnInANewProcess) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto [kernel, line] = overrun();

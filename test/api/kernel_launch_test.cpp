@@ -34,6 +34,33 @@ int threadsOf(const Geometry &geometry, bool meet) {
   return count.item<int>();
 }
 
+TEST(Launch, AScalarKeepsItsValueWhileItsElementIsWritten) {
+  const Kernel scale("scale", [](View<float> x, const Float &factor) { x(global_id()) *= factor; });
+  const auto step =
+      jit([&](const Array &x, const Array &factor) { scale(by_range(6), x, factor); });
+  const Array x = counting({6}, kF32), y = counting({6}, kF32);
+  scale(by_range(6), x, x(2));
+  step(y, y(2));
+  EXPECT_HOLDS(x, {0, 2, 4, 6, 8, 10});
+  EXPECT_HOLDS(y, {0, 2, 4, 6, 8, 10});
+}
+
+TEST(Launch, AKernelMayUnrollFarButNotStepBackwards) {
+  constexpr int kCount = 1500;
+  const Kernel add("add", [](View<const float> x, View<float, 0> sum) {
+    Float own = 0;
+    for (int i = 0; i < kCount; ++i)
+      own += x(i);
+    sum() = own;
+  });
+  const Array sum = zeros({}, kF32);
+  add(by_range(1), ones({kCount}, kF32), sum);
+  EXPECT_EQ(sum.item<float>(), kCount);
+  for (const int step : {0, -1})
+    EXPECT_REFUSED(Kernel("down", [&] { loop(5, 0, step, [](const Int &) {}); }),
+                   "must be positive");
+}
+
 TEST(Launch, ByRangeByRangeAndGroupOrByGroups) {
   EXPECT_EQ(threadsOf(by_range(1001), false), 1001);
   EXPECT_EQ(threadsOf(by_range({7, 11, 3}), false), 231);

@@ -63,3 +63,27 @@ func.func @strides(%a: tensor<512x512xf32> {fuse.strides = array<i64: 1, 600>},
   %0 = fuse.matmul %a, %b : tensor<512x512xf32>, tensor<512x512xf32>
   return %0 : tensor<512x512xf32>
 }
+
+// Lines of 50257 halves are padded, once for both of the products that read them.
+// CHECK-LABEL: @odd_lines
+// CHECK:       %[[PADDED:.*]] = fuse.pad %arg0, {{.*}} after [0, 7]
+// CHECK:       fuse.pad %arg1, {{.*}} after [7, 0]
+// CHECK:       fuse.gemm %[[PADDED]]
+// CHECK-NOT:   fuse.pad
+// CHECK:       fuse.gemm %[[PADDED]]
+// CHECK:       fuse.slice
+func.func @odd_lines(%g: tensor<8192x50257xbf16>, %w: tensor<50257x768xbf16>, %h: tensor<8192x768xbf16>)
+    -> (tensor<8192x768xbf16>, tensor<50257x768xbf16>) {
+  %0 = fuse.matmul %g, %w : tensor<8192x50257xbf16>, tensor<50257x768xbf16>
+  %t = fuse.transpose %g axes [1, 0] : tensor<8192x50257xbf16>
+  %1 = fuse.matmul %t, %h : tensor<50257x8192xbf16>, tensor<8192x768xbf16>
+  return %0, %1 : tensor<8192x768xbf16>, tensor<50257x768xbf16>
+}
+
+// With few rows, the copy of the weights would cost more than it saves.
+// CHECK-LABEL: @odd_but_thin
+// CHECK-NOT:   fuse.pad
+func.func @odd_but_thin(%h: tensor<32x768xbf16>, %w: tensor<768x50257xbf16>) -> tensor<32x50257xbf16> {
+  %0 = fuse.matmul %h, %w : tensor<32x768xbf16>, tensor<768x50257xbf16>
+  return %0 : tensor<32x50257xbf16>
+}

@@ -191,6 +191,13 @@ def test_a_missing_twin_raises_or_falls_back_by_copying():
             copying(by_range(2), 2, x, y, 2)
 
 
+def test_a_twin_may_not_return_its_result():
+    with fusec.Device("cpu"):
+        x, y = floats(1, 2), floats(1, 1)
+    with pytest.raises(fusec.Error, match="would be lost"):
+        CudaKernel(SAXPY, "saxpy", twin=lambda a, x, y, n: a * x + y)(by_range(2), 1, x, y, 2)
+
+
 def test_the_disk_cache_follows_included_headers(tmp_path):
     (tmp_path / "inner").mkdir()
     (tmp_path / "outer.h").write_text('#include "inner/value.h"\n')

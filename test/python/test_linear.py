@@ -95,6 +95,16 @@ def test_large_products_take_views_and_epilogues(code, launches):
     assert function.compile(*specs, arch="sm_90").launches == launches
 
 
+@pytest.mark.parametrize("code", ["a @ b + v", "a.T @ b.T", "a[None] @ b.T[:, 1:]"])
+def test_odd_lines_of_halves_are_padded_for_tensor_cores(code):
+    n = 1403
+    arrays = whole(n, n), whole(n, n).T.copy(), whole(n)
+    function = eval(f"lambda a, b, v: {code}")
+    ours = [fusec.asarray(x).astype("f2") for x in arrays]
+    assert_same(fusec.jit(function)(*ours), function(*arrays).astype("f2"))
+    assert "pad" in str(fusec.jit(function).compile(*ours, arch="sm_90").explain())
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
 def test_large_products_round_once(dtype):
     a, b, bias = whole(N, N), whole(N, N + 8), whole(N + 8)

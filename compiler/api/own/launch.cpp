@@ -7,6 +7,7 @@
 #include "compiler/api/launch.h"
 #include "compiler/api/recycled.h"
 #include "compiler/api/tracer.h"
+#include "fusec/creation.h"
 #include "fusec/debug.h"
 #include "runtime/core/shapes.h"
 
@@ -41,10 +42,14 @@ public:
       : operands_(operands), device_(device) {
     for (const OwnOperand &operand : operands)
       add(operand);
-    Few<const Array *> pointers;
-    for (const Array &array : arrays_)
-      pointers.push_back(&array);
-    placed_ = place(pointers);
+    placeArrays();
+    // A scalar keeps its value, even if the kernel writes the element that it came from.
+    for (size_t i = 0; i < operands.size(); ++i)
+      if (operands[i].isScalar && placedAt(i) && mayChange(*placedAt(i))) {
+        Array &scalar = arrays_[positions_[i]];
+        scalar = copy(scalar);
+        placeArrays();
+      }
   }
 
   [[nodiscard]] ExecutablePtr executable(const std::shared_ptr<GridCall> &call) const {
@@ -74,6 +79,13 @@ private:
       allocateIfUnwritten(*array->handle().storage);
     positions_.push_back(static_cast<int>(arrays_.size()));
     arrays_.push_back(array->dtype() == operand.dtype ? *array : makeArray(scalar, device_));
+  }
+
+  void placeArrays() {
+    Few<const Array *> pointers;
+    for (const Array &array : arrays_)
+      pointers.push_back(&array);
+    placed_ = place(pointers);
   }
 
   [[nodiscard]] const Placed *placedAt(size_t operand) const {

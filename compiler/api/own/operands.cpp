@@ -63,7 +63,9 @@ std::string describe(const KernelArgument &argument) {
     return fmt::format("an array of {} and shape {}", name(array->dtype()),
                        fuse::shapeText(array->shape()));
   if (const Scalar *number = argument.number())
-    return is_complex(number->dtype()) ? "a complex number" : "the number " + textOf(*number);
+    return is_complex(number->dtype()) ? "a complex number"
+           : is_float(number->dtype()) ? "the float " + textOf(*number)
+                                       : "the number " + textOf(*number);
   return "a struct";
 }
 

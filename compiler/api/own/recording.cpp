@@ -296,6 +296,12 @@ void loopWhile(const std::function<Name()> &condition, const Block &body, Locati
 
 bool isInLoop() { return recorder().loops > 0; }
 
+void checkStep(double step, Location here) {
+  const api::Call call("loop", here);
+  if (!(step > 0))
+    api::fail("the step is {}, but must be positive. To count down, use loop_while().", step);
+}
+
 } // namespace fusec::kernel::detail
 
 fusec::compiler::TracedKernel fusec::api::recordKernel(std::string name,

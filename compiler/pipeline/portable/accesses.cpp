@@ -36,7 +36,8 @@ AtomicRMWKind rmwKindOf(AtomicKind atomic, DType dtype) {
 
 } // namespace
 
-Value Accesses::emit(const Statement &statement, const View &view, mlir::ValueRange operands) {
+Value Accesses::emit(const Statement &statement, const View &view, mlir::ValueRange operands,
+                     Value &inBounds) {
   const size_t rank = view.extents.size();
   auto indexAs = [&](size_t axis, mlir::Type type) {
     return fuse::emitCast(builder, builder.getLoc(), operands[axis],
@@ -59,6 +60,7 @@ Value Accesses::emit(const Statement &statement, const View &view, mlir::ValueRa
     isWithin = builder.both(isWithin, builder.less(indices.back(), extents.back()));
   }
   if (isWithin) {
+    inBounds = builder.both(inBounds, isWithin);
     builder.when(builder.negate(isWithin), {}, [&] {
       report(statement, indices, extents);
       return Values();

@@ -36,13 +36,21 @@ llvm::SmallVector<Type> parameterTypes(mlir::Builder &builder, const TracedKerne
   return types;
 }
 
+bool hasMeeting(const Statement &statement) {
+  return llvm::is_contained({Kind::Shuffle, Kind::Ballot, Kind::Barrier, Kind::SubGroupBarrier},
+                            statement.kind) ||
+         llvm::any_of(statement.first, hasMeeting) || llvm::any_of(statement.second, hasMeeting);
+}
+
 class Importer {
 public:
   Importer(KernelBuilder &builder, const TracedKernel &kernel, const Variant &variant)
-      : builder(builder), kernel(kernel), variant(variant), values(kernel.variables.size()),
+      : builder(builder), kernel(kernel), variant(variant), values(kernel.variables.size() + 1),
         arithmetic(builder, variant.checked),
         accesses(builder, kernel, variant.checked ? builder.seat.parameters.back() : nullptr) {
     bindParameters();
+    if (variant.checked)
+      values[inBounds()] = builder.integer(builder.getI1Type(), 1);
   }
 
   void run() {
@@ -59,6 +67,9 @@ public:
   }
 
 private:
+  /// One more variable, in a checked kernel: whether the thread has had no access skipped.
+  [[nodiscard]] int inBounds() const { return static_cast<int>(kernel.variables.size()); }
+
   void bindParameters() {
     ArrayRef<Value> rest = builder.seat.parameters;
     auto take = [&](size_t count) {
@@ -138,6 +149,8 @@ private:
 
   void emitControl(const Statement &statement) {
     llvm::SetVector<int> found;
+    if (variant.checked)
+      found.insert(inBounds());
     findChanged(statement, found);
     ArrayRef<int> changed = found.getArrayRef();
     const Values before = valuesOf(changed);
@@ -160,7 +173,9 @@ private:
     }
     auto test = [&](mlir::OpBuilder &, mlir::Location, mlir::ValueRange start) {
       Values state = block(statement.first, start);
-      scf::ConditionOp::create(builder, values[condition], state);
+      // What a skipped load gives may keep the loop going for ever, and the fault unreported.
+      Value mayGoOn = hasMeeting(statement) ? nullptr : values[inBounds()];
+      scf::ConditionOp::create(builder, builder.both(mayGoOn, values[condition]), state);
     };
     auto turn = [&](mlir::OpBuilder &, mlir::Location, mlir::ValueRange start) {
       scf::YieldOp::create(builder, block(statement.second, start));
@@ -192,7 +207,7 @@ private:
     case Kind::Load:
     case Kind::Store:
     case Kind::Atomic:
-      return accesses.emit(statement, views[statement.parameter], operands);
+      return accesses.emit(statement, views[statement.parameter], operands, values[inBounds()]);
     case Kind::Map:
       return arithmetic.map(statement.number, operandType(), operands);
     case Kind::Quotient:

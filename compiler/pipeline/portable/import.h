@@ -65,8 +65,9 @@ public:
   Accesses(KernelBuilder &builder, const TracedKernel &kernel, mlir::Value fault)
       : builder(builder), kernel(kernel), fault(fault) {}
 
-  /// Gives the statement's result, if it has one.
-  mlir::Value emit(const Statement &statement, const View &view, mlir::ValueRange operands);
+  /// Gives the statement's result, if it has one. `inBounds` turns false if it is skipped.
+  mlir::Value emit(const Statement &statement, const View &view, mlir::ValueRange operands,
+                   mlir::Value &inBounds);
 
 private:
   mlir::Value perform(const Statement &statement, const View &view, mlir::Value offset,

@@ -67,7 +67,7 @@ class Jit(_core.Dispatcher, Generic[_P, _R]):
         return self if instance is None else types.MethodType(self, instance)
 
     def explain(self, *args: Any, measure: bool = False, **kwargs: Any) -> Explanation:
-        """The kernels that a call would launch. With `measure`, it runs and times them on copies."""
+        """The kernels that a call would launch. With `measure`, it times them on copies."""
         return self._explain(*self._mark(args, kwargs), bool(measure))
 
     def compile(self, *args: Any, arch: str | None = None, **kwargs: Any) -> Program:

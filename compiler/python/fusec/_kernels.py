@@ -106,9 +106,9 @@ class CudaKernel:
     """The kernel `name` of `source`, which is CUDA C++ or PTX. It is compiled at first need.
 
     On a device that is no GPU, `twin` is called with the arguments. Without one that is an error,
-    unless `fallback` lets the arrays be copied to the GPU and back. The other options are `defines`,
-    NVRTC's `flags`, the `structs` to declare, the parameters that it `writes` (by default, all that
-    are not const), and the `path` that messages name.
+    unless `fallback` lets the arrays be copied to the GPU and back. The other options are
+    `defines`, NVRTC's `flags`, the `structs` to declare, the parameters that it `writes` (by
+    default, all that are not const), and the `path` that messages name.
     """
 
     def __init__(
@@ -183,7 +183,7 @@ class Catalog(Mapping[str, CudaKernel]):
     """Every kernel of a .cu or .ptx file, or of all those in a folder and below it, by name."""
 
     def __init__(
-        self, path: _Path, include_dirs: Iterable[_Path] = (), **options: Unpack[Options]
+        self, path: _Path, /, include_dirs: Iterable[_Path] = (), **options: Unpack[Options]
     ) -> None:
         self._catalog = _core.Catalog(os.fsdecode(path), options_of(include_dirs, options))
         self._kernels = {
@@ -210,7 +210,7 @@ class Catalog(Mapping[str, CudaKernel]):
 class Mirror:
     """A device's copy of a contiguous NumPy array, or other buffer, that someone else owns.
 
-    Nothing moves after it is made, unless it is asked to. As an argument of a kernel, it is `array`.
+    Once it is made, nothing moves unless it is asked to. As an argument of a kernel, it is `array`.
     """
 
     def __init__(self, host: Any, device: DeviceLike = None) -> None:

@@ -1,8 +1,8 @@
 """For tests of your own kernels.
 
-An input is a Spec, which stands for seeded elements (floats from -1 to 1, integers from 0 to 99), an
-array, which is copied, or a number. By default, floats agree within 256 times their epsilon, or 4
-times for 16 bits, and NaN agrees with NaN. A disagreement is an AssertionError.
+An input is a Spec, which stands for seeded elements (floats from -1 to 1, integers from 0 to 99),
+an array, which is copied, or a number. By default, floats agree within 256 times their epsilon, or
+4 times for 16 bits, and NaN agrees with NaN. A disagreement is an AssertionError.
 """
 
 import os

@@ -4,6 +4,7 @@
 #include "compiler/target/codegen.h"
 #include "compiler/target/host/vector_maths.h"
 #include "dialects/simt/ops.h"
+#include "runtime/host/host_abi.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/TargetSelect.h"
@@ -52,6 +53,9 @@ mlir::FailureOr<std::string> generateHostObject(mlir::Operation *module, rt::Tar
       llvm::Triple(llvm::sys::getProcessTriple()), llvm::sys::getHostCPUName(), hostFeatures(),
       optimizes ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None);
   auto prepare = [&](llvm::Module &translated) -> llvm::Error {
+    if (!optimizes || module->hasAttr(simt::kOwnAttr))
+      for (llvm::Function &function : translated)
+        function.addFnAttr("warn-stack-size", std::to_string(rt::kFiberFrameBytes));
     if (!optimizes)
       return llvm::Error::success();
     if (module->hasAttr(simt::kOwnAttr))

@@ -52,5 +52,6 @@ using Block = std::function<void()>;
 void when(Name condition, const Block &then, const Block &otherwise, Location here);
 void loopWhile(const std::function<Name()> &condition, const Block &body, Location here);
 bool isInLoop();
+void checkStep(double step, Location here);
 
 } // namespace fusec::kernel::detail

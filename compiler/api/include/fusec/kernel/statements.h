@@ -27,6 +27,8 @@ template <class Begin, class End, class Step, class Body,
   requires std::invocable<Body, Counter>
 void loop(const Begin &begin, const End &end, const Step &step, Body body,
           Location here = Location::current()) {
+  if constexpr (std::is_arithmetic_v<Step>)
+    detail::checkStep(static_cast<double>(step), here);
   Counter next = begin;
   const Counter limit = end, stride = step;
   auto turn = [&] {
