@@ -69,6 +69,14 @@ private:
     Value value = op->getResult(0);
     auto demands = groups.settle(value);
     const Demand *host = findHost(value, demands);
+    // The group that stores it will merge with its readers at the reduction. If they loaded it,
+    // they would have to run after that.
+    if (reason && !host && estimates.followsRowsOf(value, demands)) {
+      Demand own = wholeOf(value, std::move(*reason));
+      store(value, own, {});
+      demands.push_back(std::move(own));
+      return computeIn(op, demands);
+    }
     if (auto limit = exceededLimit(op, demands)) {
       reason = limit;
       host = nullptr;

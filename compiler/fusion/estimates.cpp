@@ -109,6 +109,15 @@ Estimates::Estimates(mlir::Block &body, const llvm::DenseSet<Value> &stored, con
   }
 }
 
+bool Estimates::followsRowsOf(Value value, llvm::ArrayRef<Demand> demands) const {
+  const Estimate &estimate = estimates.at(value);
+  return estimate.normalizer && !demands.empty() &&
+         cost.keepsRowsWhole(sweptShape(estimate.normalizer)) &&
+         llvm::all_of(demands, [&](const Demand &demand) {
+           return !demand.inMemory && isOncePerRow(value, estimate.sources.getArrayRef(), demand);
+         });
+}
+
 std::optional<std::string> Estimates::reasonToStore(Value value, llvm::ArrayRef<Demand> demands,
                                                     bool needsLaunch) const {
   const Estimate &estimate = estimates.at(value);

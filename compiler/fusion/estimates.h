@@ -19,6 +19,10 @@ public:
   std::optional<std::string> reasonToStore(mlir::Value value, llvm::ArrayRef<Demand> demands,
                                            bool needsLaunch) const;
 
+  /// Whether it is a result of a reduction, finished by pointwise ops, that all its readers
+  /// broadcast back along the reduced rows.
+  bool followsRowsOf(mlir::Value value, llvm::ArrayRef<Demand> demands) const;
+
 private:
   struct Estimate {
     /// For each element.

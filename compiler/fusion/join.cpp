@@ -25,6 +25,18 @@ void readForwards(Groups &groups, Value value, const Demand &demand) {
     groups.relayout(group, group.rows, 1, row);
 }
 
+/// Whether the group reduces down the columns of what needs this reduction of the rows, and one
+/// kernel can do both.
+bool readsAcross(const Demand &demand, mlir::Operation *op, const CostModel &cost) {
+  const Group &group = *demand.group;
+  const ReductionShape shape = sweptShape(op);
+  return llvm::isa<fuse::ReduceOp>(op) && !demand.inMemory && group.rows == shape.columns &&
+         group.columns == shape.rows && group.acrossRows.empty() && group.traits.reduces &&
+         !group.traits.revisits && !group.traits.scans && cost.reducesBothWays(shape) &&
+         cost.keepsRowsWhole(shape) &&
+         flatten(demand.at, fuse::shapeOf(op->getResult(0))) == group.column();
+}
+
 } // namespace
 
 bool maySupply(const Demand &own, ArrayRef<Demand> demands) {
@@ -58,6 +70,8 @@ Group *join(Groups &groups, mlir::Operation *op, const CostModel &cost, std::str
   });
   for (const Demand *demand : candidates) {
     Group &group = *demand->group;
+    if (readsAcross(*demand, op, cost) && maySupply(*demand, demands))
+      groups.transpose(group);
     bool fits = group.sweeps()
                     ? group.rows == shape.rows && group.columns == shape.columns &&
                           flatten(demand->at, fuse::shapeOf(value)) == element

@@ -148,8 +148,8 @@ public:
     // The bias may be computed after the product.
     Formula formula(builder, epilogue.result.getDefiningOp());
     auto [batches, rows, columns, depth] = sizesFor(op);
-    MatrixOperand left = operandFor(formula, op, op.getLeft(), {batches, rows, depth});
-    MatrixOperand right = operandFor(formula, op, op.getRight(), {batches, depth, columns});
+    MatrixOperand left = operandFor(op, op.getLeft(), {batches, rows, depth});
+    MatrixOperand right = operandFor(op, op.getRight(), {batches, depth, columns});
     Value gemm = formula
                      .create<GemmOp>(left.array, right.array, plain(formula, epilogue.bias),
                                      ArrayRef(left.view), ArrayRef(right.view),
@@ -189,16 +189,24 @@ private:
     return !isOneMatrix(op.getRight()) || avoidsCopy ? apart : joined;
   }
 
-  MatrixOperand operandFor(Formula &formula, MatmulOp op, Value operand, MatrixShape shape) const {
+  MatrixOperand operandFor(MatmulOp op, Value operand, MatrixShape shape) {
     auto [batches, rows, columns] = shape;
     // Where the batches were joined, the one matrix on the right is not repeated for them.
     Shape whole = batches * rows * columns == sizeOf(operand) ? Shape(shapeOf(operand))
                                                               : batched(op, operand);
     if (std::optional<MatrixOperand> found = operands.inPlace(operand, whole, shape))
       return *found;
-    if (isOneMatrix(operand))
-      return {copy(formula, operand, shapeOf(operand)), {0, 0, columns, 1}};
-    return {copy(formula, operand, whole), {0, rows * columns, columns, 1}};
+    Formula formula(builder, op);
+    if (!isOneMatrix(operand) && ArrayRef(whole) != shapeOf(operand))
+      return {copy(formula, operand, whole), {0, rows * columns, columns, 1}};
+    // The library transposes for nothing, so a matrix and its transpose share one copy.
+    Value turned = shapeOf(operand).end()[-2] == rows ? beforeTranspose(operand) : nullptr;
+    Value source = turned ? turned : operand;
+    Value &stored = copies[source];
+    if (!stored)
+      stored = copy(formula, source, shapeOf(source));
+    const int64_t batchStride = isOneMatrix(operand) ? 0 : rows * columns;
+    return {stored, {0, batchStride, turned ? 1 : columns, turned ? rows : 1}};
   }
 
   Value plain(Formula &formula, Value value) const {
@@ -212,6 +220,7 @@ private:
 
   mlir::OpBuilder builder;
   MatrixOperands operands;
+  llvm::DenseMap<Value, Value> copies;
 };
 
 class LowerMatmul : public mlir::PassWrapper<LowerMatmul, mlir::OperationPass<mlir::func::FuncOp>> {

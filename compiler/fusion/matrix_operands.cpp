@@ -102,6 +102,16 @@ bool isPlainArgument(mlir::func::FuncOp function, unsigned number) {
 
 } // namespace
 
+Value beforeTranspose(Value value) {
+  auto op = value.getDefiningOp<fuse::TransposeOp>();
+  if (!op)
+    return nullptr;
+  ArrayRef<int64_t> order = op.getPermutation();
+  const int64_t last = std::ssize(order) - 1;
+  const bool exchanges = last > 0 && order[last - 1] == last && order[last] == last - 1;
+  return exchanges && llvm::is_sorted(order.drop_back(2)) ? op.getInput() : Value();
+}
+
 MatrixOperands::MatrixOperands(mlir::func::FuncOp function) : function(function) {
   for (auto [number, result] : llvm::enumerate(function.front().getTerminator()->getOperands()))
     if (std::optional<int> into = fuse::intoOf(function, number);

@@ -16,6 +16,9 @@ struct MatrixOperand {
   int64_t rowStride = 0, columnStride = 0;
 };
 
+/// The input of the op that made `value`, if that exchanges just the last two axes.
+mlir::Value beforeTranspose(mlir::Value value);
+
 class MatrixOperands {
 public:
   explicit MatrixOperands(mlir::func::FuncOp function);

@@ -34,12 +34,11 @@ Shape withMatrices(Value value, int64_t rows, int64_t columns) {
 }
 
 Value swapLastAxes(Formula &formula, Value value) {
+  if (Value known = beforeTranspose(value))
+    return known;
   Shape order(shapeOf(value).size());
   std::iota(order.begin(), order.end(), 0);
   std::swap(order.back(), order[order.size() - 2]);
-  auto known = value.getDefiningOp<TransposeOp>();
-  if (known && known.getPermutation() == ArrayRef(order))
-    return known.getInput();
   return formula.create<TransposeOp>(value, ArrayRef(order)).value;
 }
 

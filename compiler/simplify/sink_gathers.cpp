@@ -4,6 +4,7 @@
 //   gather(cast(x))       ->  cast(gather(x))
 //   gather(map(x, y))     ->  map(gather(x), gather(y))
 //   gather(broadcast(x))  ->  broadcast(gather(x))
+//   gather(reshape(x))    ->  reshape(gather(x)), if x has the same axis
 //
 // An operand that does not vary along the axis is not gathered. The ops stay for their other users,
 // and are copied after fuse-relax and fuse-contract, so that both copies give the same bits.
@@ -23,6 +24,8 @@ using namespace fuse;
 
 /// The most ops that are copied for one gather. The result of more is stored.
 constexpr size_t kMostCopies = 64;
+/// Each reshape on the way takes two.
+constexpr int kMostRounds = 5;
 
 class Sinker {
 public:
@@ -102,19 +105,57 @@ bool sink(OpBuilder &builder, GatherOp gather) {
   return true;
 }
 
+/// The axis of `to` that holds the same elements as `axis` of `from`, if there is one.
+std::optional<int64_t> sameAxis(ArrayRef<int64_t> from, int64_t axis, ArrayRef<int64_t> to) {
+  for (int64_t other = 0; other < std::ssize(to); ++other)
+    if (to[other] == from[axis] &&
+        elementCount(to.drop_front(other)) == elementCount(from.drop_front(axis)))
+      return other;
+  return std::nullopt;
+}
+
+bool sinkBelowReshape(OpBuilder &builder, GatherOp gather) {
+  auto reshape = gather.getInput().getDefiningOp<ReshapeOp>();
+  if (!reshape || !isa_and_present<MapOp, CastOp>(reshape.getInput().getDefiningOp()))
+    return false;
+  Shape from = shapeOf(reshape.getResult()), to = shapeOf(reshape.getInput());
+  const int64_t axis = *normalizeAxis(gather.getAxis(), from.size());
+  const std::optional<int64_t> below = sameAxis(from, axis, to);
+  const int64_t picked = shapeOf(gather.getResult())[axis];
+  if (!below || picked >= from[axis])
+    return false;
+  from[axis] = to[*below] = picked;
+  if (shapeOf(gather.getResult()) != ArrayRef(from))
+    return false;
+  Formula formula(builder, gather);
+  Value indices = gather.getIndices();
+  indices = formula.conform(formula.of(indices), dtypeOf(indices), from);
+  indices = formula.reshape(formula.of(indices), to).value;
+  gather.replaceAllUsesWith(
+      formula.reshape(formula.create<GatherOp>(reshape.getInput(), indices, *below), from).value);
+  return true;
+}
+
 struct SinkGathersPass : BoundFunctionPass<SinkGathersPass> {
   static constexpr StringLiteral kFlag = "fuse-sink-gathers";
   static constexpr StringLiteral kSummary = "Gather first, and run pointwise ops on what is picked";
 
   static void rewrite(func::FuncOp function) {
     IRRewriter rewriter(function.getContext());
-    bool changed = false;
-    for (Block *block : blocksOf(function))
-      for (GatherOp gather : block->getOps<GatherOp>())
-        changed |= sink(rewriter, gather);
-    if (!changed)
+    auto sinkAll = [&] {
+      bool changed = false;
+      for (Block *block : blocksOf(function))
+        for (GatherOp gather : block->getOps<GatherOp>())
+          changed |= sink(rewriter, gather) || sinkBelowReshape(rewriter, gather);
+      if (changed)
+        eraseDeadOps(function);
+      return changed;
+    };
+    int rounds = 0;
+    while (rounds < kMostRounds && sinkAll())
+      ++rounds;
+    if (rounds == 0)
       return;
-    eraseDeadOps(function);
     DominanceInfo dominance;
     eliminateCommonSubExpressions(rewriter, dominance, function);
   }

@@ -11,9 +11,10 @@ namespace fusec::rt {
 std::string describe(const Fault &fault) {
   const StrayAccess &stray = fault.stray;
   // A kernel saturates an unsigned index.
-  const std::string index = fault.index == std::numeric_limits<int64_t>::max()
-                                ? "a huge index, or a negative one that is taken as unsigned,"
-                                : fmt::format("index {}", fault.index);
+  const std::string index =
+      fault.index == std::numeric_limits<int64_t>::max()
+          ? "an index that is huge, or a negative one that is taken as unsigned,"
+          : fmt::format("index {}", fault.index);
   if (stray.claimed == 0)
     return fmt::format("{} is out of range for an axis of {} element{}", index, fault.extent,
                        fault.extent == 1 ? "" : "s");

@@ -49,3 +49,14 @@ func.func @still_checked(%x: tensor<4x1xf32>, %i: tensor<4x1xi64>) -> tensor<4x1
   %0 = fuse.take_along_axis %b, %i axis 1 : tensor<4x9xf32>, tensor<4x1xi64>
   return %0 : tensor<4x1xf32>
 }
+
+// A reshape that keeps the axis is no obstacle.
+// CHECK-LABEL: @reshaped
+// CHECK:       fuse.take_along_axis %arg0, {{.*}} axis 2
+// CHECK-NEXT:  fuse.map exp {{.*}} : tensor<2x3x1xf32>
+func.func @reshaped(%x: tensor<2x3x9xf32>, %i: tensor<6x1xi64>) -> tensor<6x1xf32> {
+  %e = fuse.map exp %x : tensor<2x3x9xf32>
+  %r = fuse.reshape %e to [6, 9] : tensor<2x3x9xf32>
+  %0 = fuse.take_along_axis %r, %i axis 1 : tensor<6x9xf32>, tensor<6x1xi64>
+  return %0 : tensor<6x1xf32>
+}

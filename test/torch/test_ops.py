@@ -66,6 +66,8 @@ def without_traps(op, args):
             args[1] = torch.where((args[1] == 0) | (args[1] == -1), 5, args[1]).to(args[1].dtype)
     elif name in ("aten::gcd", "aten::lcm"):
         args = [x if x.is_floating_point() else (x % 11).to(x.dtype) for x in args]
+    elif op is aten.pow.Scalar and not args[1].is_floating_point():
+        args[1] = args[1].clamp(min=0).to(args[1].dtype)
     elif "shift__" in name:
         args = [x.char() if isinstance(x, T) and x.dtype is torch.bool else x for x in args]
     elif name == "aten::gelu":
@@ -215,7 +217,7 @@ COMPOSED = [
     case(aten.layer_norm.default, lambda x: (x, [6], x[2], x[3])),
     case(aten.rms_norm.default, lambda x: (x, [6], x[2], 1e-5)),
     case(aten.group_norm.default, lambda x: (x.view(4, 2, 3), 1)),
-    case(aten.chunk.default, lambda x: (x * 1, 4, 1)),
+    case(aten.chunk.default, lambda x: (x, 4, 1)),
     case(aten.masked_fill.Scalar, lambda x: (x, x[0] > 0, 1)),
     *cases([aten.silu.default, aten.softplus.default, aten.leaky_relu.default, aten.elu.default, aten.hardtanh.default, aten.nan_to_num.default, aten.tril.default], lambda x: (x,)),
 ]  # fmt: skip
@@ -226,7 +228,13 @@ CASES += [
     if torch.Tag.pointwise in op.tags and op.namespace == "aten" and op not in NEED_OPTIONS
 ]
 
-ROUND_EACH_STEP = {aten.add.Tensor, aten.sub.Tensor, aten.pow.Tensor_Scalar, aten.prod.dim_int}
+ROUND_EACH_STEP = {
+    aten.add.Tensor,
+    aten.sub.Tensor,
+    aten.pow.Tensor_Scalar,
+    aten.prod.dim_int,
+    aten.round.decimals,
+}
 
 # Only their layouts can be compared.
 EMPTY = [
@@ -262,7 +270,7 @@ def run_both(op, calls):
             continue
         taken.append((args, kwargs))
     assert taken
-    is_view = op in TABLE and TABLE[op].is_view
+    is_view = TABLE[op].is_view if op in TABLE else op.is_view
 
     def function(calls):
         results = [op(*args, **kwargs) for args, kwargs in calls]
@@ -275,8 +283,8 @@ def run_both(op, calls):
 
 
 def with_one_rounding(op, args, kwargs, got, want):
-    """Some of PyTorch's kernels for the host round each of their steps to 16 bits. Where fusec
-    differs from those, it must give PyTorch's float32 result, rounded, as a GPU does."""
+    """Some of PyTorch's kernels round each of their steps to 16 bits, on one device and not on
+    another. Where fusec differs from those, it must give PyTorch's float32 result, rounded."""
     if not isinstance(want, T) or want.dtype not in FLOATS[:2] or op not in ROUND_EACH_STEP:
         return want
     wide = [x.float() if isinstance(x, T) else x for x in args]

@@ -10,9 +10,10 @@ from torch.fx import Graph, GraphModule, Node
 
 from .._arguments import fail
 from ._layouts import Layout, Sizes, Symbols
+from ._memory import reinterpret, restride
 from ._partition import Partition
 from ._recipe import Recipe
-from ._region import Region, restride
+from ._region import Region
 from ._report import GraphReport
 from ._support import is_item, tensors_of
 
@@ -28,7 +29,7 @@ def _viewer(base: Layout, view: Layout, offset: Any) -> Callable[..., torch.Tens
         _, expected, (_, shape, strides), distance = known
         if tensor.stride() != expected:
             tensor = restride(tensor, expected)
-        return tensor.as_strided(shape, strides, tensor.storage_offset() + distance)
+        return reinterpret(tensor, shape, strides, distance)
 
     return view_of
 

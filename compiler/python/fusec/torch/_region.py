@@ -4,7 +4,7 @@ import functools
 import operator
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +14,7 @@ from .._core import Device, Program
 from .._jit import Jit
 from ..exceptions import Error
 from ._layouts import DTYPES, MOST_SIZES, Layout, Sizes
+from ._memory import allocator_for, current_stream, restride
 from ._recipe import Recipe
 from ._report import GraphReport
 
@@ -43,9 +44,6 @@ class Region:
         self._report = report
         self._variants: dict[Any, _Variant] = {}
         self._has_failed = False
-        self._stream: Callable[[], int] = int
-        if device.type == "cuda":
-            self._stream = functools.partial(torch._C._cuda_getCurrentRawStream, device.index)
         report.programs[self.name] = None
 
     def __call__(self, sizes: Sizes, *tensors: torch.Tensor) -> list[torch.Tensor]:
@@ -62,17 +60,15 @@ class Region:
         if variant is None:
             return self._run_eagerly(sizes, tensors)
 
-        results = [
-            torch.empty_strided(shape, strides, dtype=dtype, device=device)
-            for dtype, shape, strides in variant.results
-        ]
+        allocate = allocator_for(device)
+        results = [allocate(shape, strides, dtype) for dtype, shape, strides in variant.results]
         memory += [result.data_ptr() for result in results]
         if variant.temporary_bytes:
-            temporaries = torch.empty(variant.temporary_bytes, dtype=torch.uint8, device=device)
+            temporaries = allocate((variant.temporary_bytes,), (1,), torch.uint8)
             memory.append(temporaries.data_ptr())
         else:
             memory.append(0)
-        variant.launcher.run(memory, self._stream())
+        variant.launcher.run(memory, current_stream(device))
         return results
 
     def _add_variant(
@@ -98,7 +94,7 @@ class Region:
         return variant
 
     def _compile(self, device: Device, sizes: Sizes, tensors: Sequence[torch.Tensor]) -> Program:
-        stream = _core.Stream.borrow(self._stream(), device)
+        stream = _core.Stream.borrow(current_stream(self._device), device)
 
         def stand_in(x: torch.Tensor) -> Any:
             if x.numel() == 0:
@@ -125,14 +121,3 @@ class Region:
         results = self._recipe.run_eagerly(sizes, tensors)
         layouts = self._recipe.result_layouts(sizes)
         return [restride(x, layout.strides) for x, layout in zip(results, layouts, strict=True)]
-
-
-def restride(tensor: torch.Tensor, strides: Sequence[int]) -> torch.Tensor:
-    """The same elements with these strides, copied unless they lie so already."""
-    axes = zip(tensor.shape, tensor.stride(), strides, strict=True)
-    if all(extent == 1 or have == want for extent, have, want in axes):
-        return tensor
-    copy = tensor.new_empty_strided(tensor.shape, strides)
-    distinct = tuple(slice(None if stride else 1) for stride in strides)
-    copy[distinct] = tensor[distinct]
-    return copy
