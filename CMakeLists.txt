@@ -8,6 +8,7 @@ project(fusec VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FUSEC_COMPILER "Build the compiler; without it, only the runtime, which needs no LLVM" ON)
 option(FUSEC_PYTHON "Build the Python package" ON)
+option(FUSEC_MPI "Build libfusec_mpi, if there is an MPI" ON)
 option(FUSEC_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,3 +1,3 @@
-foreach(part analysis simplify fusion memory schedule target reference pipeline api)
+foreach(part analysis simplify fusion memory schedule target reference pipeline partition api)
   add_subdirectory(${part})
 endforeach()

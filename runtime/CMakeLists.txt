@@ -11,7 +11,8 @@ add_library(fusec_runtime SHARED
   cuda/driver.cpp cuda/graph_nodes.cpp cuda/kernel_parameters.cpp cuda/libraries.cpp cuda/replay.cpp
   debug/debugger.cpp debug/nvtx.cpp debug/scopes.cpp
   explain/dataflow.cpp explain/drawing.cpp explain/observe.cpp explain/text.cpp
-  device/device.cpp device/faults.cpp device/memory.cpp device/pool.cpp host/cpu.cpp host/fibers.cpp host/gemm.cpp
+  device/device.cpp device/faults.cpp device/launcher.cpp device/memory.cpp device/pool.cpp
+  host/cpu.cpp host/fibers.cpp host/gemm.cpp
   host/host_backend.cpp host/print.cpp host/sim.cpp host/sim_cluster.cpp host/sim_faults.cpp
   host/sim_mbarriers.cpp host/sim_memory.cpp host/sim_tile_copies.cpp host/thread_pool.cpp
   io/files.cpp io/npy.cpp program/describe.cpp program/executable.cpp program/program.cpp
@@ -29,3 +30,15 @@ target_link_libraries(fusec_runtime
 # The threads of `cpu` run its code until the process ends.
 target_link_options(fusec_runtime PRIVATE LINKER:-z,nodelete)
 fusec_export_own_symbols(fusec_runtime)
+
+# The only library that needs MPI.
+if(MPI_C_FOUND)
+  add_library(fusec_mpi SHARED mpi/job.cpp mpi/staging.cpp mpi/transport.cpp)
+  add_library(fusec::mpi ALIAS fusec_mpi)
+  set_target_properties(fusec_mpi PROPERTIES EXPORT_NAME mpi)
+  target_compile_definitions(fusec_mpi PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(fusec_mpi PUBLIC fusec_runtime MPI::MPI_C PRIVATE ${CMAKE_DL_LIBS})
+  # MPI calls back into it when it is finalized.
+  target_link_options(fusec_mpi PRIVATE LINKER:-z,nodelete)
+  fusec_export_own_symbols(fusec_mpi)
+endif()

@@ -9,6 +9,7 @@ debian_packages=(
   clang-tidy-22 clang-tools-22 clang-format-22 cmake ninja-build ccache git
   libspdlog-dev libfmt-dev libgtest-dev libgmock-dev libboost-context-dev nlohmann-json3-dev
   libcli11-dev libxxhash-dev zlib1g-dev libzstd-dev xz-utils python3-venv python3-dev graphviz
+  libopenmpi-dev openmpi-bin
 )
 # NVIDIA's own packages of cuda.h, libdevice, NVTX and NVRTC, and the folder that they unpack to.
 cuda_packages=(nvidia-cuda-runtime==13.0.96 nvidia-nvvm==13.0.88 nvidia-nvtx==13.0.85

@@ -9,7 +9,9 @@ add_library(fusec_api OBJECT
   cuda/catalog.cpp cuda/cuda_call.cpp cuda/cuda_kernel.cpp cuda/cuda_source.cpp cuda/cuda_struct.cpp
   cuda/headers.cpp cuda/nvrtc.cpp cuda/signature.cpp cuda/source_text.cpp
   own/grid.cpp own/ids.cpp own/kernel.cpp own/launch.cpp own/operands.cpp own/recording.cpp
-  own/testing.cpp)
+  own/testing.cpp
+  sharded/agreement.cpp sharded/collective.cpp sharded/reductions.cpp sharded/replay.cpp
+  sharded/sharding.cpp sharded/splits.cpp sharded/totals.cpp)
 # ccache does not see the files that this one embeds, so their digests are part of its command.
 set(device_headers include/fusec/kernel.cuh cuda/signature.cuh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${device_headers})
@@ -24,7 +26,7 @@ target_link_libraries(fusec_api PRIVATE fusec_rules fusec_runtime_headers)
 set_target_properties(fusec_api PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 
 # The whole pipeline goes in, because the command line calls parts of it that the API does not.
-add_library(fusec SHARED $<TARGET_OBJECTS:fusec_api>)
+add_library(fusec SHARED $<TARGET_OBJECTS:fusec_api> $<TARGET_OBJECTS:fusec_partition>)
 add_library(fusec::fusec ALIAS fusec)
 target_include_directories(fusec INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

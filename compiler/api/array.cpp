@@ -12,6 +12,7 @@
 #include "fusec/elementwise.h"
 #include "fusec/interop.h"
 #include "fusec/manipulation.h"
+#include "fusec/sharding.h"
 #include "runtime/core/shapes.h"
 
 namespace fusec {
@@ -126,6 +127,10 @@ Array::operator bool() const {
 
 void Array::to_host(void *to, DType dtype, Location here) const {
   const api::Call call("to_host", here);
+  if (handle().storage->isSharded()) {
+    api::requireConcrete(*this);
+    return mpi::gather(*this).to_host(to, dtype);
+  }
   const DType own = this->dtype();
   if (dtype == own)
     return api::fetch(*this, handle().view.layout, to);

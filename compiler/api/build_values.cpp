@@ -1,6 +1,7 @@
 // Making values: scalars and their arithmetic on the host, casts, and reads and writes of views.
 #include "compiler/api/call.h"
 #include "compiler/api/recycled.h"
+#include "compiler/api/sharded/splits.h"
 #include "compiler/api/tracer.h"
 #include "compiler/api/value.h"
 #include "dialects/fuse/evaluate.h"
@@ -166,11 +167,18 @@ ValuePtr makeValue(compiler::Node op, std::vector<ValuePtr> operands, bool onHos
   checkShape(op.shape);
   if (const std::optional<fuse::Fault> fault = fuse::checkRoomForParts(op.dtype, op.shape))
     fail("{}", fault->message);
-  for (const ValuePtr &operand : operands)
+  bool sharded = false;
+  for (const ValuePtr &operand : operands) {
     checkTakes(op, operand->dtype());
-  const SourceLine line = Call::line();
-  op.file = line.file;
-  op.line = line.line;
+    sharded |= bool(operand->op.split);
+  }
+  if (!op.file) {
+    const SourceLine line = Call::line();
+    op.file = line.file;
+    op.line = line.line;
+  }
+  if (sharded)
+    return makeOnShards(std::move(op), std::move(operands));
   return makeRecycled<Value>(std::move(op), std::move(operands), onHost);
 }
 

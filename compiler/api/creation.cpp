@@ -7,6 +7,7 @@
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/elementwise.h"
+#include "fusec/sharding.h"
 #include "runtime/core/shapes.h"
 #include "runtime/io/npy.h"
 
@@ -167,25 +168,29 @@ Array empty(const Shape &shape, DType dtype, std::optional<Device> device, Locat
 Array full_like(const Operand &x, const Operand &value, std::optional<DType> dtype) {
   const api::Call call("full_like", x);
   const Array model = api::arrayOf(x);
-  return full(model.shape(), value, dtype.value_or(model.dtype()), model.device());
+  return detail::shardLike(
+      full(model.shape(), value, dtype.value_or(model.dtype()), model.device()), model);
 }
 
 Array zeros_like(const Operand &x, std::optional<DType> dtype) {
   const api::Call call("zeros_like", x);
   const Array model = api::arrayOf(x);
-  return zeros(model.shape(), dtype.value_or(model.dtype()), model.device());
+  return detail::shardLike(zeros(model.shape(), dtype.value_or(model.dtype()), model.device()),
+                           model);
 }
 
 Array ones_like(const Operand &x, std::optional<DType> dtype) {
   const api::Call call("ones_like", x);
   const Array model = api::arrayOf(x);
-  return ones(model.shape(), dtype.value_or(model.dtype()), model.device());
+  return detail::shardLike(ones(model.shape(), dtype.value_or(model.dtype()), model.device()),
+                           model);
 }
 
 Array empty_like(const Operand &x, std::optional<DType> dtype) {
   const api::Call call("empty_like", x);
   const Array model = api::arrayOf(x);
-  return empty(model.shape(), dtype.value_or(model.dtype()), model.device());
+  return detail::shardLike(empty(model.shape(), dtype.value_or(model.dtype()), model.device()),
+                           model);
 }
 
 Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype,

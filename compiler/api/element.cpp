@@ -72,7 +72,7 @@ std::optional<Scalar> peek(const Array &x) {
   }
   if (origin.value->isNumber())
     return numberOf(*origin.value);
-  if (Tracer::current() || (!block && !owner))
+  if (Tracer::current() || origin.value->op.split || (!block && !owner))
     return std::nullopt;
   if (!block) {
     // The array's other elements are likely to be read next.

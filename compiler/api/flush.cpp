@@ -6,6 +6,7 @@
 
 #include "compiler/api/plans.h"
 #include "compiler/api/recycled.h"
+#include "compiler/api/sharded/collective.h"
 #include "fusec/debug.h"
 #include "runtime/core/shapes.h"
 
@@ -69,20 +70,34 @@ struct Fate {
   bool survives = false;
 };
 
+/// For each position of the walk, whether a sharded value lies behind it. Empty if none has one.
+std::vector<bool> findCollective(const Walk &walk, const Roots &roots) {
+  if (std::ranges::none_of(roots, [](const ValuePtr *root) { return (*root)->collective.load(); }))
+    return {};
+  std::vector<bool> found(walk.size());
+  for (int i = 0; i < walk.size(); ++i)
+    found[i] = walk[i]->op.split ||
+               std::ranges::any_of(walk[i]->operands,
+                                   [&](const ValuePtr &one) { return found[one->position]; });
+  return std::ranges::count(found, true) == 0 ? std::vector<bool>() : found;
+}
+
 /// A value that is held may be a mere name, or a temporary of the C++ expression that is being
 /// printed. So it is stored only if it is state: written to, costly, or computed for a second time.
-Few<Fate> decideFates(const Walk &walk, const Roots &roots) {
+/// Computing a collective one again could take messages, so it need only be held.
+Few<Fate> decideFates(const Walk &walk, const Roots &roots, const std::vector<bool> &collective) {
   Few<Fate> fates(walk.size());
   Few<long> uses(walk.size());
   int64_t largest = 0;
-  for (const ValuePtr *root : roots) {
+  for (const ValuePtr *root : roots)
     fates[(*root)->position].stored = true;
-    largest = std::max(largest, (*root)->bytes());
-  }
   for (int i = 0; i < walk.size(); ++i) {
-    if (walk[i]->block)
-      largest = std::max(largest, walk[i]->bytes());
-    for (const ValuePtr &operand : walk[i]->operands)
+    const Value &value = *walk[i];
+    const bool inMemory = value.block || fates[i].stored;
+    if (collective.empty() ? inMemory
+                           : collective[i] && (inMemory || value.op.opcode == Opcode::Place))
+      largest = std::max(largest, value.bytes());
+    for (const ValuePtr &operand : value.operands)
       ++uses[operand->position];
   }
 
@@ -105,6 +120,8 @@ Few<Fate> decideFates(const Walk &walk, const Roots &roots) {
       continue;
     if (value.owner && value.isWrite && (isSharedWrite(value) || value.bytes() <= largest))
       fate.stored = true;
+    else if (!collective.empty() && collective[i])
+      fate.stored |= fate.held && value.bytes() <= largest;
     else if (fate.held && value.bytes() <= largest)
       fate.stored |= repeated[i] > 0 || history[i] >= kLongHistory;
     else if (fate.held)
@@ -128,7 +145,8 @@ enum class Purpose : uint8_t { Run, Explain };
 class Flush {
 public:
   Flush(const Walk &walk, const Roots &roots, Device device, Purpose purpose) : device_(device) {
-    const Few<Fate> fates = decideFates(walk, roots);
+    const std::vector<bool> collective = findCollective(walk, roots);
+    const Few<Fate> fates = decideFates(walk, roots, collective);
     const Walk::Numbering numbering = walk.number();
     Few<int> dying;
     for (const ValuePtr *entry : numbering.arguments) {
@@ -151,11 +169,14 @@ public:
       outputs_.push_back(output);
       results_.push_back(walk[i]);
     }
-    reuseMemory(roots, std::move(dying));
-
-    describe(numbering);
-    if (purpose == Purpose::Run)
-      executable_ = executables().find(key_);
+    // A rank reads its old rows after it has written its new interior, so it reuses no memory.
+    onRanks_ = !collective.empty();
+    if (!onRanks_) {
+      reuseMemory(roots, std::move(dying));
+      describe(numbering);
+      if (purpose == Purpose::Run)
+        executable_ = executables().find(key_);
+    }
     if (!executable_) {
       graph_ = walk.lower().graph;
       graph_.outputs.assign(outputs_.begin(), outputs_.end());
@@ -163,6 +184,8 @@ public:
   }
 
   [[nodiscard]] Explanation explain(bool measure) const {
+    if (onRanks_)
+      return explainOnRanks(graph_, arguments_, device_);
     std::vector<Allocation> snapshots;
     return measure ? explainPlan(plan(), device_, slotsOn(current_stream(device_), snapshots))
                    : explainPlan(plan(), device_);
@@ -176,7 +199,7 @@ public:
     lock.unlock();
     Few<BlockPtr> blocks;
     try {
-      blocks = launch();
+      blocks = onRanks_ ? runOnRanks(graph_, arguments_, device_) : launch();
     } catch (...) {
       const std::lock_guard relock(graphMutex());
       markInFlight(false);
@@ -333,6 +356,7 @@ private:
   }
 
   Device device_;
+  bool onRanks_ = false;
   Few<ValuePtr> arguments_;
   Few<ValuePtr> results_;
   Few<compiler::Output> outputs_;

@@ -49,8 +49,10 @@ struct Measure {
   explicit Measure(const ValuePtr &value) {
     Walk walk;
     walk.add(value);
-    nodes = walk.size();
-    for (int i = 0; i < nodes; ++i) {
+    for (int i = 0; i < walk.size(); ++i) {
+      if (value->collective && !walk[i]->collective)
+        continue;
+      ++nodes;
       walk[i]->unmeasured.store(0, std::memory_order_relaxed);
       if (walk[i]->block)
         largestLeaf = std::max(largestLeaf, walk[i]->bytes());
@@ -103,7 +105,7 @@ void freeOrphans() {
     // Work on shared memory belongs on the stream of the thread that deferred it.
     std::erase_if(found, [&](const Storage *storage) {
       return storage->value()->bytes() > orphaned || storage->value()->readsShared ||
-             storage->home();
+             storage->home() || storage->value()->collective;
     });
     for (const Storage *storage : found)
       needed += storage->value()->bytes();
@@ -155,7 +157,9 @@ void flushIfDue(const StoragePtr &storage) {
     shared = storage->home() != nullptr;
     due = !deferred && (shared || storage->value()->readsShared);
     const Value &value = *storage->value();
-    grown = value.unmeasured >= (value.serial < quietUntil ? kFlushedOps : kMeasureEvery);
+    // Serial numbers differ between ranks.
+    const bool quiet = !value.collective && value.serial < quietUntil;
+    grown = value.unmeasured >= (quiet ? kFlushedOps : kMeasureEvery);
   }
   if (deferred && shared) {
     std::vector<StoragePtr> &written = deferred->written;
@@ -186,9 +190,13 @@ void landAliasedWrites(const Storage &storage) {
 }
 
 Few<BlockPtr> blocksOf(std::span<Storage *const> storages) {
-  if (deferred)
-    for (const Storage *storage : storages)
+  for (const Storage *storage : storages) {
+    if (storage->isSharded())
+      fail("this needs an array's memory, and the array is sharded. Take this rank's rows with "
+           "mpi.local, or all of them with mpi.gather.");
+    if (deferred)
       landAliasedWrites(*storage);
+  }
   for (;; flush(retain(storages))) {
     const std::lock_guard lock(graphMutex());
     if (!std::ranges::all_of(storages,

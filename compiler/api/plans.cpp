@@ -12,24 +12,25 @@ namespace {
 
 constexpr size_t kMaxPlans = 4096;
 
-void addGraph(Key &key, const compiler::Graph &graph) {
+} // namespace
+
+Key &operator<<(Key &key, const compiler::Graph &graph) {
   key << graph.name << graph.nodes.size() << graph.outputs.size();
   for (const compiler::Node &node : graph.nodes)
     key << node << node.operands;
   for (const compiler::Output &output : graph.outputs)
     key << output.node << output.into.value_or(-1);
+  return key;
 }
-
-} // namespace
 
 Key &operator<<(Key &key, const compiler::Node &node) {
   key << node.opcode << node.kind << node.dtype << node.shape << node.numbers << node.correction;
   if (node.call)
     key << node.call->identity;
   if (node.body)
-    addGraph(key, *node.body);
+    key << *node.body;
   if (node.otherwise)
-    addGraph(key, *node.otherwise);
+    key << *node.otherwise;
   return key;
 }
 
@@ -74,7 +75,7 @@ Explanation explainPlan(const std::shared_ptr<const rt::Plan> &plan, Device devi
 ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,
                             Device device) {
   Key key;
-  addGraph(key << &device.backend() << is_debugging() << 'G', graph);
+  key << &device.backend() << is_debugging() << 'G' << graph;
   for (const rt::Parameter &parameter : parameters)
     key << parameter;
   return executables().get(key, [&] {

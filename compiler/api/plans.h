@@ -26,8 +26,9 @@ std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
 Explanation explainPlan(const std::shared_ptr<const rt::Plan> &plan, Device device,
                         std::optional<std::span<const uint64_t>> slots = std::nullopt);
 
-/// Adds all that the node means, but for its operands.
+/// Adds all that the node means, but for its operands and its split.
 Key &operator<<(Key &key, const compiler::Node &node);
+Key &operator<<(Key &key, const compiler::Graph &graph);
 /// The process's, by keys that begin with the device and then tell apart the programs that differ.
 Cache<rt::Executable> &executables();
 

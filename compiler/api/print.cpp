@@ -1,6 +1,7 @@
 // Printing arrays as NumPy's str() does with its default options.
 #include "compiler/api/call.h"
 #include "compiler/api/fetch.h"
+#include "fusec/manipulation.h"
 #include "runtime/core/shapes.h"
 
 #include <fmt/format.h>
@@ -207,7 +208,10 @@ public:
       }
     }
     std::vector<std::byte> bytes(rt::byteCount(x.dtype(), shown.shape));
-    api::fetch(x, shown, bytes.data());
+    if (x.handle().storage->isSharded())
+      edgesOf(x).to_host(bytes.data(), x.dtype());
+    else
+      api::fetch(x, shown, bytes.data());
     std::vector<Scalar> numbers;
     for (int64_t i = 0, count = rt::elementCount(shown.shape); i < count; ++i)
       numbers.push_back(api::elementAt(bytes.data(), x.dtype(), i));
@@ -223,6 +227,19 @@ public:
 
 private:
   [[nodiscard]] bool isCut(size_t axis) const { return summarise_ && shape_[axis] > 2 * kEdge; }
+
+  /// The elements that are shown, so that the ranks send no others.
+  [[nodiscard]] Array edgesOf(const Array &x) const {
+    std::vector<Array> edges = {x};
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      std::vector<Index> first(axis + 1, all), last = first;
+      first.back() = range(0, kEdge);
+      last.back() = range(-kEdge, {});
+      if (isCut(axis))
+        edges.push_back(concat({edges.back()(first), edges.back()(last)}, axis));
+    }
+    return edges.back();
+  }
 
   [[nodiscard]] size_t indent(size_t depth) const { return framing_.opening.size() + depth; }
 

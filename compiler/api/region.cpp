@@ -2,10 +2,27 @@
 #include "compiler/api/region.h"
 
 #include "compiler/api/flush.h"
+#include "compiler/api/sharded/replay.h"
 
 #include <unordered_map>
 
 namespace fusec::api {
+namespace {
+
+std::vector<ValuePtr> membersOf(compiler::Node op, std::vector<ValuePtr> operands,
+                                std::span<const ValuePtr> models) {
+  const ValuePtr whole = makeValue(std::move(op), std::move(operands));
+  std::vector<ValuePtr> members;
+  for (const ValuePtr &model : models)
+    members.push_back(makeValue({.opcode = Opcode::Member,
+                                 .dtype = model->dtype(),
+                                 .shape = model->shape(),
+                                 .numbers = {std::ssize(members)}},
+                                {whole}));
+  return members;
+}
+
+} // namespace
 
 Tracer::Input Region::carry(ValuePtr first) {
   Tracer::Input input = tracer_->makeInput(first->dtype(), first->shape(), device_, false, false);
@@ -68,19 +85,15 @@ std::vector<Array> Region::close(compiler::Node op, std::span<const std::vector<
     operands_.push_back(value->onHost ? value : meanings.at(value));
   if (predicate)
     operands_.push_back(std::move(predicate));
-  const ValuePtr whole = makeValue(std::move(op), std::move(operands_));
 
   const Tracer *outer = Tracer::current();
+  std::vector<ValuePtr> members =
+      anySharded(operands_) ? unroll(op, std::move(operands_), device_)
+                            : membersOf(std::move(op), std::move(operands_), blocks.front());
   std::vector<StoragePtr> storages;
-  for (const ValuePtr &model : blocks.front()) {
-    ValuePtr member = makeValue({.opcode = Opcode::Member,
-                                 .dtype = model->dtype(),
-                                 .shape = model->shape(),
-                                 .numbers = {std::ssize(storages)}},
-                                {whole});
+  for (ValuePtr &member : members)
     storages.push_back(std::make_shared<Storage>(
         std::move(member), device_, Storage::Traits{.trace = outer ? outer->id() : 0}));
-  }
   std::vector<Array> results;
   std::ranges::transform(storages, std::back_inserter(results), wholeOf);
   return results;

@@ -44,12 +44,15 @@ std::vector<const ValuePtr *> opsAround(const Storage &storage, Walk &walk) {
     if (other->writer() == std::this_thread::get_id() && other->device == storage.device)
       walk.add(other->value());
 
-  auto isOp = [&](const Value &value) { return !value.operands.empty() && !value.onHost; };
+  auto isOp = [&](const Value &value) {
+    return !value.operands.empty() && !value.onHost &&
+           value.collective == storage.value()->collective;
+  };
   Partition linked(walk.size());
   for (int i = 0; i < walk.size(); ++i)
     if (isOp(*walk[i]))
       for (const ValuePtr &operand : walk[i]->operands)
-        if (isOp(*operand) || operand->orphan)
+        if (isOp(*operand) || (operand->orphan && operand->collective == walk[i]->collective))
           linked.join(i, operand->position);
 
   std::vector<const ValuePtr *> ops;

@@ -5,6 +5,7 @@
 #include "compiler/api/flush.h"
 #include "compiler/api/places.h"
 #include "compiler/api/recycled.h"
+#include "compiler/api/sharded/splits.h"
 #include "compiler/api/tracer.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
@@ -38,8 +39,16 @@ Storage &visible(const StoragePtr &storage) {
 /// A value that some storage has held will be copied, into row-major memory.
 ViewPtr wholeViewOf(const Value &initial) {
   const std::lock_guard lock(graphMutex());
-  return initial.block && initial.lineage == 0 ? initial.block->whole()
-                                               : rowMajorView(initial.shape());
+  return initial.block && initial.lineage == 0 && !initial.op.split ? initial.block->whole()
+                                                                    : rowMajorView(initial.shape());
+}
+
+/// A sharded array stays so, and one in shared memory stays whole. Any other is sharded from the
+/// time that a sharded value is written to it.
+ValuePtr placedFor(const Storage &storage, ValuePtr next) {
+  if (storage.isSharded() && !next->op.split)
+    return placed(std::move(next), storage.read()->op.split);
+  return storage.isShared() && next->op.split ? placed(std::move(next)) : next;
 }
 
 struct PartHandle : Handle {
@@ -96,6 +105,7 @@ ValuePtr Storage::hold(ValuePtr next) {
     next->lineage = lineage_;
     next->isWrite = value_ != nullptr;
   }
+  sharded_.store(bool(next->op.split), std::memory_order_relaxed);
   writer_ = std::this_thread::get_id();
   listAsPending(next->owner == this && !next->block && traits.trace == 0);
   return std::exchange(value_, std::move(next));
@@ -187,7 +197,7 @@ void write(const Array &x, ValuePtr value) {
   if (x.size() == 0)
     return;
   // Two statements, so that no temporary holds the old value while the flush looks at its readers.
-  value = writeThrough(storage.read(), handle.view, std::move(value));
+  value = placedFor(storage, writeThrough(storage.read(), handle.view, std::move(value)));
   storage.write(std::move(value));
   if (storage.origin)
     storage.origin->scatter(fuse::ScatterKind::Assign, storage.read());

@@ -34,6 +34,7 @@ public:
   [[nodiscard]] ValuePtr read() const;
   void write(ValuePtr next);
   [[nodiscard]] bool isShared() const { return shared_; }
+  [[nodiscard]] bool isSharded() const { return sharded_.load(std::memory_order_relaxed); }
 
   // The functions below need graphMutex().
 
@@ -75,6 +76,7 @@ private:
   ValuePtr value_;
   ValuePtr home_;
   std::atomic<bool> shared_ = false;
+  std::atomic<bool> sharded_ = false;
   std::thread::id writer_;
   std::optional<std::list<Storage *>::iterator> entry_;
 };

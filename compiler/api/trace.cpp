@@ -3,9 +3,11 @@
 
 #include "compiler/api/call.h"
 #include "compiler/api/selection.h"
+#include "compiler/api/sharded/replay.h"
 #include "dialects/fuse/shape_rules.h"
 #include "fusec/creation.h"
 #include "fusec/debug.h"
+#include "fusec/interop.h"
 #include "runtime/core/shapes.h"
 
 #include <algorithm>
@@ -139,6 +141,11 @@ Few<Scalar> runOnHost(const compiler::Graph &graph, std::span<const Scalar> argu
   for (const compiler::Output &output : graph.outputs)
     results.push_back(values[output.node]);
   return results;
+}
+
+/// For arrays that may not be in memory.
+bool mayShareElements(const Array &a, const Array &b) {
+  return a.handle().storage == b.handle().storage || (a.is_shared() && b.is_shared());
 }
 
 ViewStep moved(ViewStep step, const Trace::Distances &distances) {
@@ -311,9 +318,10 @@ std::optional<std::vector<Array>> Trace::captured() const {
   return arrays;
 }
 
-bool Trace::holdsFor(std::span<const Placed> inputs) const {
+template <class Overlap>
+bool Trace::holdsFor(std::span<const Array *const> inputs, Overlap overlap) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Array &array = *inputs[i].array;
+    const Array &array = *inputs[i];
     if (inputs_[i].needsRowMajor && !rt::isRowMajor(array.shape(), array.strides()))
       return false;
     if (!inputs_[i].written)
@@ -322,7 +330,7 @@ bool Trace::holdsFor(std::span<const Placed> inputs) const {
     if (!array.is_writable())
       return false;
     for (size_t other = 0; other < inputs.size(); ++other)
-      if (other != i && inputs[i].overlaps(inputs[other]))
+      if (other != i && overlap(i, other))
         return false;
   }
   return true;
@@ -345,29 +353,62 @@ Few<Scalar> Trace::numbersFor(std::span<const Scalar> scalars) const {
   return runOnHost(hostGraph_, arguments);
 }
 
+std::vector<Array> Trace::launchOn(std::span<const Placed> placed, std::span<const Scalar> numbers,
+                                   const Distances &distances) const {
+  if (graph_.outputs.empty())
+    return {};
+  Key layouts;
+  layouts << is_debugging();
+  for (const Placed &input : placed)
+    input.addLayoutTo(layouts);
+  for (const int64_t distance : distances)
+    layouts << distance;
+  const ExecutablePtr executable = executables_.get(layouts, [&] {
+    std::vector<rt::Parameter> parameters;
+    for (const Placed &input : placed)
+      parameters.push_back(input.parameter());
+    return executableFor(graphAt(distances), withScalars(std::move(parameters)), device_);
+  });
+  return launch(*executable, placed, numbers);
+}
+
+std::vector<Array> Trace::replayOn(std::span<const Array *const> inputs,
+                                   std::span<const Scalar> numbers,
+                                   const Distances &distances) const {
+  const ExclusiveScope scope;
+  std::vector<Array> outputs;
+  {
+    std::vector<ValuePtr> arguments;
+    for (const Array *input : inputs)
+      arguments.push_back(read(*input));
+    std::ranges::transform(numbers, std::back_inserter(arguments), makeNumber);
+    const std::vector<ValuePtr> values = replay(graphAt(distances), arguments, device_);
+    for (size_t i = 0; i < values.size(); ++i) {
+      const std::optional<int> into = graph_.outputs[i].into;
+      if (into)
+        write(*inputs[*into], values[i]);
+      outputs.push_back(into ? *inputs[*into] : makeArray(values[i], device_));
+    }
+  }
+  eval(outputs);
+  return outputs;
+}
+
 std::optional<std::vector<Array>> Trace::run(std::span<const Array *const> inputs,
                                              std::span<const Scalar> scalars,
                                              const Distances &distances) const {
-  const Few<Placed> placed = place(inputs);
-  if (!holdsFor(placed))
+  const bool sharded = std::ranges::any_of(
+      inputs, [](const Array *input) { return input->handle().storage->isSharded(); });
+  const Few<Placed> placed = sharded ? Few<Placed>() : place(inputs);
+  const bool holds = holdsFor(inputs, [&](size_t a, size_t b) {
+    return sharded ? mayShareElements(*inputs[a], *inputs[b]) : placed[a].overlaps(placed[b]);
+  });
+  if (!holds)
     return std::nullopt;
   const Few<Scalar> numbers = numbersFor(scalars);
-  std::vector<Array> outputs;
-  if (!graph_.outputs.empty()) {
-    Key layouts;
-    layouts << is_debugging();
-    for (const Placed &input : placed)
-      input.addLayoutTo(layouts);
-    for (const int64_t distance : distances)
-      layouts << distance;
-    const ExecutablePtr executable = executables_.get(layouts, [&] {
-      std::vector<rt::Parameter> parameters;
-      for (const Placed &input : placed)
-        parameters.push_back(input.parameter());
-      return executableFor(graphAt(distances), withScalars(std::move(parameters)), device_);
-    });
-    outputs = launch(*executable, placed, std::span<const Scalar>(numbers).subspan(hostResults_));
-  }
+  const auto passed = std::span<const Scalar>(numbers).subspan(hostResults_);
+  std::vector<Array> outputs =
+      sharded ? replayOn(inputs, passed, distances) : launchOn(placed, passed, distances);
   if (returnsOutputs_) {
     outputs.resize(results_.size());
     return outputs;

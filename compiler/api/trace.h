@@ -82,7 +82,16 @@ private:
     std::vector<ViewStep> chain;
   };
 
-  [[nodiscard]] bool holdsFor(std::span<const Placed> inputs) const;
+  /// `overlap` takes the positions of two inputs.
+  template <class Overlap>
+  [[nodiscard]] bool holdsFor(std::span<const Array *const> inputs, Overlap overlap) const;
+  /// Each gives the outputs of `graph_`. The second is for inputs of which some are sharded.
+  [[nodiscard]] std::vector<Array> launchOn(std::span<const Placed> placed,
+                                            std::span<const Scalar> numbers,
+                                            const Distances &distances) const;
+  [[nodiscard]] std::vector<Array> replayOn(std::span<const Array *const> inputs,
+                                            std::span<const Scalar> numbers,
+                                            const Distances &distances) const;
   [[nodiscard]] std::vector<rt::Parameter> withScalars(std::vector<rt::Parameter> inputs) const;
   /// The outputs of `hostGraph_` for one call, whose draws it takes.
   [[nodiscard]] Few<Scalar> numbersFor(std::span<const Scalar> scalars) const;

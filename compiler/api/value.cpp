@@ -1,6 +1,7 @@
 // The life of a value, and walks of the graph. Nothing here recurses, since chains can be long.
 #include "compiler/api/value.h"
 
+#include "compiler/partition/rows.h"
 #include "runtime/core/shapes.h"
 
 #include <algorithm>
@@ -21,11 +22,16 @@ thread_local std::vector<ValuePtr> *unwinding = nullptr;
 Value::Value(compiler::Node op, std::vector<ValuePtr> operands, bool onHost)
     : op(std::move(op)), onHost(onHost), serial(++valueCount), operands(std::move(operands)) {
   bool shared = false;
-  int longest = 0;
+  bool together = bool(this->op.split);
   for (const ValuePtr &operand : this->operands) {
     shared |= operand->readsShared;
-    longest = std::max(longest, operand->unmeasured + 1);
+    together |= operand->collective;
   }
+  int longest = 0;
+  for (const ValuePtr &operand : this->operands)
+    if (operand->collective == together)
+      longest = std::max(longest, operand->unmeasured + 1);
+  collective.store(together, std::memory_order_relaxed);
   readsShared.store(shared, std::memory_order_relaxed);
   unmeasured.store(longest, std::memory_order_relaxed);
 }
@@ -45,7 +51,10 @@ Value::~Value() {
   unwinding = nullptr;
 }
 
-int64_t Value::bytes() const { return rt::byteCount(dtype(), shape()); }
+int64_t Value::bytes() const {
+  const int64_t whole = rt::byteCount(dtype(), shape());
+  return op.split ? whole / op.split.division->ranks : whole;
+}
 
 bool Value::isFree() const {
   return operands.empty() || op.opcode == Opcode::Broadcast || op.opcode == Opcode::Slice ||
@@ -55,6 +64,7 @@ bool Value::isFree() const {
 std::vector<ValuePtr> Value::settleIn(BlockPtr memory) {
   block = std::move(memory);
   readsShared = block->isShared();
+  collective.store(bool(op.split), std::memory_order_relaxed);
   unmeasured = 0;
   return std::exchange(operands, {});
 }
@@ -131,7 +141,8 @@ Walk::Lowered Walk::lower() const {
   for (const ValuePtr *argument : arguments) {
     nodes.push_back({.dtype = (*argument)->dtype(),
                      .shape = (*argument)->shape(),
-                     .numbers = {std::ssize(lowered.arguments)}});
+                     .numbers = {std::ssize(lowered.arguments)},
+                     .split = (*argument)->op.split});
     lowered.arguments.push_back(*argument);
   }
   for (const Value *value : ops) {

@@ -30,6 +30,7 @@ struct Value {
 
   [[nodiscard]] DType dtype() const { return op.dtype; }
   [[nodiscard]] const Shape &shape() const { return op.shape; }
+  /// Of a sharded value: a rank's mean share.
   [[nodiscard]] int64_t bytes() const;
   /// Whether its bits are known now.
   [[nodiscard]] bool isNumber() const { return op.opcode == Opcode::Constant; }
@@ -71,6 +72,10 @@ struct Value {
 
   /// Whether it is in shared memory, or is pending on a value that is.
   std::atomic<bool> readsShared = false;
+  /// Whether it is sharded, or was made from a pending value that is collective. All the ranks have
+  /// the same of these, and may differ in the others; so when these are evaluated, and which are
+  /// stored, must not depend on the others.
+  std::atomic<bool> collective = false;
   /// The longest path below it along which the graph's size has not been measured.
   std::atomic<int> unmeasured = 0;
 
@@ -123,7 +128,7 @@ private:
   Few<const ValuePtr *> order_;
 };
 
-/// A pending value, with the line of the current call.
+/// A pending value, with the line of the current call if it has none.
 ValuePtr makeValue(compiler::Node op, std::vector<ValuePtr> operands = {}, bool onHost = false);
 ValuePtr makeResident(DType dtype, const Shape &shape, BlockPtr block);
 

@@ -44,6 +44,7 @@ enum class Opcode : uint8_t {
   Launch, ///< how many arrays it writes, and how many scalars it takes; operands as in fuse.launch
   Empty,  ///< nothing; memory that holds anything, for a Launch to write
   Member, ///< its position among the results of its operand
+  Place,  ///< nothing; its operand, shared out as `split` says, or else whole on every rank
 };
 
 /// Whether a node has several results, which only Members read.
@@ -52,8 +53,18 @@ constexpr bool hasMembers(Opcode opcode) {
          opcode == Opcode::Launch;
 }
 
+struct Division;
 struct Graph;
 class OwnCall;
+
+/// Of a sharded array: the axis whose rows are shared out among ranks. Shapes are always those of
+/// whole arrays. Only `partition` reads this, and the graphs that it makes have none.
+struct Split {
+  const Division *division = nullptr;
+  int axis = 0;
+
+  explicit operator bool() const { return division != nullptr; }
+};
 
 struct Node {
   Opcode opcode = Opcode::Argument;
@@ -74,6 +85,7 @@ struct Node {
   std::shared_ptr<const Graph> otherwise;
   /// For a Launch.
   std::shared_ptr<const OwnCall> call;
+  Split split;
   /// The user's statement. `file` lives as long as the process, or is null.
   const char *file = nullptr;
   int line = 0;

@@ -168,6 +168,8 @@ Value importNode(ImplicitLocOpBuilder &builder, const Node &node, ValueRange ope
     return fuse::EmptyOp::create(builder, type);
   case Opcode::Member:
     return operands[0].getDefiningOp()->getResult(numbers[0]);
+  case Opcode::Place:
+    return operands[0];
   }
   return {};
 }

@@ -219,6 +219,7 @@ void bindModule(nb::module_ &module) {
   bindJit(module);
   bindKernels(module);
   bindLauncher(module);
+  bindSharding(module);
 }
 
 } // namespace

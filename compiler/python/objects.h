@@ -65,6 +65,7 @@ void bindLinear(nb::module_ &module);
 void bindJit(nb::module_ &module);
 void bindLauncher(nb::module_ &module);
 void bindKernels(nb::module_ &module);
+void bindSharding(nb::module_ &module);
 void bindScopes(nb::module_ &module);
 
 } // namespace fusec::python

@@ -3,6 +3,11 @@ target_link_libraries(fusec_tour PRIVATE fusec::fusec)
 
 add_executable(fusec_gray_scott gray_scott.cpp)
 target_link_libraries(fusec_gray_scott PRIVATE fusec::fusec z)
+if(TARGET fusec::mpi)
+  add_executable(fusec_gray_scott_mpi gray_scott.cpp)
+  target_compile_definitions(fusec_gray_scott_mpi PRIVATE WITH_MPI)
+  target_link_libraries(fusec_gray_scott_mpi PRIVATE fusec::fusec fusec::mpi z)
+endif()
 
 add_executable(fusec_deploy deploy.cpp)
 target_link_libraries(fusec_deploy PRIVATE fusec::runtime)

@@ -3,6 +3,7 @@
 Solves u_tt = c^2 (laplacian(u) + source) at order 12 in space, and draws what the receivers hear:
 
     python acoustic_wave.py [--size 160] [--steps 900] [--out shot.png]
+    mpirun -n 4 python acoustic_wave.py --mpi
 """
 
 import argparse
@@ -11,7 +12,7 @@ import struct
 import sys
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import fusec as np
@@ -30,11 +31,17 @@ def ricker(seconds: float) -> float:
 
 
 def simulate(
-    size: int, steps: int, border: int, depth: int, speeds: Sequence[float] = SPEEDS
+    size: int,
+    steps: int,
+    border: int,
+    depth: int,
+    speeds: Sequence[float] = SPEEDS,
+    place: Callable[[np.Array], np.Array] = np.asarray,
 ) -> np.Array:
     """A row for each step, of a receiver at each point of a line through the source.
 
     The grid has `size` points a side. The source is `depth` points below the middle of its top.
+    With `np.mpi.shard` for `place`, each rank has a slab of the grid.
     """
     position = np.arange(size)
     speed = np.asarray(speeds)[position * len(speeds) // size]
@@ -52,7 +59,7 @@ def simulate(
         after = (2 * u - (1 - friction) * before + courant * force) / (1 + friction)
         return after, after[depth, middle].copy()
 
-    u = before = np.zeros((size,) * 3, dtype=np.float32)
+    u = before = place(np.zeros((size,) * 3, dtype=np.float32))
     record = np.zeros((steps + 1, size), dtype=np.float32)
     for step in range(steps):
         (u, record[step + 1]), before = advance(u, before, ricker(step * STEP)), u
@@ -79,14 +86,22 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=160, help="points a side")
     parser.add_argument("--steps", type=int, default=900)
     parser.add_argument("--out", type=Path, default=Path("shot.png"))
+    parser.add_argument("--mpi", action="store_true", help="share the grid among the ranks")
     options = parser.parse_args()
     if options.size < 16 or options.steps < 1:
         parser.error("it takes a size of 16 or more, and at least one step")
     if not options.out.parent.is_dir():
         parser.error(f"there is no folder {options.out.parent}")
 
+    if options.mpi:
+        np.mpi.bind_device()
+    place = np.mpi.shard if options.mpi else np.asarray
     start = time.perf_counter()
-    record = simulate(options.size, options.steps, options.size // 8, options.size // 6)
+    record = simulate(
+        options.size, options.steps, options.size // 8, options.size // 6, place=place
+    )
+    if options.mpi and np.mpi.rank() != 0:
+        return
     # Later arrivals have come further, and are fainter.
     loudness = record * np.arange(len(record))[:, None]
     loudness /= 3 * float(loudness.std())

@@ -1,9 +1,13 @@
 // Gray and Scott's reaction on a torus, drawn as a PNG picture:
 //
 //   fusec_gray_scott [SIDE [STEPS [FILE]]]
+//   mpirun -n 4 fusec_gray_scott_mpi [SIDE [STEPS [FILE]]]
 
 #include <fusec/fusec.h>
 #include <zlib.h>
+#ifdef WITH_MPI
+#include <fusec/mpi.h>
+#endif
 
 #include <cstdlib>
 #include <fstream>
@@ -14,6 +18,18 @@ namespace {
 using fusec::all, fusec::Array, fusec::DType, fusec::range;
 
 constexpr double kFeed = 0.037, kKill = 0.06;
+
+#ifdef WITH_MPI
+Array place(const Array &whole) { return fusec::mpi::shard(whole); }
+bool writesFile() {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank == 0;
+}
+#else
+Array place(const Array &whole) { return whole; }
+bool writesFile() { return true; }
+#endif
 
 /// Each edge is a copy of the last inner line on the far side.
 void wrap(const Array &field) {
@@ -76,11 +92,12 @@ int main(int count, char **arguments) try {
     return 2;
   }
 
+  fusec::mpi::bind_device();
   // A few squares of 8 by 8 points start with both substances.
   const Array cell = floor_divide(fusec::arange(side + 2), 8);
   const Array chances = fusec::random::uniform({side / 8 + 2, side / 8 + 2}, {.seed = 1});
   const Array seeded = astype(chances(cell(all, fusec::newaxis), cell) < 0.02, DType::Float32);
-  const Array u = 1 - seeded / 2, v = seeded / 4;
+  const Array u = place(1 - seeded / 2), v = place(seeded / 4);
 
   // A plain loop, of which a GPU takes several steps in each kernel.
   for (int64_t done = 1; done <= steps; ++done) {
@@ -92,7 +109,11 @@ int main(int count, char **arguments) try {
   const Array level = clip(inner(v) * 2.5, 0, 1)(all, all, fusec::newaxis);
   const Array colours =
       lerp(fusec::asarray({16., 24., 64.}), fusec::asarray({255., 214., 120.}), level);
-  if (!(std::ofstream(path, std::ios::binary) << toPng(colours) << std::flush)) {
+  // Every rank takes part in reading a sharded array.
+  const std::string picture = toPng(colours);
+  if (!writesFile())
+    return 0;
+  if (!(std::ofstream(path, std::ios::binary) << picture << std::flush)) {
     std::cerr << "\ncannot write " << path << '\n';
     return 1;
   }

@@ -46,6 +46,15 @@ Version *newVersion(const Settings &wanted) {
     rt::usageError("the depth of stencils (FUSEC_STENCIL_DEPTH) is {}. Use 1 or more, or 0 to "
                    "leave it to the cost model.",
                    wanted.stencil_depth);
+  if (wanted.halo_rows < 0)
+    rt::usageError("the depth of halos (FUSEC_HALO_ROWS) is {}. Use 0 or more.", wanted.halo_rows);
+  if (wanted.mpi_direct != "auto" && wanted.mpi_direct != "on" && wanted.mpi_direct != "off")
+    rt::usageError("mpi_direct (FUSEC_MPI_DIRECT) is '{}'. Use auto, on or off.",
+                   wanted.mpi_direct);
+  if (wanted.mpi_timeout < 0)
+    rt::usageError("the wait for other ranks (FUSEC_MPI_TIMEOUT) is {} seconds. Use 1 or more, or "
+                   "0 for no limit.",
+                   wanted.mpi_timeout);
   return new Version{wanted};
 }
 

@@ -90,9 +90,9 @@ def test_a_program_checks_them_too():
         return fusec.jit(function).compile(fusec.Spec((4, 4), fusec.float32), arch="sm_90")
 
     assert compiled(lambda u: saxpy(by_range(4), 1, u[0], u[1], 4)).launches == 1
-    with pytest.raises(ValueError, match="parameter 'x'.*not contiguous"):
+    with pytest.raises(ValueError, match=r"parameter 'x'.*not contiguous"):
         compiled(lambda u: saxpy(by_range(4), 1, u[:, 0], u[1], 4))
-    with pytest.raises(ValueError, match="parameter 'a'.*computed on the device"):
+    with pytest.raises(ValueError, match=r"parameter 'a'.*computed on the device"):
         compiled(lambda u: saxpy(by_range(4), u.max(), u[0], u[1], 4))
     wide = CudaKernel("__global__ void wide(float4 *x) {}", "wide")
     with pytest.raises(ValueError, match="aligned to 16 bytes"):
@@ -127,7 +127,8 @@ def test_a_struct_has_one_definition():
     fields = "bool on; const double *x, *unused; fusec::View<int, 2> to; float scale; short count;"
     job = CudaStruct("Job", fields)
     source = """__global__ void run(Job job) {
-      if (job.on && threadIdx.x < job.count) job.to(1, threadIdx.x) = job.scale * job.x[threadIdx.x];
+      if (job.on && threadIdx.x < job.count)
+        job.to(1, threadIdx.x) = job.scale * job.x[threadIdx.x];
     }"""
 
     def twin(job):
@@ -173,7 +174,7 @@ def test_ptx_is_checked_as_far_as_it_says():
     assert y.tolist() == [3, 6]
     with pytest.raises(OverflowError, match="parameter 3"):
         kernel(by_range(2), 3, x, y, 1 << 16)
-    with pytest.raises(fusec.Error, match="no entry 'other'. It has: saxpy"):
+    with pytest.raises(fusec.Error, match=r"no entry 'other'\. It has: saxpy"):
         CudaKernel(saxpy.compile(), "other").compile()
 
 
@@ -207,7 +208,8 @@ def test_the_disk_cache_follows_included_headers(tmp_path):
         script = f"""
             import re, fusec
             source = '#include {include}\\n__global__ void f(int *x) {{ *x = VALUE; }}'
-            kernel = fusec.CudaKernel(source, "f", [{str(tmp_path)!r}], defines={{"H": "<outer.h>"}})
+            folders = [{str(tmp_path)!r}]
+            kernel = fusec.CudaKernel(source, "f", folders, defines={{"H": "<outer.h>"}})
             print(re.search("123[0-9]", kernel.compile())[0], fusec.stats().kernels_compiled)
         """
         return run_python(script, FUSEC_CACHE_DIR=str(tmp_path / "cache"))
@@ -231,7 +233,7 @@ def test_a_catalog_tries_every_kernel_of_a_folder(tmp_path):
     (tmp_path / "more" / "built.ptx").write_text(saxpy.compile())
     assert list(fusec.Catalog(tmp_path)) == ["grid::move", "saxpy"]
     (tmp_path / "bad.cu").write_text("__global__ void bad() { oops; }")
-    with pytest.raises(fusec.Error, match="(?s)1 failed, of 3.*oops.*template.*bytes of PTX"):
+    with pytest.raises(fusec.Error, match=r"(?s)1 failed, of 3.*oops.*template.*bytes of PTX"):
         fusec.Catalog(tmp_path).compile()
     (tmp_path / "again.cu").write_text(SAXPY)
     with pytest.raises(fusec.Error, match="both have a kernel saxpy"):
@@ -247,7 +249,9 @@ def test_the_shipped_atomics_and_dynamic_shared_memory():
       many[count - 1 - own] = own - 3;
       __syncthreads();
       const int value = many[count - 64 + own];
-      fusec::atomic_add(out(0), value), fusec::atomic_min(out(1), value), fusec::atomic_max(out(2), value);
+      fusec::atomic_add(out(0), value);
+      fusec::atomic_min(out(1), value);
+      fusec::atomic_max(out(2), value);
     }"""
     for dtype in (fusec.float32, fusec.float64, fusec.int32, fusec.int64):
         kernel = CudaKernel(source, "extremes").variant(dtype)

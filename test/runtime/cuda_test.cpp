@@ -2,6 +2,7 @@
 #include "fusec/memory.h"
 #include "fusec/program.h"
 #include "runtime/cuda/cuda_backend.h"
+#include "runtime/program/executable.h"
 #include "test/runtime/add_plan.h"
 #include "test/runtime/fake_driver.h"
 
@@ -96,6 +97,28 @@ TEST_F(FakeCuda, WorksOnANewThreadAndKeepsTheCallersContext) {
     driver().ctxGetCurrent(&current);
     EXPECT_EQ(current, theirs);
   }).join();
+}
+
+TEST_F(FakeCuda, OneProgramRunsOnEachCardInThatCardsContext) {
+  const std::unique_ptr<rt::Backend> secondBackend = rt::makeCudaBackend(driver(), 1);
+  const std::array cards{device, Device(*secondBackend)};
+  const Program program(std::make_shared<rt::Plan>(addPlan()));
+  for (const int ordinal : {0, 1, 0, 1}) {
+    card().expectedCard = ordinal;
+    const DeviceScope scope(cards[ordinal]);
+    {
+      const Allocation memory(256);
+      program.run({Program::View{memory.data(), DType::Int32, {64}}, ordinal}, {});
+    }
+    trim_memory();
+    EXPECT_EQ(card().launchParameter, uint64_t(ordinal));
+    EXPECT_EQ(program.executable(cards[ordinal])->device().name(), default_device().name());
+  }
+  EXPECT_NE(&program.executable(cards[0])->kernel(0), &program.executable(cards[1])->kernel(0));
+  const std::array<uint64_t, 2> slots{};
+  const std::array<void *, 1> results{};
+  EXPECT_THROW(program.executable(cards[1])->run(slots, results, stream), Error);
+  card().expectedCard = 0;
 }
 
 TEST_F(FakeCuda, CubinsAreCachedForEachDriver) {

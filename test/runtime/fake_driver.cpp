@@ -16,13 +16,16 @@ char *assemblerLog;
 /// The calling thread's stack of contexts, with null at the bottom.
 thread_local std::vector<CUcontext> contexts = {nullptr};
 
-CUcontext primary() { return reinterpret_cast<CUcontext>(&state); }
+/// Those of two cards, which share all else.
+std::array<char, 2> primaries;
+
+CUcontext primary(CUdevice card) { return reinterpret_cast<CUcontext>(&primaries.at(card)); }
 void *onHost(CUdeviceptr address) { return reinterpret_cast<void *>(address); }
 
 /// Each takes the effects of a call as its arguments, and succeeds.
 CUresult ok(auto &&...) { return CUDA_SUCCESS; }
 CUresult inContext(auto &&...) {
-  return ok(state.callsOutOfContext += contexts.back() != primary());
+  return ok(state.callsOutOfContext += contexts.back() != primary(state.expectedCard));
 }
 
 void fakeDevice(rt::Driver &driver) {
@@ -48,8 +51,8 @@ void fakeDevice(rt::Driver &driver) {
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120}};
     return ok(*value = attributes[which]);
   };
-  driver.devicePrimaryCtxRetain = [](CUcontext *context, CUdevice) {
-    return ok(*context = primary());
+  driver.devicePrimaryCtxRetain = [](CUcontext *context, CUdevice card) {
+    return ok(*context = primary(card));
   };
   driver.ctxGetCurrent = [](CUcontext *context) { return ok(*context = contexts.back()); };
   driver.ctxSetCurrent = [](CUcontext context) { return ok(contexts.back() = context); };

@@ -55,7 +55,8 @@ struct FakeCard {
   std::vector<FakeTensorMap> launchMaps;
   CUresult assemblyResult = CUDA_SUCCESS;
   CUresult waitResult = CUDA_SUCCESS;
-  /// Calls that need the primary context, made without it.
+  /// Calls that need the primary context of the expected card, made without it.
+  int expectedCard = 0;
   int callsOutOfContext = 0;
 };
 

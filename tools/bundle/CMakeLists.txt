@@ -5,6 +5,9 @@ set(bundled fusec_runtime fusec fusec_cli fusec_deploy fusec_launch_cost fusec_k
 if(TARGET fusec_python_abi3)
   list(APPEND bundled fusec_python_abi3)
 endif()
+if(TARGET fusec_mpi_tests)
+  list(APPEND bundled fusec_mpi fusec_mpi_tests fusec_gray_scott fusec_gray_scott_mpi)
+endif()
 list(TRANSFORM bundled REPLACE .+ "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE files)
 add_custom_target(bundle
   COMMAND ${CMAKE_COMMAND} -E env PYTHON=${FUSEC_PYTHON_312}

@@ -11,6 +11,7 @@ from . import exceptions as exceptions
 from . import fd as fd
 from . import fft as fft
 from . import linalg as linalg
+from . import mpi as mpi
 from . import random as random
 from . import testing as testing
 from ._calculus import *

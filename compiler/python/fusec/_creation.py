@@ -68,14 +68,21 @@ def full(
 
 
 def _like(
-    a: ArrayLike, dtype: DTypeLike, shape: Integers | None, device: DeviceLike
-) -> dict[str, Any]:
+    make: Callable[..., Array],
+    a: ArrayLike,
+    dtype: DTypeLike,
+    shape: Integers | None,
+    device: DeviceLike,
+    **others: Any,
+) -> Array:
     model = asarray(a)
-    return {
-        "shape": model.shape if shape is None else shape,
-        "dtype": model.dtype if dtype is None else dtype,
-        "device": model.device if device is None else device,
-    }
+    made = make(
+        shape=model.shape if shape is None else shape,
+        dtype=model.dtype if dtype is None else dtype,
+        device=model.device if device is None else device,
+        **others,
+    )
+    return _core.shard_like(made, model)
 
 
 def zeros_like(
@@ -86,7 +93,7 @@ def zeros_like(
     shape: Integers | None = None,
     device: DeviceLike = None,
 ) -> Array:
-    return zeros(order=order, **_like(a, dtype, shape, device))
+    return _like(zeros, a, dtype, shape, device, order=order)
 
 
 def ones_like(
@@ -97,7 +104,7 @@ def ones_like(
     shape: Integers | None = None,
     device: DeviceLike = None,
 ) -> Array:
-    return ones(order=order, **_like(a, dtype, shape, device))
+    return _like(ones, a, dtype, shape, device, order=order)
 
 
 def empty_like(
@@ -108,7 +115,7 @@ def empty_like(
     shape: Integers | None = None,
     device: DeviceLike = None,
 ) -> Array:
-    return empty(order=order, **_like(a, dtype, shape, device))
+    return _like(empty, a, dtype, shape, device, order=order)
 
 
 def full_like(
@@ -120,7 +127,7 @@ def full_like(
     shape: Integers | None = None,
     device: DeviceLike = None,
 ) -> Array:
-    return full(fill_value=fill_value, order=order, **_like(a, dtype, shape, device))
+    return _like(full, a, dtype, shape, device, fill_value=fill_value, order=order)
 
 
 def _number(given: Any, floating: bool) -> complex:

@@ -17,6 +17,9 @@
   X(bool, graphs, true, "FUSEC_GRAPHS", "replay programs of several kernels as CUDA graphs")       \
   X(bool, tile_copies, true, "FUSEC_TILE_COPIES", "let stencils load through TMA")                 \
   X(int, stencil_depth, 0, "FUSEC_STENCIL_DEPTH", "levels for each kernel, or 0 to choose")        \
+  X(int, halo_rows, 8, "FUSEC_HALO_ROWS", "how deep a halo may grow before ranks exchange it")     \
+  X(std::string, mpi_direct, "auto", "FUSEC_MPI_DIRECT", "whether MPI takes device pointers")      \
+  X(int, mpi_timeout, 1800, "FUSEC_MPI_TIMEOUT", "seconds to wait for other ranks, or 0 for ever") \
   X(bool, fallback, true, "FUSEC_FALLBACK", "interpret a fusion whose kernel fails to compile")
 
 namespace fusec {

@@ -1,4 +1,4 @@
-// All of fusec's C++ API.
+// All of fusec's C++ API, but for <fusec/mpi.h>.
 #pragma once
 
 #include "fusec/array.h"
@@ -32,4 +32,5 @@
 #include "fusec/scans.h"
 #include "fusec/settings.h"
 #include "fusec/shape.h"
+#include "fusec/sharding.h"
 #include "fusec/transfers.h"
