@@ -113,13 +113,13 @@ def test_an_error_before_the_first_sharded_array_ends_the_job():
 
 def test_a_process_that_no_launcher_started_is_a_job_of_one():
     assert passes(run(python(f"{START}print(mpi.size(), mpi.local_rank(), x.sum())"))) == (
-        "1 None 66.\n"
+        "1 None 66.0\n"
     )
 
 
 def test_plain_fusec_loads_no_mpi():
     source = "import fusec; print(fusec.ones(3).sum(), 'mpi' in open('/proc/self/maps').read())"
-    assert passes(run(python(source))) == "3. False\n"
+    assert passes(run(python(source))) == "3.0 False\n"
 
 
 LAUNCHERS = [

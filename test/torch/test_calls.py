@@ -112,6 +112,15 @@ def test_the_same_function_takes_tensors_at_any_address():
         assert_same(function(x[start : start + 64]), x[start : start + 64] * 2)
 
 
+@pytest.mark.skipif(DEVICE != "cpu", reason="a GPU cannot read such a tensor")
+def test_weights_mapped_from_a_file_need_not_be_aligned():
+    x = noise(6, 5)
+    weights = torch.frombuffer(bytearray(121), dtype=torch.float32, offset=1).view(6, 5).copy_(x)
+    check(lambda w: w.T[:1].expand(3, 6) * 2 + (w.T @ w).sum(), weights)
+    compiled(lambda w: w.mul_(2))(weights)
+    assert_same(weights, x * 2)
+
+
 def test_views_among_the_results_share_memory_and_cost_no_launch():
     def function(x):
         y = x + 1

@@ -14,7 +14,7 @@ from . import _core
 from ._arguments import ArrayLike, fail
 from ._convert import asarray
 from ._core import Array, Device
-from .exceptions import Error, DTypeError
+from .exceptions import DTypeError, Error
 
 __all__ = [
     "Shard",
@@ -94,7 +94,7 @@ def from_local(part: ArrayLike, comm: Any = None) -> Array:
 
 
 def gather(x: ArrayLike) -> Array:
-    """The whole array, on every rank. It is evaluated at once, so one rank alone can then use it."""
+    """The whole array, on every rank. It is evaluated at once, so one rank alone may use it."""
     return _core.mpi_gather(asarray(x))
 
 

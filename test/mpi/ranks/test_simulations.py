@@ -83,8 +83,8 @@ def test_gray_scott(rows):
     assert_equal((u, v), want)
     assert traffic.all_reduces == 0
     if rows == 48 and RANKS > 1:
-        # Each field goes to both neighbours on the ring, once in eight steps. Across the ends of the
-        # array, the edge row goes too.
+        # Each field goes to both neighbours on the ring, once in eight steps. Across the ends of
+        # the array, the edge row goes too.
         assert (traffic.exchanges, traffic.messages) == (1, 4)
         assert traffic.bytes == 2 * (2 * HALO_ROWS + 2 - NEIGHBOURS) * ROW_BYTES
 

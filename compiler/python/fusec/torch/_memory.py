@@ -34,11 +34,19 @@ def current_stream(device: torch.device) -> int:
     return 0 if device.type == "cpu" else torch._C._cuda_getCurrentRawStream(device.index)
 
 
+def is_aligned(tensor: torch.Tensor) -> bool:
+    return bool(tensor.data_ptr() % tensor.element_size() == 0)
+
+
 def restride(tensor: torch.Tensor, strides: Sequence[int]) -> torch.Tensor:
     """The same elements with these strides, copied unless they lie so already."""
     axes = zip(tensor.shape, tensor.stride(), strides, strict=True)
     if all(extent == 1 or have == want for extent, have, want in axes):
         return tensor
+    return copied(tensor, strides)
+
+
+def copied(tensor: torch.Tensor, strides: Sequence[int]) -> torch.Tensor:
     copy = tensor.new_empty_strided(tensor.shape, strides)
     distinct = tuple(slice(None if stride else 1) for stride in strides)
     copy[distinct] = tensor[distinct]

@@ -76,6 +76,7 @@ class Recipe:
         ]
         self.results = [(values[node], layout(node.meta["val"])) for node in results]
         self.draws = any(op.layout and TABLE[op.target].draws for op in self.ops)
+        self.writes = any(op.layout and TABLE[op.target].writes for op in self.ops)
 
     def __repr__(self) -> str:
         return repr((self.inputs, self.ops, self.results))

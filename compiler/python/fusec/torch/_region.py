@@ -14,7 +14,7 @@ from .._core import Device, Program
 from .._jit import Jit
 from ..exceptions import Error
 from ._layouts import DTYPES, MOST_SIZES, Layout, Sizes
-from ._memory import allocator_for, current_stream, restride
+from ._memory import allocator_for, copied, current_stream, is_aligned, restride
 from ._recipe import Recipe
 from ._report import GraphReport
 
@@ -55,6 +55,8 @@ class Region:
         memory = [tensor.data_ptr() for tensor in given]
         key = (sizes, *[tensor.stride() for tensor in tensors])
         if functools.reduce(operator.or_, memory, 0) & _LOW_BITS:
+            if not all(map(is_aligned, tensors)):
+                return self._run_misaligned(sizes, tensors)
             key += tuple(address & _LOW_BITS for address in memory)
         variant = self._variants.get(key) or self._add_variant(key, sizes, given)
         if variant is None:
@@ -116,6 +118,12 @@ class Region:
         self._report.give_up(self.name, f"its region did not compile: {error}")
         message = f"fusec: {self.name} runs in eager PyTorch, as it did not compile: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+    def _run_misaligned(self, sizes: Sizes, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        """Weights that are mapped from a file may lie at any address."""
+        if self._recipe.writes:
+            return self._run_eagerly(sizes, tensors)
+        return self(sizes, *(x if is_aligned(x) else copied(x, x.stride()) for x in tensors))
 
     def _run_eagerly(self, sizes: Sizes, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         results = self._recipe.run_eagerly(sizes, tensors)
