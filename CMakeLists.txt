@@ -10,6 +10,7 @@ option(FUSEC_COMPILER "Build the compiler; without it, only the runtime, which n
 option(FUSEC_PYTHON "Build the Python package" ON)
 option(FUSEC_MPI "Build libfusec_mpi, if there is an MPI" ON)
 option(FUSEC_TESTS "Build the tests" ON)
+set(FUSEC_SANITIZE "" CACHE STRING "What to give to -fsanitize=, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -36,13 +37,20 @@ if(NOT FUSEC_HAS_LLD)
                       "install clang-22 and lld-22; for g++, install lld.")
 endif()
 add_link_options(-fuse-ld=lld LINKER:--as-needed LINKER:--gc-sections)
+if(FUSEC_SANITIZE)
+  add_compile_options(-fsanitize=${FUSEC_SANITIZE} -fno-sanitize-recover=all -gline-tables-only)
+  add_link_options(-fsanitize=${FUSEC_SANITIZE})
+endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
 
 # A shared library of ours exports namespace fusec and nothing that was linked into it.
 function(fusec_export_own_symbols target)
   set(script ${PROJECT_SOURCE_DIR}/runtime/exports.map)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:--no-undefined
-                                        LINKER:-Bsymbolic-functions)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:-Bsymbolic-functions)
+  # A sanitizer's functions are in the executable.
+  if(NOT FUSEC_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()
 
@@ -72,4 +80,7 @@ if(FUSEC_COMPILER)
     add_subdirectory(docs/examples)
     add_subdirectory(tools/bundle)
   endif()
+endif()
+if(NOT SKBUILD)
+  add_subdirectory(tools/install)
 endif()

@@ -5,7 +5,8 @@ target_include_directories(fusec_runtime_headers SYSTEM INTERFACE
   ${FUSEC_FMT_INCLUDE} ${FUSEC_BOOST_INCLUDE})
 
 add_library(fusec_runtime SHARED
-  cache/kernel_cache.cpp core/diagnostics.cpp core/hash.cpp core/scalar.cpp core/settings.cpp
+  c_api.cpp cache/folder.cpp cache/kernel_cache.cpp
+  core/diagnostics.cpp core/hash.cpp core/scalar.cpp core/settings.cpp
   core/shapes.cpp core/target.cpp core/tensor_maps.cpp cuda/assembler.cpp cuda/blas_library.cpp
   cuda/blas_product.cpp cuda/captures.cpp cuda/card.cpp cuda/context.cpp cuda/cuda_backend.cpp
   cuda/driver.cpp cuda/graph_nodes.cpp cuda/kernel_parameters.cpp cuda/libraries.cpp cuda/replay.cpp
@@ -23,6 +24,7 @@ target_include_directories(fusec_runtime
   INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(fusec_runtime SYSTEM PRIVATE
   ${FUSEC_CUDA_ROOT}/include ${FUSEC_SPDLOG_INCLUDE} ${FUSEC_XXHASH_INCLUDE})
+target_compile_features(fusec_runtime PUBLIC cxx_std_20)
 target_compile_definitions(fusec_runtime PRIVATE SPDLOG_FMT_EXTERNAL=1)
 target_link_libraries(fusec_runtime
   PUBLIC $<BUILD_INTERFACE:fusec_runtime_headers>
@@ -41,4 +43,13 @@ if(MPI_C_FOUND)
   # MPI calls back into it when it is finalized.
   target_link_options(fusec_mpi PRIVATE LINKER:-z,nodelete)
   fusec_export_own_symbols(fusec_mpi)
+endif()
+
+# These need zlib, which a program that only runs Programs should not, so they go in libfusec.
+if(FUSEC_COMPILER)
+  find_package(nlohmann_json REQUIRED)
+  find_package(ZLIB REQUIRED)
+  add_library(fusec_archives OBJECT io/archives.cpp io/npz.cpp io/safetensors.cpp)
+  target_link_libraries(fusec_archives PRIVATE fusec_runtime nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  set_target_properties(fusec_archives PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 endif()

@@ -9,7 +9,7 @@ debian_packages=(
   clang-tidy-22 clang-tools-22 clang-format-22 cmake ninja-build ccache git
   libspdlog-dev libfmt-dev libgtest-dev libgmock-dev libboost-context-dev nlohmann-json3-dev
   libcli11-dev libxxhash-dev zlib1g-dev libzstd-dev xz-utils python3-venv python3-dev graphviz
-  libopenmpi-dev openmpi-bin
+  libopenmpi-dev openmpi-bin g++
 )
 # NVIDIA's own packages of cuda.h, libdevice, NVTX and NVRTC, and the folder that they unpack to.
 cuda_packages=(nvidia-cuda-runtime==13.0.96 nvidia-nvvm==13.0.88 nvidia-nvtx==13.0.85
@@ -87,14 +87,19 @@ find_cuda() {
   holds_cuda "$cuda_root" || fail "the packages did not put cuda.h and libdevice in $cuda_root"
 }
 
+# configure FOLDER [OPTION...], after find_cuda
+configure() {
+  say "Configuring, with CUDA's files from $cuda_root"
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING -DFUSEC_CUDA_ROOT="$cuda_root" \
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 "${@:2}"
+}
+
 set_up() {
   install_debian_packages
   install_requirements tools/requirements.txt requirements.txt
   link_package
   find_cuda
-  say "Configuring, with CUDA's files from $cuda_root"
-  cmake -S . -B build -G Ninja --log-level=WARNING -DFUSEC_CUDA_ROOT="$cuda_root" \
-    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
+  configure build
 }
 
 # build [TARGET...]

@@ -1,7 +1,7 @@
 add_library(fusec_api OBJECT
   array.cpp binding.cpp block.cpp build_values.cpp call.cpp control.cpp creation.cpp
   differences.cpp distributions.cpp dlpack.cpp einsum.cpp element.cpp elementwise.cpp fetch.cpp
-  flush.cpp flush_policy.cpp function.cpp guards.cpp histogram.cpp indexing.cpp launch.cpp
+  files.cpp flush.cpp flush_policy.cpp function.cpp guards.cpp histogram.cpp indexing.cpp launch.cpp
   manipulation.cpp masks.cpp module.cpp nonzero.cpp norms.cpp offsets.cpp ordering.cpp places.cpp
   plans.cpp positions.cpp print.cpp products.cpp quantiles.cpp random.cpp reduction.cpp region.cpp
   repeats.cpp scans.cpp selection.cpp storage.cpp subscripts.cpp trace.cpp tracer.cpp transfers.cpp
@@ -34,5 +34,5 @@ target_include_directories(fusec INTERFACE
 target_compile_features(fusec PUBLIC cxx_std_20)
 target_link_libraries(fusec
   PUBLIC fusec_runtime
-  PRIVATE fusec_rules ${CMAKE_DL_LIBS} $<LINK_LIBRARY:WHOLE_ARCHIVE,fusec_pipeline>)
+  PRIVATE fusec_archives fusec_rules ${CMAKE_DL_LIBS} $<LINK_LIBRARY:WHOLE_ARCHIVE,fusec_pipeline>)
 fusec_export_own_symbols(fusec)

@@ -9,7 +9,6 @@
 #include "fusec/elementwise.h"
 #include "fusec/sharding.h"
 #include "runtime/core/shapes.h"
-#include "runtime/io/npy.h"
 
 #include <cmath>
 
@@ -274,22 +273,6 @@ Array to_device(const Operand &x, Device device) {
   std::vector<std::byte> bytes(rt::byteCount(source.dtype(), source.shape()));
   source.to_host(bytes.data(), source.dtype());
   return from_host(bytes.data(), source.shape(), source.dtype(), device);
-}
-
-Array load(const std::string &path, std::optional<Device> device, Location here) {
-  const api::Call call("load", here);
-  rt::HostArray host;
-  api::withPlace([&] { host = rt::readNpy(path); });
-  return from_host(host.data.data(), host.shape, host.dtype, device);
-}
-
-void save(const std::string &path, const Operand &x) {
-  const api::Call call("save", x);
-  const Array source = api::arrayOf(x);
-  rt::HostArray host = {source.dtype(), source.shape()};
-  host.data.resize(rt::byteCount(host.dtype, host.shape));
-  source.to_host(host.data.data(), host.dtype);
-  api::withPlace([&] { rt::writeNpy(path, host); });
 }
 
 } // namespace fusec

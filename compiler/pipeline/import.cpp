@@ -1,8 +1,10 @@
 // Turns a traced graph into the fuse dialect, an op for each node.
 #include "compiler/pipeline/import.h"
 
+#include "compiler/pipeline/limits.h"
 #include "compiler/pipeline/own_call.h"
 #include "dialects/fuse/control.h"
+#include "runtime/core/errors.h"
 
 namespace fusec::compiler {
 namespace {
@@ -199,10 +201,24 @@ FailureOr<SmallVector<Value>> importNodes(ImplicitLocOpBuilder &builder, const G
   return results;
 }
 
+/// Adds the graph's ops to `count`.
+void checkLimits(const Graph &graph, int depth, size_t &count) {
+  if (depth > kMaxNesting)
+    rt::usageError("loops and branches are nested more than {} deep.", kMaxNesting);
+  if ((count += graph.nodes.size()) > kMaxOps)
+    rt::usageError("the program has more than {} ops. Write its repeats as a for_loop.", kMaxOps);
+  for (const Node &node : graph.nodes)
+    for (const Graph *inner : {node.body.get(), node.otherwise.get()})
+      if (inner)
+        checkLimits(*inner, depth + 1, count);
+}
+
 } // namespace
 
 OwningOpRef<ModuleOp> importGraph(MLIRContext &context, const Graph &graph,
                                   ArrayRef<rt::Parameter> parameters, OwnCalls &calls) {
+  size_t count = 0;
+  checkLimits(graph, 0, count);
   context.loadDialect<func::FuncDialect, fuse::FuseDialect>();
   Location nowhere = UnknownLoc::get(&context);
   ImplicitLocOpBuilder builder(nowhere, &context);

@@ -2,6 +2,7 @@
 
 #include "compiler/pipeline/parse.h"
 
+#include "compiler/pipeline/limits.h"
 #include "dialects/fuse/ops.h"
 #include "runtime/core/errors.h"
 
@@ -16,7 +17,6 @@ using mlir::func::FuncOp;
 
 /// MLIR's parser recurses, so text nested deeply enough would overflow the stack.
 void checkNesting(llvm::StringRef contents, const std::string &path) {
-  constexpr int kMaxNesting = 200;
   int depth = 0, number = 0;
   for (llvm::StringRef line : llvm::split(contents, '\n')) {
     ++number;
@@ -99,6 +99,9 @@ mlir::OwningOpRef<mlir::ModuleOp> parse(Workspace &workspace, const Text &text) 
   if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff"))
     rt::usageError("{}: the text is UTF-16. Save it as UTF-8.", text.path);
   contents.consume_front("\xef\xbb\xbf");
+  if (const size_t ops = contents.count("fuse."); ops > kMaxOps)
+    rt::usageError("{}: it has about {} ops, and the limit is {}. Write its repeats as a loop.",
+                   text.path, ops, kMaxOps);
   checkNesting(contents, text.path);
   checkDenseArrays(contents, text.path);
   workspace.sources().AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(contents, text.path),

@@ -17,9 +17,9 @@ set(FUSEC_PYTHON_EXECUTABLE ${Python_EXECUTABLE} CACHE INTERNAL "")
 
 function(fusec_python_module target folder)
   nanobind_add_module(${target} STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN fusec
-    array.cpp differences.cpp functions.cpp indexing.cpp interop.cpp interpreter.cpp jit.cpp
+    array.cpp differences.cpp files.cpp functions.cpp indexing.cpp interop.cpp interpreter.cpp jit.cpp
     kernels.cpp launcher.cpp linear.cpp control.cpp module.cpp objects.cpp ordering.cpp random.cpp
-    scans.cpp scopes.cpp sharding.cpp subscript.cpp)
+    scans.cpp scopes.cpp settings.cpp sharding.cpp subscript.cpp)
   target_link_libraries(${target} PRIVATE fusec::fusec)
   if(TARGET fusec_mpi)
     add_dependencies(${target} fusec_mpi)

@@ -175,15 +175,6 @@ void bindCreation(nb::module_ &module) {
   module.def("to_device", [](const PyArray &x, const Device &device) {
     return wrap(compute([&] { return to_device(x.array, device); }), x.scalar);
   });
-  module.def(
-      "load",
-      [](const std::string &path, nb::handle device) {
-        return made([&, on = toOptionalDevice(device)] { return load(path, on); });
-      },
-      nb::arg(), orNone);
-  module.def("save", [](const std::string &path, const PyArray &x) {
-    compute([&] { save(path, x.array); });
-  });
 }
 
 void bindManipulation(nb::module_ &module) {

@@ -1,6 +1,7 @@
 // The GIL at exit, Ctrl-C, Python's frames as source lines, and errors as Python's exceptions.
 #include "compiler/python/interpreter.h"
 
+#include "fusec/settings.h"
 #include <unistd.h>
 
 #include <chrono>
@@ -71,7 +72,7 @@ void awaitAtExit(std::future<void> job) {
 
 /// Python handles signals on its main thread alone, so that one hands the job on and watches.
 void runInterruptibly(std::function<void()> job) {
-  if (gettid() != getpid() || !Py_IsInitialized())
+  if (gettid() != getpid() || !Py_IsInitialized() || settings().threads == 1)
     return job();
   std::packaged_task<void()> task(std::move(job));
   std::future<void> result = task.get_future();

@@ -129,7 +129,7 @@ void assertDevicesAgree(nb::handle function, const nb::list &given, Device first
 }
 
 void bindDescriptions(nb::module_ &module) {
-  nb::class_<Geometry>(module, "Geometry", "What `by_range` and `by_groups` give.");
+  const nb::class_<Geometry> geometry(module, "Geometry", "What `by_range` and `by_groups` give.");
   module.def(
       "geometry",
       [](const Shape &count, bool countsGroups, const std::optional<Shape> &group,

@@ -1,7 +1,6 @@
 // Running a Program on the memory and the stream of another library, with no array between.
 #include "compiler/api/few.h"
 #include "compiler/python/objects.h"
-#include "fusec/settings.h"
 #include "runtime/program/executable.h"
 
 namespace fusec::python {
@@ -41,7 +40,6 @@ private:
 } // namespace
 
 void bindLauncher(nb::module_ &module) {
-  module.def("may_fall_back", [] { return settings().fallback; });
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<const Program &, Device>())
       .def("run", &Launcher::run);

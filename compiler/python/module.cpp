@@ -208,6 +208,8 @@ void bindModule(nb::module_ &module) {
   bindPrograms(module);
   bindArray(module);
   bindFunctions(module);
+  bindFiles(module);
+  bindSettings(module);
   bindIndexing(module);
   bindScans(module);
   bindControl(module);

@@ -54,6 +54,7 @@ std::string typeName(nb::handle object);
 
 void bindArray(nb::module_ &module);
 void bindDifferences(nb::module_ &module);
+void bindFiles(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
 void bindInterop(nb::module_ &module);
 void bindIndexing(nb::module_ &module);
@@ -65,6 +66,7 @@ void bindLinear(nb::module_ &module);
 void bindJit(nb::module_ &module);
 void bindLauncher(nb::module_ &module);
 void bindKernels(nb::module_ &module);
+void bindSettings(nb::module_ &module);
 void bindSharding(nb::module_ &module);
 void bindScopes(nb::module_ &module);
 

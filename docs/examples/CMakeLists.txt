@@ -11,6 +11,8 @@ endif()
 
 add_executable(fusec_deploy deploy.cpp)
 target_link_libraries(fusec_deploy PRIVATE fusec::runtime)
+add_executable(fusec_deploy_c deploy.c)
+target_link_libraries(fusec_deploy_c PRIVATE fusec::runtime)
 
 add_library(fusec_kernel_examples OBJECT
   kernels/bitonic_sort.cpp kernels/convolution.cpp kernels/diffusion.cpp kernels/floyd_warshall.cpp

@@ -4,6 +4,7 @@
 #include "runtime/cache/kernel_cache.h"
 
 #include "fusec/settings.h"
+#include "runtime/cache/folder.h"
 #include "runtime/core/counters.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/hash.h"
@@ -22,8 +23,6 @@ namespace fusec::rt {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kExtension = ".entry";
 
 struct MemoryCache {
   std::mutex mutex;
@@ -47,7 +46,7 @@ std::string entryFolder() {
 }
 
 std::string entryPath(const std::string &folder, std::string_view key) {
-  return (folder + "/" + hashHex(key)).append(kExtension);
+  return (folder + "/" + hashHex(key)).append(kEntryExtension);
 }
 
 /// It covers the key, so that an entry is good under no other name.
@@ -60,25 +59,6 @@ bool isOurs(const std::string &path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
          (status.st_uid == geteuid() || status.st_uid == 0);
-}
-
-CacheUsage scanEntries(bool remove) {
-  CacheUsage usage;
-  std::error_code listing;
-  for (fs::directory_iterator file(entryFolder(), listing), end; !listing && file != end;
-       file.increment(listing)) {
-    const std::string name = file->path().filename();
-    const bool isEntry = name.ends_with(kExtension);
-    if (!isEntry && !name.starts_with(kDraftPrefix))
-      continue;
-    std::error_code error;
-    const uintmax_t bytes = file->file_size(error);
-    if (error || (remove && !fs::remove(file->path(), error)))
-      continue;
-    usage.entries += isEntry ? 1 : 0;
-    usage.bytes += static_cast<int64_t>(bytes);
-  }
-  return usage;
 }
 
 } // namespace
@@ -101,8 +81,10 @@ std::optional<std::string> readCacheEntry(std::string_view key) {
   try {
     const std::string contents = readFile(path);
     std::string bytes = contents.substr(std::min(kHashDigits, contents.size()));
-    if (contents.starts_with(checksum(key, bytes)))
+    if (contents.starts_with(checksum(key, bytes))) {
+      noteUsed(path);
       return bytes;
+    }
     logInfo("the cache entry '{}' is damaged, and will be made again", path);
   } catch (const Error &error) {
     logInfo("{}", error.what());
@@ -120,6 +102,7 @@ void writeCacheEntry(std::string_view key, std::string_view bytes) {
   mkdir(folder.c_str(), S_IRWXU);
   try {
     writeFile(entryPath(folder, key), {checksum(key, bytes), bytes});
+    noteWritten(folder, static_cast<int64_t>(kHashDigits + bytes.size()));
   } catch (const Error &error) {
     static std::atomic_flag warned;
     if (!warned.test_and_set())
@@ -157,11 +140,11 @@ void forgetKernels() {
   memoryCache().kernels.clear();
 }
 
-CacheUsage cacheUsage() { return scanEntries(/*remove=*/false); }
+CacheUsage cacheUsage() { return measureFolder(entryFolder()); }
 
 CacheUsage clearCache() {
   forgetKernels();
-  return scanEntries(/*remove=*/true);
+  return emptyFolder(entryFolder());
 }
 
 } // namespace fusec::rt

@@ -6,7 +6,24 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <mutex>
+
 namespace fusec {
+namespace {
+
+/// Sets the sink if `next` is given, and returns the earlier one.
+std::shared_ptr<const LogSink> accessSink(std::optional<std::shared_ptr<const LogSink>> next = {}) {
+  static auto &mutex = *new std::mutex;
+  static auto &sink = *new std::shared_ptr<const LogSink>;
+  const std::lock_guard lock(mutex);
+  return next ? std::exchange(sink, std::move(*next)) : sink;
+}
+
+} // namespace
+
+void set_log_sink(LogSink sink) {
+  accessSink(sink ? std::make_shared<const LogSink>(std::move(sink)) : nullptr);
+}
 
 Error::Error(ErrorKind kind, const std::string &message)
     : std::runtime_error(message), kind_(kind) {}
@@ -52,9 +69,14 @@ std::optional<LogLevel> logLevelNamed(std::string_view name) {
 
 void writeLog(LogLevel level, fmt::string_view format, fmt::format_args arguments) noexcept {
   try {
-    if (level >= logLevelNamed(settings().log))
-      logger().log(kLevels[static_cast<int>(level)].spdlogLevel, fmt::vformat(format, arguments));
-  } catch (const std::exception &) {
+    if (level < logLevelNamed(settings().log))
+      return;
+    const std::string message = fmt::vformat(format, arguments);
+    if (const std::shared_ptr<const LogSink> sink = accessSink())
+      (*sink)(level, message);
+    else
+      logger().log(kLevels[static_cast<int>(level)].spdlogLevel, message);
+  } catch (...) {
     // A lost line is better than an exception from a destructor or through MLIR.
     return;
   }

@@ -1,15 +1,14 @@
-// The log, which goes to standard error. The `log` setting says how much of it.
+// Writing to the log.
 #pragma once
+
+#include "fusec/log.h"
 
 #include <fmt/format.h>
 
-#include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace fusec::rt {
-
-enum class LogLevel : uint8_t { Debug, Info, Warning, Error, Off };
 
 std::optional<LogLevel> logLevelNamed(std::string_view name);
 void writeLog(LogLevel level, fmt::string_view format, fmt::format_args arguments) noexcept;

@@ -1,6 +1,8 @@
 // Sharing a few long jobs among threads.
 #pragma once
 
+#include "fusec/settings.h"
+
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -27,7 +29,9 @@ void inParallel(size_t count, const Job &job) {
     }
   };
   {
-    const size_t threads = std::clamp<size_t>(std::thread::hardware_concurrency(), 1, count);
+    const size_t most =
+        settings().threads > 0 ? std::min<size_t>(settings().threads, count) : count;
+    const size_t threads = std::clamp<size_t>(std::thread::hardware_concurrency(), 1, most);
     std::vector<std::jthread> others(threads - 1);
     for (std::jthread &other : others)
       other = std::jthread(work);

@@ -42,6 +42,11 @@ Version *newVersion(const Settings &wanted) {
     rt::usageError(
         "the number of threads (FUSEC_THREADS) is {}. Use 1 or more, or 0 for all cores.",
         wanted.threads);
+  if (wanted.cache_limit < 1)
+    rt::usageError(
+        "the cache's limit (FUSEC_CACHE_LIMIT) is {} MiB. Use 1 or more; to keep nothing, "
+        "set FUSEC_CACHE_DIR to off.",
+        wanted.cache_limit);
   if (wanted.stencil_depth < 0)
     rt::usageError("the depth of stencils (FUSEC_STENCIL_DEPTH) is {}. Use 1 or more, or 0 to "
                    "leave it to the cost model.",

@@ -76,7 +76,7 @@ CUmodule loadModule(const Driver &driver, const Kernel &kernel, int arch) {
 
 void Assembler::warmUp() {
   const std::scoped_lock lock(mutex_);
-  if (warm_.valid())
+  if (warm_.valid() || settings().threads == 1)
     return;
   // A failure stays in the future. The first real kernel will meet it too, and report it.
   warm_ = std::async(std::launch::async, [this] {

@@ -42,9 +42,25 @@ CUcontext Context::handle() {
   CUcontext context = handle_.load(std::memory_order_acquire);
   if (!context) {
     check(driver.devicePrimaryCtxRetain(&context, device_), "cuDevicePrimaryCtxRetain");
+    identity_ = identify(context);
     handle_.store(context, std::memory_order_release);
+  } else if (identify(context) != identity_.load(std::memory_order_relaxed)) {
+    deviceError("{} has been reset, and its arrays and kernels are gone. They can still be "
+                "destroyed, but fusec cannot use that GPU again in this process.",
+                name_);
   }
   return context;
+}
+
+uint64_t Context::identify(CUcontext context) const {
+  if (!driver.ctxGetId)
+    return 0;
+  unsigned long long number = 0;
+  const CUresult result = driver.ctxGetId(context, &number);
+  if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED)
+    return UINT64_MAX;
+  check(result, "cuCtxGetId");
+  return number;
 }
 
 void Context::fail(CUresult result, const char *call, const LoadedKernel *kernel) const {

@@ -48,7 +48,9 @@ public:
     CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   };
 
-  /// Retained at first use, since a context takes time and memory, and never released.
+  /// Retained at first use, since a context takes time and memory, and never released. Throws if
+  /// the device has been reset since: the addresses and handles that we hold may be another's by
+  /// now.
   CUcontext handle();
 
   void check(CUresult result, const char *call, const LoadedKernel *kernel = nullptr) const {
@@ -84,11 +86,15 @@ public:
   std::shared_mutex waitsAndCaptures;
 
 private:
+  /// It differs after a reset, though the handle is the same. A driver before CUDA 12 gives 0.
+  [[nodiscard]] uint64_t identify(CUcontext context) const;
   [[noreturn]] void fail(CUresult result, const char *call, const LoadedKernel *kernel) const;
 
   CUdevice device_;
   std::string name_;
+  /// The second is set first.
   std::atomic<CUcontext> handle_;
+  std::atomic<uint64_t> identity_;
   std::array<std::atomic<const LoadedKernel *>, 4> recent_;
   std::atomic<size_t> launches_;
 };

@@ -12,22 +12,19 @@ namespace {
 std::atomic<bool> forked;
 
 /// Returns what went wrong, if anything did.
-std::string start(SystemDriver &system) {
-  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!library)
-    return std::string("the NVIDIA driver did not load: ") + dlerror();
-
+std::string start(SystemDriver &system, const std::function<void *(const char *)> &find) {
   Driver &driver = system.functions;
   const char *missing = nullptr;
   const auto resolve = [&]<class Function>(Function &function, const char *symbol) {
-    function = reinterpret_cast<Function>(dlsym(library, symbol));
+    function = reinterpret_cast<Function>(find(symbol));
     if (!function)
       missing = symbol;
   };
 #define FUSEC_ROW(member, function, suffix) resolve(driver.member, #function suffix);
   FUSEC_DRIVER_FUNCTIONS(FUSEC_ROW)
   if (missing)
-    return std::string("the NVIDIA driver is too old: it has no ") + missing;
+    return std::string("the NVIDIA driver is too old: it has no ") + missing +
+           ". Install one for CUDA 11.8 or later";
   FUSEC_GRAPH_DRIVER_FUNCTIONS(FUSEC_ROW)
   const bool lacksGraphs = missing != nullptr;
   FUSEC_OPTIONAL_DRIVER_FUNCTIONS(FUSEC_ROW)
@@ -40,7 +37,6 @@ std::string start(SystemDriver &system) {
 
   if (const CUresult result = driver.init(0); result != CUDA_SUCCESS)
     return "cuInit failed: " + driver.describe(result);
-  watchForFork();
   if (const CUresult result = driver.deviceGetCount(&system.deviceCount); result != CUDA_SUCCESS)
     return "cuDeviceGetCount failed: " + driver.describe(result);
   return system.deviceCount == 0 ? "the NVIDIA driver sees no card" : "";
@@ -63,10 +59,22 @@ std::string Driver::version() const {
   return std::to_string(number / 1000) + "." + std::to_string(number % 1000 / 10);
 }
 
+SystemDriver startDriver(const std::function<void *(const char *)> &find) {
+  SystemDriver system;
+  system.failure = start(system, find);
+  return system;
+}
+
 const SystemDriver &systemDriver() {
   static const SystemDriver *const instance = [] {
-    auto *system = new SystemDriver;
-    system->failure = start(*system);
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+      return new SystemDriver{.failure =
+                                  std::string("the NVIDIA driver did not load: ") + dlerror()};
+    auto *system =
+        new SystemDriver(startDriver([&](const char *symbol) { return dlsym(library, symbol); }));
+    if (system->deviceCount > 0)
+      watchForFork();
     return system;
   }();
   return *instance;

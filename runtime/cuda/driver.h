@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <functional>
 #include <string>
 
 // X(member, function, the suffix of its symbol). Every driver since CUDA 11 has these versions; the
@@ -57,6 +58,7 @@
 
 // Those that an older driver lacks, which are then null.
 #define FUSEC_OPTIONAL_DRIVER_FUNCTIONS(X)                                                         \
+  X(ctxGetId, cuCtxGetId, "")                                                                      \
   X(launchKernelEx, cuLaunchKernelEx, "")                                                          \
   X(tensorMapEncodeTiled, cuTensorMapEncodeTiled, "")
 
@@ -104,6 +106,8 @@ struct SystemDriver {
   std::string failure;
 };
 
+/// Starts the driver whose symbols `find` gives, or null for one that it lacks.
+SystemDriver startDriver(const std::function<void *(const char *symbol)> &find);
 /// Opens and starts the machine's driver, the first time.
 const SystemDriver &systemDriver();
 

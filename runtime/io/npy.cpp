@@ -158,7 +158,7 @@ std::string_view take(std::string_view &bytes, size_t count, std::string_view wh
 
 Header takeHeader(std::string_view &bytes) {
   if (bytes.starts_with("PK"))
-    usageError("this is a zip archive, such as an .npz file. Unpack it to get its .npy files.");
+    usageError("this is a zip archive, such as an .npz file, and not a single array.");
   if (!bytes.starts_with(kMagic))
     usageError("this is not a .npy file: {}",
                bytes.empty() ? "it is empty" : "it does not start with NumPy's magic string");
@@ -174,7 +174,8 @@ Header takeHeader(std::string_view &bytes) {
   return HeaderParser(take(bytes, length, "header")).parse();
 }
 
-void copyFromFortranOrder(std::string_view from, HostArray &to) {
+void reorderFromFortran(HostArray &to) {
+  const std::vector<std::byte> from = to.data;
   const size_t width = itemsize(to.dtype);
   const Strides strides = rowMajorStrides(to.shape);
   Shape index(to.shape.size());
@@ -212,20 +213,32 @@ std::string encodeHeader(const HostArray &array) {
 
 } // namespace
 
+HostArray makeHostArray(DType dtype, const Shape &shape, std::string_view elements) {
+  const auto *first = reinterpret_cast<const std::byte *>(elements.data());
+  HostArray array{dtype, shape, {first, first + elements.size()}};
+  // NumPy reads any byte but 0 as true, while kernels count on 1.
+  if (dtype == DType::Bool)
+    for (std::byte &element : array.data)
+      element = std::min(element, std::byte{1});
+  return array;
+}
+
+std::string_view elementsOf(const HostArray &array) {
+  if (std::ssize(array.data) != byteCount(array.dtype, array.shape))
+    usageError("{} bytes do not make a {} array of shape {}", array.data.size(), name(array.dtype),
+               formatShape(array.shape));
+  return {reinterpret_cast<const char *>(array.data.data()), array.data.size()};
+}
+
 HostArray decodeNpy(std::string_view bytes) {
   const Header header = takeHeader(bytes);
-  const std::string_view elements = take(bytes, byteCount(header.dtype, header.shape), "data");
-  const auto *first = reinterpret_cast<const std::byte *>(elements.data());
-  HostArray array{header.dtype, header.shape, {first, first + elements.size()}};
+  HostArray array = makeHostArray(header.dtype, header.shape,
+                                  take(bytes, byteCount(header.dtype, header.shape), "data"));
   if (header.fortranOrder)
-    copyFromFortranOrder(elements, array);
+    reorderFromFortran(array);
   if (const int width = itemsize(real_dtype(array.dtype)); header.bigEndian)
     for (auto at = array.data.begin(); at != array.data.end(); at += width)
       std::reverse(at, at + width);
-  // NumPy reads any byte but 0 as true, while kernels count on 1.
-  if (array.dtype == DType::Bool)
-    for (std::byte &element : array.data)
-      element = std::min(element, std::byte{1});
   return array;
 }
 
@@ -238,14 +251,16 @@ HostArray readNpy(const std::string &path) {
   }
 }
 
+std::string encodeNpy(const HostArray &array) {
+  const std::string_view elements = elementsOf(array);
+  return array.dtype == DType::BFloat16 ? encodeNpy(widenBFloat16(array))
+                                        : encodeHeader(array).append(elements);
+}
+
 void writeNpy(const std::string &path, const HostArray &array) {
-  if (std::ssize(array.data) != byteCount(array.dtype, array.shape))
-    usageError("{}: {} bytes do not make a {} array of shape {}", path, array.data.size(),
-               name(array.dtype), formatShape(array.shape));
+  const std::string_view elements = elementsOf(array);
   if (array.dtype == DType::BFloat16)
     return writeNpy(path, widenBFloat16(array));
-  const std::string_view elements(reinterpret_cast<const char *>(array.data.data()),
-                                  array.data.size());
   writeFile(path, {encodeHeader(array), elements});
 }
 

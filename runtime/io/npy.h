@@ -22,7 +22,13 @@ struct HostArray {
 HostArray readNpy(const std::string &path);
 HostArray decodeNpy(std::string_view bytes);
 
-/// Atomic, as writeFile is. NumPy has no bfloat16, so that is widened to float32, which is exact.
+/// From the bytes of row-major elements in a file, of which there are as many as the shape needs.
+HostArray makeHostArray(DType dtype, const Shape &shape, std::string_view elements);
+std::string_view elementsOf(const HostArray &array);
+
+/// NumPy has no bfloat16, so these two widen that to float32, which is exact.
+std::string encodeNpy(const HostArray &array);
+/// Atomic, as writeFile is.
 void writeNpy(const std::string &path, const HostArray &array);
 
 } // namespace fusec::rt

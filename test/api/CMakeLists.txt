@@ -5,7 +5,7 @@ target_link_libraries(fusec_test_support PUBLIC fusec::fusec GTest::gmock)
 set_target_properties(fusec_test_support PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 
 add_executable(fusec_tests
-  cuda_kernel_test.cpp debug_test.cpp kernel_launch_test.cpp kernel_test.cpp
+  c_api_test.cpp cuda_kernel_test.cpp debug_test.cpp kernel_launch_test.cpp kernel_test.cpp
   complex_test.cpp control_test.cpp differences_test.cpp dlpack_test.cpp for_loop_test.cpp
   gather_test.cpp guards_test.cpp host_loop_test.cpp idle_threads_test.cpp indexing_test.cpp
   interop_test.cpp jit_test.cpp lazy_test.cpp linear_test.cpp mask_test.cpp pitfalls_test.cpp

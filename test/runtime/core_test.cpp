@@ -104,6 +104,20 @@ TEST_F(Core, TheLogFollowsItsSetting) {
   EXPECT_EQ(settings().log, "info");
 }
 
+TEST_F(Core, TheLogCanGoToTheApplication) {
+  std::vector<std::pair<LogLevel, std::string>> lines;
+  testing::internal::CaptureStderr();
+  set_log_sink([&](LogLevel level, std::string_view text) { lines.emplace_back(level, text); });
+  rt::logInfo("unseen");
+  rt::logWarning("{} seen", 1);
+  set_log_sink([](auto...) { throw std::runtime_error("the sink is full"); });
+  rt::logWarning("lost");
+  set_log_sink({});
+  rt::logWarning("back");
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "fusec: warning: back\n");
+  EXPECT_EQ(lines, decltype(lines)({{LogLevel::Warning, "1 seen"}}));
+}
+
 TEST_F(Core, EachArchitectureHasItsLimits) {
   // The architecture, KiB of shared memory a block, threads a multiprocessor and blocks a cluster.
   using Limits = std::array<int, 4>;
@@ -156,6 +170,8 @@ TEST_F(Core, WithNoGpuTheDefaultIsCpu) {
     GTEST_SKIP() << "there is a GPU";
   EXPECT_EQ(default_device().name(), "cpu");
   EXPECT_TRUE(fails(ErrorKind::Device, [] { Device{"cuda"}; }, {"no GPU", "sim"}));
+  set(&Settings::device, "cuda");
+  EXPECT_TRUE(fails(ErrorKind::Device, [] { default_device(); }, {"no GPU"}));
 }
 
 TEST_F(Core, HostEventsTellTheTime) {

@@ -150,6 +150,70 @@ TEST_F(FakeCuda, ALateFaultNamesTheLastKernelsAndSparesDestructors) {
                     {"cuStreamSynchronize", "CUDA_ERROR_FAKE", "are add"}));
 }
 
+TEST_F(FakeCuda, AFailedLaunchNamesItsKernelAndTheNextWorks) {
+  card().launchResult = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  EXPECT_TRUE(fails(ErrorKind::Device, [&] { run(addPlan(), stream); },
+                    {"cuda:0: cuLaunchKernel failed on kernel add"}));
+  EXPECT_EQ(memory_usage(device).in_use, 0);
+  card().launchResult = CUDA_SUCCESS;
+  EXPECT_EQ(run(addPlan(), stream).back(), 63);
+}
+
+TEST_F(FakeCuda, WhatOutlivesAResetIsNotFreedAgainAndUseIsAnError) {
+  std::optional<Allocation> memory(std::in_place, 256, stream);
+  std::optional<Stream> own(std::in_place, device);
+  const auto use = [&] { run(addPlan(), stream); };
+  card().contextResult = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  EXPECT_TRUE(fails(ErrorKind::Device, use, {"cuda:0 has been reset"}));
+  // Another library starts the device again.
+  card().contextResult = CUDA_SUCCESS;
+  ++card().resets;
+  EXPECT_TRUE(fails(ErrorKind::Device, use, {"cuda:0 has been reset"}));
+  EXPECT_TRUE(fails(ErrorKind::Device, [&] { device.synchronize(); }, {"has been reset"}));
+  memory.reset();
+  own.reset();
+  EXPECT_EQ(std::exchange(card().liveStreams, 0), 1);
+  EXPECT_EQ(card().allocated, 256);
+  card().resets = 0;
+}
+
+TEST_F(FakeCuda, ADriverThatHasShutDownSparesDestructors) {
+  std::optional<Stream> own(std::in_place, device);
+  card().contextResult = CUDA_ERROR_DEINITIALIZED;
+  EXPECT_TRUE(fails(ErrorKind::Device, [&] { own->synchronize(); }, {"cuCtxGetId failed"}));
+  own.reset();
+  EXPECT_EQ(std::exchange(card().liveStreams, 0), 1);
+  card().contextResult = CUDA_SUCCESS;
+}
+
+TEST_F(FakeCuda, ADriverThatCannotServeSaysWhy) {
+  static CUresult started = CUDA_SUCCESS;
+  static int cards = 0;
+  auto start = [&](std::string_view lacking) {
+    const std::map<std::string_view, void *> known = {
+        {"cuInit", reinterpret_cast<void *>(+[](unsigned) { return started; })},
+        {"cuGetErrorName", reinterpret_cast<void *>(driver().getErrorName)},
+        {"cuGetErrorString", reinterpret_cast<void *>(driver().getErrorString)},
+        {"cuDeviceGetCount", reinterpret_cast<void *>(+[](int *count) {
+           *count = cards;
+           return CUDA_SUCCESS;
+         })}};
+    return rt::startDriver([&](const char *symbol) {
+      void *unused = reinterpret_cast<void *>(std::abort);
+      return symbol == lacking ? nullptr : known.contains(symbol) ? known.at(symbol) : unused;
+    });
+  };
+  EXPECT_EQ(start("").failure, "the NVIDIA driver sees no card");
+  cards = 2;
+  EXPECT_TRUE(start("").functions.hasGraphs());
+  EXPECT_FALSE(start("cuGraphAddNode_v2").functions.hasGraphs());
+  EXPECT_EQ(start("cuCtxGetId").deviceCount, 2);
+  EXPECT_EQ(start("cuLinkComplete").deviceCount, 0);
+  EXPECT_TRUE(start("cuLinkComplete").failure.starts_with("the NVIDIA driver is too old"));
+  started = CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+  EXPECT_EQ(start("").failure, "cuInit failed: a fault (CUDA_ERROR_FAKE)");
+}
+
 TEST_F(FakeCuda, RefusesCodeForANewerCardAndThePerThreadStream) {
   rt::Plan plan = addPlan();
   plan.arch = 90;

@@ -54,6 +54,10 @@ void fakeDevice(rt::Driver &driver) {
   driver.devicePrimaryCtxRetain = [](CUcontext *context, CUdevice card) {
     return ok(*context = primary(card));
   };
+  driver.ctxGetId = [](CUcontext, unsigned long long *number) {
+    *number = state.resets;
+    return state.contextResult;
+  };
   driver.ctxGetCurrent = [](CUcontext *context) { return ok(*context = contexts.back()); };
   driver.ctxSetCurrent = [](CUcontext context) { return ok(contexts.back() = context); };
   driver.ctxPushCurrent = [](CUcontext context) { return ok(contexts.emplace_back(context)); };
@@ -168,6 +172,8 @@ void fakeKernels(rt::Driver &driver) {
   };
   driver.launchKernel = [](CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                            unsigned, CUstream stream, void **parameters, void **) {
+    if (state.launchResult != CUDA_SUCCESS)
+      return state.launchResult;
     state.launchMaps.clear();
     for (const int number : state.mapParameters)
       state.launchMaps.push_back(*static_cast<FakeTensorMap *>(parameters[number]));

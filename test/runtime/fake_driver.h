@@ -55,6 +55,9 @@ struct FakeCard {
   std::vector<FakeTensorMap> launchMaps;
   CUresult assemblyResult = CUDA_SUCCESS;
   CUresult waitResult = CUDA_SUCCESS;
+  CUresult launchResult = CUDA_SUCCESS;
+  CUresult contextResult = CUDA_SUCCESS;
+  int resets = 0;
   /// Calls that need the primary context of the expected card, made without it.
   int expectedCard = 0;
   int callsOutOfContext = 0;

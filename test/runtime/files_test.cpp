@@ -122,9 +122,61 @@ TEST_F(Cache, CountsHitsOnDiskButNotInMemory) {
   EXPECT_EQ(fs::status(path("cache/kernels")).permissions(), fs::perms::owner_all);
 }
 
+/// All that is there but the tally.
+std::vector<fs::path> entriesIn(const std::string &folder) {
+  std::vector<fs::path> entries(fs::directory_iterator(folder), {});
+  std::erase(entries, fs::path(folder) / "tally");
+  return entries;
+}
+
+TEST_F(Cache, KeepsWithinItsLimitWhatWasUsedLast) {
+  set(&Settings::cache_limit, 1);
+  rt::storeKernel(kernel(0));
+  const std::string killed = path("cache/kernels/") + std::string(rt::kDraftPrefix) + "1-1";
+  rt::writeFile(killed, "half an entry");
+  for (int number = 1; number <= 60; ++number) {
+    for (const fs::path &entry : entriesIn(path("cache/kernels")))
+      fs::last_write_time(entry, fs::last_write_time(entry) - std::chrono::minutes(5));
+    EXPECT_TRUE(isOnDisk(0));
+    rt::storeKernel(kernel(number));
+    EXPECT_LE(rt::cacheUsage().bytes, 1 << 20);
+  }
+  EXPECT_TRUE(isOnDisk(60) && isOnDisk(50) && !isOnDisk(30));
+  EXPECT_FALSE(fs::exists(killed));
+}
+
+TEST_F(Cache, ALostTallyIsMadeAgain) {
+  for (int number = 0; number < 40; ++number)
+    rt::storeKernel(kernel(number));
+  fs::remove(path("cache/kernels/tally"));
+  set(&Settings::cache_limit, 1);
+  rt::storeKernel(kernel(40));
+  EXPECT_LE(rt::cacheUsage().bytes, 1 << 20);
+}
+
+TEST_F(Cache, AWriterThatIsKilledOrFindsTheDiskFullLeavesNoBadEntry) {
+  rt::storeKernel(kernel(1));
+  for (const bool killed : {true, false}) {
+    // Passing the limit on a file's size kills the process, unless it ignores that signal.
+    EXPECT_NE(killed, childSucceeds(startChild([&] {
+                const rlimit size{999, 999}, core{0, 0};
+                std::signal(SIGXFSZ, killed ? SIG_DFL : SIG_IGN);
+                setrlimit(RLIMIT_CORE, &core);
+                setrlimit(RLIMIT_FSIZE, &size);
+                set(&Settings::log, "off");
+                rt::storeKernel(kernel(1));
+                rt::storeKernel(kernel(2));
+                return rt::findKernel("key2") != nullptr;
+              })));
+    EXPECT_TRUE(isOnDisk(1) && !isOnDisk(2));
+  }
+  rt::clearCache();
+  EXPECT_TRUE(fs::is_empty(path("cache/kernels")));
+}
+
 TEST_F(Cache, ADamagedEntryIsAMiss) {
   rt::storeKernel(kernel(1));
-  const std::string entry = fs::directory_iterator(path("cache/kernels"))->path();
+  const std::string entry = entriesIn(path("cache/kernels")).front();
   const std::string whole = rt::readFile(entry);
   for (const std::string &damaged :
        {""s, whole.substr(0, 10), whole.substr(0, 999), whole.substr(0, whole.size() - 1) + "x"}) {
@@ -149,14 +201,14 @@ TEST_F(Cache, SixteenProcessesRaceOnAnEmptyCache) {
   for (const int child : children)
     EXPECT_TRUE(childSucceeds(child));
   EXPECT_EQ(rt::cacheUsage().entries, kKernels);
-  EXPECT_EQ(std::distance(fs::directory_iterator(path("cache/kernels")), {}), kKernels);
+  EXPECT_EQ(std::ssize(entriesIn(path("cache/kernels"))), kKernels);
 }
 
 TEST_F(Cache, AReadOnlyFolderStillServes) {
   rt::storeKernel(kernel(1));
   for (const char *folder : {"", "cache", "cache/kernels"})
     fs::permissions(path(folder), fs::perms{0555});
-  fs::permissions(fs::directory_iterator(path("cache/kernels"))->path(), fs::perms{0444});
+  fs::permissions(entriesIn(path("cache/kernels")).front(), fs::perms{0444});
   EXPECT_TRUE(childSucceeds(startChild([] {
     // Permissions do not bind root.
     constexpr uid_t kNobody = 65534;

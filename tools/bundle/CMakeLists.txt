@@ -1,6 +1,6 @@
 # `bundle`: the libraries, the command, the Python package and the tests, for a machine with a GPU.
 
-set(bundled fusec_runtime fusec fusec_cli fusec_deploy fusec_launch_cost fusec_kernels fusec_kernel_race
+set(bundled fusec_runtime fusec fusec_cli fusec_deploy fusec_deploy_c fusec_launch_cost fusec_kernels fusec_kernel_race
             fusec_tests fusec_runtime_tests fusec_random_tests)
 if(TARGET fusec_python_abi3)
   list(APPEND bundled fusec_python_abi3)

@@ -5,10 +5,12 @@
 #include "runtime/core/dtypes.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/shapes.h"
+#include "runtime/io/archives.h"
 #include "tools/fusec/numbers.h"
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <random>
 
 namespace fusec::cli {
@@ -110,12 +112,31 @@ Scalar parseScalar(DType dtype, std::string_view text) {
   return value->astype(dtype);
 }
 
+/// FILE, or FILE:NAME. Both may have colons of their own.
+rt::HostArray readInput(const std::string &input) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(input, ignored))
+    for (size_t colon = input.find(':'); colon != input.npos; colon = input.find(':', colon + 1))
+      if (const std::string path = input.substr(0, colon); std::filesystem::exists(path, ignored))
+        return std::move(rt::readArrays(path, input.substr(colon + 1)).arrays.front().array);
+
+  rt::Archive arrays = rt::readArrays(input).arrays;
+  if (arrays.size() == 1)
+    return std::move(arrays.front().array);
+  constexpr size_t kMostShown = 20;
+  std::string names;
+  for (size_t i = 0; i < std::min(arrays.size(), kMostShown); ++i)
+    names += " " + arrays[i].name;
+  rt::usageError("{0} holds {1} arrays. Name one, as in {0}:NAME. It has:{2}{3}", input,
+                 arrays.size(), names, arrays.size() > kMostShown ? " ..." : "");
+}
+
 } // namespace
 
 std::vector<rt::HostArray> readInputFiles(const Request &request) {
   std::vector<rt::HostArray> files;
-  for (const std::string &path : request.inputs)
-    files.push_back(rt::readNpy(path));
+  for (const std::string &input : request.inputs)
+    files.push_back(readInput(input));
   return files;
 }
 

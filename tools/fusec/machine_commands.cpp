@@ -14,11 +14,14 @@ namespace {
 
 ExitCode reportCache(const Request &request, std::string_view verb, rt::CacheUsage usage) {
   const std::string folder = rt::cacheFolder();
-  report(request,
-         folder.empty() ? "The kernel cache is off.\n"
-                        : fmt::format("{}: {} {} entries, {}\n", folder, verb, usage.entries,
-                                      rt::formatBytes(usage.bytes)),
-         {{"folder", folder}, {"entries", usage.entries}, {"bytes", usage.bytes}});
+  const int64_t limit = int64_t{settings().cache_limit} << 20;
+  report(
+      request,
+      folder.empty()
+          ? "The kernel cache is off.\n"
+          : fmt::format("{}: {} {} entries, {}; the limit is {}\n", folder, verb, usage.entries,
+                        rt::formatBytes(usage.bytes), rt::formatBytes(limit)),
+      {{"folder", folder}, {"entries", usage.entries}, {"bytes", usage.bytes}, {"limit", limit}});
   return ExitCode::Success;
 }
 

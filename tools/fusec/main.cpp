@@ -87,7 +87,9 @@ private:
     to.add_option("file", request_.file, "A .mlir file, or a Program saved by `fusec compile`")
         ->type_name("")
         ->required();
-    to.add_option("inputs", request_.inputs, "A .npy file for each array argument, or none")
+    to.add_option(
+          "inputs", request_.inputs,
+          "For each array argument, or for none: x.npy, or NAME of an archive as in a.npz:NAME")
         ->type_name("");
     repeated(to, "--shape", request_.shapes, "AxB",
              "The whole shape of the next argument that has a `?`, such as 4096x1000. More start "

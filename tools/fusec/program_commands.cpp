@@ -4,6 +4,7 @@
 #include "fusec/settings.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/shapes.h"
+#include "runtime/io/archives.h"
 #include "runtime/io/files.h"
 #include "tools/fusec/call.h"
 #include "tools/fusec/comparison.h"
@@ -138,6 +139,15 @@ void checkOutputs(const Request &request, std::vector<std::string> kept) {
   }
 }
 
+/// In the format that the path's suffix names, which by default is .npy.
+void saveResult(const std::string &path, const rt::HostArray &result, size_t position) {
+  if (!path.ends_with(".npz") && !path.ends_with(".safetensors"))
+    return rt::writeNpy(path, result);
+  rt::writeArchive(path, {{fmt::format("result_{}", position), result}},
+                   path.ends_with(".npz") ? rt::ArchiveFormat::Npz
+                                          : rt::ArchiveFormat::Safetensors);
+}
+
 } // namespace
 
 ExitCode compile(const Request &request) {
@@ -190,7 +200,7 @@ ExitCode run(const Request &request) {
   const auto results = evaluate(job.program, job.inputs, job.device);
   const Stats counts = stats();
   for (size_t i = 0; i < request.outputs.size(); ++i)
-    rt::writeNpy(request.outputs[i], results[i]);
+    saveResult(request.outputs[i], results[i], i);
 
   std::vector<rt::HostArray> expected;
   if (request.check) {

@@ -124,7 +124,7 @@ void CudaCall::bindStruct(const CudaParameter &parameter, const KernelArgument &
   size_t bound = 0;
   for (size_t i = 0; i < layout.fields.size(); ++i) {
     CudaParameter field = layout.fields[i];
-    const std::string own = fmt::format("field '{}' of {}", field.name, label);
+    std::string own = fmt::format("field '{}' of {}", field.name, label);
     const size_t offset = layout.offsets[i];
     if (field.kind != Kind::Scalar) {
       bindWords(std::string_view(numbers).substr(bound, offset - bound));

@@ -38,7 +38,7 @@ from ._elementwise import *
 from ._evaluation import *
 from ._exchange import *
 from ._explanation import *
-from ._host import *
+from ._files import *
 from ._indexing import *
 from ._jit import *
 from ._joining import *
@@ -49,6 +49,7 @@ from ._ordering import *
 from ._pointwise import *
 from ._reductions import *
 from ._scans import *
+from ._settings import *
 from ._ufunc import *
 from ._views import *
 from .exceptions import Error as Error

@@ -1,16 +1,13 @@
-"""Elements on the host: lists, bytes, pickles, files and NumPy's arrays."""
+"""Elements on the host: lists, bytes, pickles and NumPy's arrays."""
 
-import os
 import sys
 from typing import Any
 
 from . import _core, _dtypes
-from ._arguments import WAY_OUT, ArrayLike, DeviceLike, DTypeLike, fail, unsupported
+from ._arguments import WAY_OUT, DTypeLike, fail, unsupported
 from ._convert import asarray
 from ._core import Array
 from .exceptions import DTypeError
-
-__all__ = ["load", "save"]
 
 
 def _elements(x: Array, dtype: _dtypes.dtype) -> bytearray:
@@ -46,16 +43,6 @@ def _unpickle(elements: bytes, shape: tuple[int, ...], dtype: str, scalar: bool)
 def pickle(x: Array) -> tuple[Any, ...]:
     """The array comes back on the default device, so that a pickle loads on any machine."""
     return _unpickle, (tobytes(x), x.shape, x.dtype.name, x._scalar)
-
-
-def load(file: str | os.PathLike[str], *, device: DeviceLike = None) -> Array:
-    """Reads a .npy file."""
-    return _core.load(os.fsdecode(file), device)
-
-
-def save(file: str | os.PathLike[str], arr: ArrayLike) -> None:
-    """Writes a .npy file, and adds that suffix if it is missing."""
-    _core.save(os.fsdecode(file).removesuffix(".npy") + ".npy", asarray(arr))
 
 
 def to_numpy(x: Array, dtype: DTypeLike = None, copy: bool | None = None) -> Any:

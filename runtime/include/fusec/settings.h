@@ -8,9 +8,10 @@
 #define FUSEC_SETTINGS(X)                                                                          \
   X(std::string, device, {}, "FUSEC_DEVICE", "the default device")                                 \
   X(std::string, cache_dir, {}, "FUSEC_CACHE_DIR", "the folder of the kernel cache, or off")       \
+  X(int, cache_limit, 1024, "FUSEC_CACHE_LIMIT", "the most MiB that the kernel cache keeps")       \
   X(std::string, dump, {}, "FUSEC_DUMP", "a folder to which the compiler writes each stage")       \
   X(std::string, log, "warning", "FUSEC_LOG", "debug, info, warning, error or off")                \
-  X(int, threads, 0, "FUSEC_THREADS", "the most threads that a kernel on cpu uses, or 0 for all")  \
+  X(int, threads, 0, "FUSEC_THREADS", "the most threads that one call uses, or 0 for all cores")   \
   X(bool, debug, false, "FUSEC_DEBUG", "check bounds, keep lines, and wait after each launch")     \
   X(bool, stop_at_nan, false, "FUSEC_STOP_AT_NAN", "debug, and stop when a kernel writes a NaN")   \
   X(bool, blas, true, "FUSEC_BLAS", "compile large matrix products to calls of a library")         \

@@ -72,10 +72,4 @@ Array copy(const Operand &x);
 /// `x` itself if it is on `device`; otherwise a copy there.
 Array to_device(const Operand &x, Device device);
 
-/// Reads a .npy file.
-Array load(const std::string &path, std::optional<Device> device = {},
-           Location here = Location::current());
-/// Writes a .npy file. NumPy has no bfloat16, so that is saved as float32.
-void save(const std::string &path, const Operand &x);
-
 } // namespace fusec

@@ -112,7 +112,7 @@ class Region:
         return Jit(trace).compile(*map(stand_in, tensors), arch=device.name)
 
     def _give_up(self, error: Error) -> None:
-        if not _core.may_fall_back():
+        if not _core.settings()["fallback"]:
             raise error
         self._has_failed = True
         self._report.give_up(self.name, f"its region did not compile: {error}")
