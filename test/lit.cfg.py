@@ -36,6 +36,7 @@ if shutil.which("ptxas", path=config.environment["PATH"]):
     config.available_features.add("ptxas")
 
 config.substitutions += [
+    ("%build", config.binary_dir),
     ("%examples", os.path.join(config.test_source_root, os.pardir, "docs", "examples")),
     # `%exits 2 COMMAND...` passes if the command's exit code is 2, and joins stderr to stdout.
     ("%exits", """sh -c '"$@" 2>&1; test $? -eq "$0"'"""),

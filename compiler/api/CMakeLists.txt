@@ -1,7 +1,7 @@
 add_library(fusec_api OBJECT
   array.cpp binding.cpp block.cpp build_values.cpp call.cpp control.cpp creation.cpp
   differences.cpp distributions.cpp dlpack.cpp einsum.cpp element.cpp elementwise.cpp fetch.cpp
-  files.cpp flush.cpp flush_policy.cpp function.cpp guards.cpp histogram.cpp indexing.cpp launch.cpp
+  fates.cpp files.cpp flush.cpp flush_policy.cpp function.cpp guards.cpp histogram.cpp indexing.cpp launch.cpp
   manipulation.cpp masks.cpp module.cpp nonzero.cpp norms.cpp offsets.cpp ordering.cpp places.cpp
   plans.cpp positions.cpp print.cpp products.cpp quantiles.cpp random.cpp reduction.cpp region.cpp
   repeats.cpp scans.cpp selection.cpp storage.cpp subscripts.cpp trace.cpp tracer.cpp transfers.cpp
@@ -10,8 +10,8 @@ add_library(fusec_api OBJECT
   cuda/headers.cpp cuda/nvrtc.cpp cuda/signature.cpp cuda/source_text.cpp
   own/grid.cpp own/ids.cpp own/kernel.cpp own/launch.cpp own/operands.cpp own/recording.cpp
   own/testing.cpp
-  sharded/agreement.cpp sharded/collective.cpp sharded/reductions.cpp sharded/replay.cpp
-  sharded/sharding.cpp sharded/splits.cpp sharded/totals.cpp)
+  sharded/agreement.cpp sharded/collective.cpp sharded/records.cpp sharded/reductions.cpp
+  sharded/replay.cpp sharded/sharding.cpp sharded/splits.cpp sharded/totals.cpp)
 # ccache does not see the files that this one embeds, so their digests are part of its command.
 set(device_headers include/fusec/kernel.cuh cuda/signature.cuh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${device_headers})

@@ -280,7 +280,11 @@ ValuePtr readThrough(ValuePtr whole, const View &view) {
   // The chain of an empty view may select from axes that it added itself.
   if (!view.chain.empty() && fuse::elementCount(view.layout.shape) == 0) {
     const DType dtype = view.showsPart() ? real_dtype(whole->dtype()) : whole->dtype();
-    return broadcastTo(makeConstant(Scalar::from_bits(dtype, 0)), view.layout.shape);
+    const Shape &shape = view.layout.shape;
+    ValuePtr nothing = broadcastTo(makeConstant(Scalar::from_bits(dtype, 0)), shape);
+    const compiler::Split split = whole->op.split;
+    const bool keepsSplit = split && split.axis < std::ssize(shape) && shape[split.axis] == 0;
+    return keepsSplit ? placed(std::move(nothing), split) : std::move(nothing);
   }
   for (const ViewStep &step : view.chain)
     whole = readStep(std::move(whole), step);

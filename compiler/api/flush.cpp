@@ -4,9 +4,11 @@
 // In between, its results are marked as in flight, and another flush that needs one waits.
 #include "compiler/api/flush.h"
 
+#include "compiler/api/fates.h"
 #include "compiler/api/plans.h"
 #include "compiler/api/recycled.h"
 #include "compiler/api/sharded/collective.h"
+#include "compiler/api/sharded/records.h"
 #include "fusec/debug.h"
 #include "runtime/core/shapes.h"
 
@@ -17,22 +19,9 @@
 namespace fusec::api {
 namespace {
 
-/// A held value with this many ops behind it is worth storing, the first time that it is computed.
-constexpr int kLongHistory = 48;
-/// A held value that is larger than all that its program reads and writes is stored only when this
-/// many ops behind it are being repeated, as in a loop.
-constexpr int kLongRepeat = 16;
-
 std::condition_variable &landed() {
   static auto &condition = *new std::condition_variable;
   return condition;
-}
-
-/// Each points to a reference that outlives the flush's layout.
-using Roots = Few<const ValuePtr *>;
-
-bool isSharedWrite(const Value &value) {
-  return !value.block && value.owner && value.owner->home();
 }
 
 /// Walks the roots. A write to shared memory cannot go elsewhere, so whatever still reads that
@@ -61,92 +50,21 @@ Walk gather(Roots &roots, Device device) {
   }
 }
 
-/// What becomes of a value of the walk.
-struct Fate {
-  /// Whether a storage, or a pending value outside this flush, refers to it.
-  bool held = false;
-  bool stored = false;
-  /// Whether anything can still reach it after the flush.
-  bool survives = false;
-};
-
-/// For each position of the walk, whether a sharded value lies behind it. Empty if none has one.
-std::vector<bool> findCollective(const Walk &walk, const Roots &roots) {
-  if (std::ranges::none_of(roots, [](const ValuePtr *root) { return (*root)->collective.load(); }))
-    return {};
-  std::vector<bool> found(walk.size());
-  for (int i = 0; i < walk.size(); ++i)
-    found[i] = walk[i]->op.split ||
-               std::ranges::any_of(walk[i]->operands,
-                                   [&](const ValuePtr &one) { return found[one->position]; });
-  return std::ranges::count(found, true) == 0 ? std::vector<bool>() : found;
-}
-
-/// A value that is held may be a mere name, or a temporary of the C++ expression that is being
-/// printed. So it is stored only if it is state: written to, costly, or computed for a second time.
-/// Computing a collective one again could take messages, so it need only be held.
-Few<Fate> decideFates(const Walk &walk, const Roots &roots, const std::vector<bool> &collective) {
-  Few<Fate> fates(walk.size());
-  Few<long> uses(walk.size());
-  int64_t largest = 0;
-  for (const ValuePtr *root : roots)
-    fates[(*root)->position].stored = true;
-  for (int i = 0; i < walk.size(); ++i) {
-    const Value &value = *walk[i];
-    const bool inMemory = value.block || fates[i].stored;
-    if (collective.empty() ? inMemory
-                           : collective[i] && (inMemory || value.op.opcode == Opcode::Place))
-      largest = std::max(largest, value.bytes());
-    for (const ValuePtr &operand : value.operands)
-      ++uses[operand->position];
-  }
-
-  // The longest paths of unstored ops that end at each value: of any, and of repeated ones.
-  Few<int> history(walk.size());
-  Few<int> repeated(walk.size());
-  for (int i = 0; i < walk.size(); ++i) {
-    const Value &value = *walk[i];
-    Fate &fate = fates[i];
-    fate.held = walk[i].use_count() > uses[i];
-    if (value.operands.empty())
-      continue;
-    for (const ValuePtr &operand : value.operands) {
-      history[i] = std::max(history[i], history[operand->position]);
-      repeated[i] = std::max(repeated[i], repeated[operand->position]);
-    }
-    history[i] += value.isFree() ? 0 : 1;
-    repeated[i] += !value.isFree() && value.computedBefore ? 1 : 0;
-    if (compiler::hasMembers(value.op.opcode))
-      continue;
-    if (value.owner && value.isWrite && (isSharedWrite(value) || value.bytes() <= largest))
-      fate.stored = true;
-    else if (!collective.empty() && collective[i])
-      fate.stored |= fate.held && value.bytes() <= largest;
-    else if (fate.held && value.bytes() <= largest)
-      fate.stored |= repeated[i] > 0 || history[i] >= kLongHistory;
-    else if (fate.held)
-      fate.stored |= repeated[i] >= kLongRepeat;
-    if (fate.stored)
-      history[i] = repeated[i] = 0;
-  }
-
-  for (int i = walk.size(); i-- > 0;) {
-    fates[i].survives |= fates[i].held;
-    if (fates[i].survives && !fates[i].stored)
-      for (const ValuePtr &operand : walk[i]->operands)
-        fates[operand->position].survives = true;
-  }
-  return fates;
-}
-
 enum class Purpose : uint8_t { Run, Explain };
+
+/// Of a flush on sharded arrays. Its first roots are required, and it has others if it is hopeful.
+struct Bid {
+  Terms terms;
+  size_t required;
+};
 
 /// One program, and the values on either side of it.
 class Flush {
 public:
-  Flush(const Walk &walk, const Roots &roots, Device device, Purpose purpose) : device_(device) {
-    const std::vector<bool> collective = findCollective(walk, roots);
-    const Few<Fate> fates = decideFates(walk, roots, collective);
+  Flush(const Walk &walk, const Roots &roots, Device device, Purpose purpose,
+        std::optional<Bid> bid)
+      : device_(device) {
+    const Few<Fate> fates = decideFates(walk, roots, bid.has_value());
     const Walk::Numbering numbering = walk.number();
     Few<int> dying;
     for (const ValuePtr *entry : numbering.arguments) {
@@ -169,9 +87,12 @@ public:
       outputs_.push_back(output);
       results_.push_back(walk[i]);
     }
-    // A rank reads its old rows after it has written its new interior, so it reuses no memory.
-    onRanks_ = !collective.empty();
-    if (!onRanks_) {
+    if (bid) {
+      // A rank reads its old rows after it has written its new interior, so it reuses no memory.
+      offer_ = Offer{bid->terms};
+      for (const ValuePtr *root : std::span(roots.data(), bid->required))
+        offer_->required.insert(numbering.nodes[(*root)->position]);
+    } else {
       reuseMemory(roots, std::move(dying));
       describe(numbering);
       if (purpose == Purpose::Run)
@@ -184,28 +105,31 @@ public:
   }
 
   [[nodiscard]] Explanation explain(bool measure) const {
-    if (onRanks_)
+    if (offer_)
       return explainOnRanks(graph_, arguments_, device_);
     std::vector<Allocation> snapshots;
     return measure ? explainPlan(plan(), device_, slotsOn(current_stream(device_), snapshots))
                    : explainPlan(plan(), device_);
   }
 
-  /// `lock` has been held since the flush was laid out, and is released on return.
-  void run(std::unique_lock<std::mutex> &lock) {
+  /// `lock` has been held since the flush was laid out, and is released on return. Returns false if
+  /// it was hopeful and other ranks were hoping for something else, so that nothing has run.
+  bool run(std::unique_lock<std::mutex> &lock) {
     for (Value *value : unstored_)
       value->computedBefore = true;
     markInFlight(true);
     lock.unlock();
     Few<BlockPtr> blocks;
     try {
-      blocks = onRanks_ ? runOnRanks(graph_, arguments_, device_) : launch();
+      blocks = offer_ ? runOnRanks(std::move(graph_), arguments_, *offer_, device_) : launch();
     } catch (...) {
       const std::lock_guard relock(graphMutex());
       markInFlight(false);
       throw;
     }
+    const bool ran = !blocks.empty();
     commit(std::move(blocks));
+    return ran;
   }
 
 private:
@@ -344,7 +268,9 @@ private:
     Few<std::vector<ValuePtr>> operands;
     Few<ValuePtr> homes;
     const std::lock_guard lock(graphMutex());
-    for (size_t i = 0; i < results_.size(); ++i) {
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      if (!blocks[i])
+        continue;
       Value &result = *results_[i];
       operands.push_back(result.settleIn(std::move(blocks[i])));
       if (result.owner)
@@ -356,7 +282,7 @@ private:
   }
 
   Device device_;
-  bool onRanks_ = false;
+  std::optional<Offer> offer_;
   Few<ValuePtr> arguments_;
   Few<ValuePtr> results_;
   Few<compiler::Output> outputs_;
@@ -396,44 +322,63 @@ Few<Device> devicesOf(std::span<const StoragePtr> storages) {
   return devices;
 }
 
+/// What to store too if every rank would.
+using Hopes = std::optional<std::span<const ValuePtr>>;
+
 /// Lays out the flush of storages or values on `device`, once nothing that it needs is in flight.
 template <class Wanted>
 std::optional<Flush> layOut(std::span<const Wanted> wanted, Device device,
-                            std::unique_lock<std::mutex> &lock, Purpose purpose = Purpose::Run) {
+                            std::unique_lock<std::mutex> &lock, Purpose purpose, Terms terms,
+                            Hopes hopes = {}) {
   for (;; landed().wait(lock)) {
     Roots roots = pendingAmong(wanted, device);
     if (roots.empty())
       return std::nullopt;
-    const Walk walk = gather(roots, device);
+    Walk walk = gather(roots, device);
+    std::optional<Bid> bid;
+    if (const rt::Communicator *ranks = ranksBehind(roots, walk)) {
+      bid = {terms, roots.size()};
+      if (terms == Terms::Hopeful) {
+        const Roots more = hopes ? pendingAmong(*hopes, device) : pendingRecords(*ranks, device);
+        roots.insert(roots.end(), more.begin(), more.end());
+        walk = gather(roots, device);
+      }
+    }
     bool blocked = false;
     for (int i = 0; i < walk.size(); ++i)
       blocked |= walk[i]->inFlight;
     if (!blocked)
-      return std::make_optional<Flush>(walk, roots, device, purpose);
+      return std::make_optional<Flush>(walk, roots, device, purpose, bid);
+  }
+}
+
+template <class Wanted>
+void flushOn(Device device, std::span<const Wanted> wanted, Hopes hopes = {}) {
+  for (const Terms terms : {Terms::Hopeful, Terms::Strict}) {
+    std::unique_lock lock(graphMutex());
+    std::optional<Flush> work = layOut(wanted, device, lock, Purpose::Run, terms, hopes);
+    if (!work || work->run(lock))
+      return;
   }
 }
 
 } // namespace
 
 void flush(std::span<const StoragePtr> storages) {
-  for (Device device : devicesOf(storages)) {
-    std::unique_lock lock(graphMutex());
-    if (std::optional<Flush> work = layOut(storages, device, lock))
-      work->run(lock);
-  }
+  for (Device device : devicesOf(storages))
+    flushOn(device, storages);
 }
 
-void flush(std::span<const ValuePtr> values, Device device) {
-  std::unique_lock lock(graphMutex());
-  if (std::optional<Flush> work = layOut(values, device, lock))
-    work->run(lock);
+void flush(std::span<const ValuePtr> values, Device device, Hopes hopes) {
+  flushOn(device, values, hopes);
 }
 
 Explanation explainFlush(std::span<const StoragePtr> storages, bool measure) {
   Explanation whole;
   for (Device device : devicesOf(storages)) {
     std::unique_lock lock(graphMutex());
-    const std::optional<Flush> work = layOut(storages, device, lock, Purpose::Explain);
+    const std::optional<Flush> work =
+        layOut(storages, device, lock, Purpose::Explain, Terms::Strict);
     lock.unlock();
     if (work)
       whole += work->explain(measure);

@@ -12,8 +12,10 @@ namespace fusec::api {
 
 /// Enqueues the work that gives each storage a value in memory: one program for each device.
 void flush(std::span<const StoragePtr> storages);
-/// The same for values on one device, which storages may have held once, or never.
-void flush(std::span<const ValuePtr> values, Device device);
+/// The same for values on one device, which storages may have held once, or never. If they are
+/// collective, `hopes` are stored too where every rank has them; by default those are its records.
+void flush(std::span<const ValuePtr> values, Device device,
+           std::optional<std::span<const ValuePtr>> hopes = {});
 /// What `flush` would run. It changes nothing.
 Explanation explainFlush(std::span<const StoragePtr> storages, bool measure);
 

@@ -85,7 +85,7 @@ void limitNodes(const StoragePtr &storage) {
         flush({&storage, 1});
       return;
     }
-    flush(repeats.state, storage->device);
+    flush(repeats.state, storage->device, repeats.hopes);
   }
 }
 
@@ -114,6 +114,41 @@ void freeOrphans() {
   if (2 * needed < orphaned)
     flush(readers);
   stubbornBytes = orphanBytes();
+}
+
+/// Gives the pending readers of a leaf a copy of it. That stands in for flushing them when they are
+/// collective, since the other ranks may have no reason to.
+void detachReaders(const ValuePtr &leaf, Device device) {
+  const ValuePtr copy = makeAlias(leaf);
+  flush({&copy, 1}, device);
+  const std::lock_guard lock(graphMutex());
+  Walk walk;
+  for (const Storage *storage : Storage::pending())
+    walk.add(storage->value());
+  // The walk borrows the pointers that are about to change.
+  std::vector<Value *> readers;
+  for (int i = 0; i < walk.size(); ++i)
+    if (!walk[i]->operands.empty())
+      readers.push_back(walk[i].get());
+  for (Value *reader : readers) {
+    std::ranges::replace(reader->operands, leaf, copy);
+    reader->readsShared = std::ranges::any_of(
+        reader->operands, [](const ValuePtr &operand) { return operand->readsShared.load(); });
+  }
+}
+
+void detachFromSharedMemory(const Storage &storage) {
+  std::vector<ValuePtr> leaves;
+  {
+    const std::lock_guard lock(graphMutex());
+    Walk walk;
+    walk.add(storage.value());
+    for (int i = 0; i < walk.size(); ++i)
+      if (walk[i]->block && walk[i]->readsShared)
+        leaves.push_back(walk[i]);
+  }
+  for (const ValuePtr &leaf : leaves)
+    detachReaders(leaf, storage.device);
 }
 
 void flushDeferred() {
@@ -152,19 +187,25 @@ void flushIfDue(const StoragePtr &storage) {
   bool shared = false;
   bool due = false;
   bool grown = false;
+  bool collective = false;
   {
     const std::lock_guard lock(graphMutex());
     shared = storage->home() != nullptr;
     due = !deferred && (shared || storage->value()->readsShared);
     const Value &value = *storage->value();
     // Serial numbers differ between ranks.
-    const bool quiet = !value.collective && value.serial < quietUntil;
+    collective = value.collective;
+    const bool quiet = !collective && value.serial < quietUntil;
     grown = value.unmeasured >= (quiet ? kFlushedOps : kMeasureEvery);
   }
   if (deferred && shared) {
     std::vector<StoragePtr> &written = deferred->written;
     if (std::find(written.begin(), written.end(), storage) == written.end())
       written.push_back(storage);
+  }
+  if (due && collective && !shared) {
+    detachFromSharedMemory(*storage);
+    due = false;
   }
   if (due)
     flush({&storage, 1});
@@ -214,14 +255,21 @@ BlockPtr blockOf(Storage &storage) { return blocksOf(std::array{&storage}).front
 
 void flushReaders(const Storage &storage) {
   std::vector<StoragePtr> readers;
+  ValuePtr readByRanks;
   {
     const std::lock_guard lock(graphMutex());
     const ValuePtr &leaf = storage.value();
     if (leaf.use_count() == 1 || !leaf->block)
       return;
     readers = retain(pendingReadersOf(*leaf));
+    for (const StoragePtr &reader : readers)
+      if (reader->value()->collective && !leaf->block->isShared())
+        readByRanks = leaf;
   }
-  flush(readers);
+  if (readByRanks)
+    detachReaders(readByRanks, storage.device);
+  else
+    flush(readers);
 }
 
 } // namespace api

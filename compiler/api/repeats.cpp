@@ -9,6 +9,7 @@
 // is kept between calls, since what stays pending starts at the cut.
 #include "compiler/api/repeats.h"
 
+#include "compiler/api/sharded/records.h"
 #include "dialects/fuse/turns.h"
 
 #include <algorithm>
@@ -40,8 +41,10 @@ private:
 /// another, and through memory that only they keep alive.
 std::vector<const ValuePtr *> opsAround(const Storage &storage, Walk &walk) {
   walk.add(storage.value());
+  // The ranks must all cut at one place, and can be sure to have only this value's own past alike.
   for (const Storage *other : Storage::pending())
-    if (other->writer() == std::this_thread::get_id() && other->device == storage.device)
+    if (other->writer() == std::this_thread::get_id() && other->device == storage.device &&
+        !storage.value()->collective)
       walk.add(other->value());
 
   auto isOp = [&](const Value &value) {
@@ -52,7 +55,7 @@ std::vector<const ValuePtr *> opsAround(const Storage &storage, Walk &walk) {
   for (int i = 0; i < walk.size(); ++i)
     if (isOp(*walk[i]))
       for (const ValuePtr &operand : walk[i]->operands)
-        if (isOp(*operand) || (operand->orphan && operand->collective == walk[i]->collective))
+        if (isOp(*operand) || operand->orphan)
           linked.join(i, operand->position);
 
   std::vector<const ValuePtr *> ops;
@@ -145,7 +148,7 @@ public:
     std::vector<bool> stored(cut);
     int64_t largest = 0;
     for (int i = run_.begin; i < cut; ++i) {
-      stored[i] = lastReaders_[i] >= cut || op(i).owner;
+      stored[i] = lastReaders_[i] >= cut || isNamed(i);
       largest = std::max(largest, stored[i] ? op(i).bytes() : 0);
     }
     markCoefficients(stored, cut, largest);
@@ -162,6 +165,8 @@ private:
   static constexpr int kNoOp = -1;
 
   [[nodiscard]] const Value &op(int place) const { return **ops_[place]; }
+  /// Another rank may have lost its name for a collective value.
+  [[nodiscard]] bool isNamed(int place) const { return op(place).owner && !op(place).collective; }
 
   /// What the set-up computes for every turn to read, which each flush would otherwise repeat.
   void markCoefficients(std::vector<bool> &stored, int cut, int64_t largest) const {
@@ -185,7 +190,7 @@ private:
         behind[i] = std::max(
             {behind[i], operand->owner ? 0 : operand->bytes(), place == kNoOp ? 0 : behind[place]});
       }
-      if (op(i).owner && 2 * op(i).bytes() < behind[i])
+      if (isNamed(i) && 2 * op(i).bytes() < behind[i])
         stored[i] = true;
     }
   }
@@ -213,7 +218,11 @@ Repeats findRepeats(const Storage &storage) {
   if (latest > run->end || lacking > 0)
     return {.found = true, .lacking = std::max(lacking, 0)};
   const Cutter cutter(walk, ops, *run);
-  return {true, cutter.stateAt(cutter.narrowestCut(earliest))};
+  const int cut = cutter.narrowestCut(earliest);
+  Repeats repeats = {true, cutter.stateAt(cut)};
+  if (const rt::Communicator *ranks = ranksBehind({&storage.value()}, walk))
+    repeats.hopes = outlivingCut((*ops[cut])->serial, *ranks, storage.device);
+  return repeats;
 }
 
 } // namespace fusec::api

@@ -14,6 +14,8 @@ struct Repeats {
   /// All that outlives the loop's oldest turns, oldest first. It is empty until there are enough of
   /// them. Each time that these are evaluated, the program is the same.
   std::vector<ValuePtr> state;
+  /// Of a collective loop, whose state is only what the storage needs: the rest.
+  std::vector<ValuePtr> hopes;
   /// How many more ops it takes for there to be enough.
   int lacking = 0;
 };

@@ -43,11 +43,14 @@ ViewPtr wholeViewOf(const Value &initial) {
                                                                     : rowMajorView(initial.shape());
 }
 
-/// A sharded array stays so, and one in shared memory stays whole. Any other is sharded from the
-/// time that a sharded value is written to it.
+/// A sharded array keeps its rows, and one in shared memory stays whole. Any other is sharded from
+/// the time that a sharded value is written to it.
 ValuePtr placedFor(const Storage &storage, ValuePtr next) {
-  if (storage.isSharded() && !next->op.split)
-    return placed(std::move(next), storage.read()->op.split);
+  if (storage.isSharded()) {
+    const compiler::Split old = storage.read()->op.split, given = next->op.split;
+    if (!given || (given.axis == old.axis && given.division != old.division))
+      return placed(std::move(next), old);
+  }
   return storage.isShared() && next->op.split ? placed(std::move(next)) : next;
 }
 

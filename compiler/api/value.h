@@ -72,9 +72,9 @@ struct Value {
 
   /// Whether it is in shared memory, or is pending on a value that is.
   std::atomic<bool> readsShared = false;
-  /// Whether it is sharded, or was made from a pending value that is collective. All the ranks have
-  /// the same of these, and may differ in the others; so when these are evaluated, and which are
-  /// stored, must not depend on the others.
+  /// Whether it is sharded, or was made from a pending value that is collective. All the ranks make
+  /// the same of these, and may differ in the others; so when these are evaluated must not depend
+  /// on the others.
   std::atomic<bool> collective = false;
   /// The longest path below it along which the graph's size has not been measured.
   std::atomic<int> unmeasured = 0;

@@ -58,7 +58,7 @@ bool runsAlong(const Node &node, OperandAxis from, int axis) {
   case Opcode::Place:
     return broadcastsTo(node, from, axis);
   case Opcode::Slice:
-    return from.axis == axis && node.shape[axis] > 1;
+    return from.axis == axis && (node.shape[axis] != 1 || from.shape[axis] == 1);
   case Opcode::Roll:
   case Opcode::Pad:
   case Opcode::Concat:
@@ -67,7 +67,9 @@ bool runsAlong(const Node &node, OperandAxis from, int axis) {
   case Opcode::Transpose:
     return from.axis == node.numbers[axis];
   case Opcode::Reshape:
-    return from.shape[from.axis] > 1 && node.shape[axis] > 1 &&
+    return (from.shape[from.axis] > 1
+                ? node.shape[axis] > 1
+                : from.axis == axis && from.shape[axis] == node.shape[axis]) &&
            countBefore(from.shape, from.axis) == countBefore(node.shape, axis);
   case Opcode::Reduce:
     return survivesReduction(node, from, axis);

@@ -122,6 +122,11 @@ public:
     return graphsOf(context_, steps, loaded, [this]() -> auto & { return conditionSetter(); });
   }
 
+  void inContext(const std::function<void()> &calls) override {
+    const Context::Scope scope(context_);
+    calls();
+  }
+
   std::shared_ptr<void> createStream() override {
     const Context::Scope scope(context_);
     CUstream stream = nullptr;

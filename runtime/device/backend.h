@@ -6,6 +6,7 @@
 #include "runtime/core/target.h"
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -136,6 +137,9 @@ public:
   virtual Replays replaysOf(std::span<const Step> /*steps*/, const LoadedSteps & /*loaded*/) {
     return {};
   }
+
+  /// For calls of another library that take the device's memory.
+  virtual void inContext(const std::function<void()> &calls) { calls(); }
 
   virtual std::shared_ptr<void> createStream() = 0;
   /// The one handle by which we know an application's stream. Throws if it cannot be used.

@@ -113,8 +113,8 @@ Archive decodeSafetensors(std::string_view bytes, std::optional<std::string_view
   for (const auto &item : header.items())
     if (item.key() != kMetadata)
       namingArray(item.key(), [&] { entries.push_back(entryOf(item.key(), item.value())); });
-  std::ranges::stable_sort(entries, {},
-                           [](const Entry &one) { return std::pair(one.begin, one.end); });
+  std::ranges::sort(entries, {},
+                    [](const Entry &one) { return std::tie(one.begin, one.end, one.name); });
 
   const std::string_view data = bytes.substr(length);
   Archive archive;
@@ -137,8 +137,8 @@ std::string encodeSafetensors(const Archive &archive) {
   std::vector<const NamedArray *> order;
   for (const NamedArray &entry : archive)
     order.push_back(&entry);
-  std::ranges::stable_sort(order, std::greater(),
-                           [](const NamedArray *one) { return itemsize(one->array.dtype); });
+  std::ranges::sort(
+      order, {}, [](const NamedArray *one) { return std::pair(-itemsize(one->array.dtype), one); });
   Json header = Json::object();
   size_t size = 0;
   for (const NamedArray *entry : order) {

@@ -23,6 +23,8 @@ class Communicator {
 public:
   /// Leaves in `later` the combination of the two.
   using Combine = std::function<void(const std::byte *earlier, std::byte *later)>;
+  static constexpr size_t kDigests = 3;
+  using Digests = std::array<uint64_t, kDigests>;
 
   virtual ~Communicator() = default;
 
@@ -31,9 +33,9 @@ public:
   /// Whether MPI does on every rank.
   [[nodiscard]] virtual bool takesDevicePointers() const = 0;
 
-  /// Comes before each run of other calls. It ends the job unless every rank gives the same `work`,
-  /// and returns whether they gave the same `numbers` too. `place` is for the message.
-  virtual bool agree(uint64_t work, uint64_t numbers, std::string_view place) = 0;
+  /// Comes before each run of other calls. Returns, for each digest, whether every rank gave the
+  /// same. If one has finished instead, the job ends with a message that names `place`.
+  virtual std::array<bool, kDigests> compare(const Digests &digests, std::string_view place) = 0;
   /// Sends what the stream's earlier work leaves, and receives what its later work reads.
   /// `meanwhile` enqueues work that does not wait for the messages. Returns whether they went
   /// through pinned memory.

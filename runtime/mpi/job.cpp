@@ -25,7 +25,10 @@ bool isSet(const char *variable) {
   return text && std::string_view(text) == "1";
 }
 
-void finalize() {
+/// MPI_Finalize waits for the other ranks, which may be waiting for one that has failed.
+void finalize(int status, void * /*nothing*/) {
+  if (status != 0)
+    abandonJob(fmt::format("it is exiting with status {}.", status));
   if (!isTrue(MPI_Finalized))
     MPI_Finalize();
 }
@@ -39,7 +42,7 @@ void requireMpi() {
     return;
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
-  if (std::atexit(finalize) != 0)
+  if (on_exit(finalize, nullptr) != 0)
     internalError("cannot arrange to finalize MPI at exit.");
 }
 

@@ -41,6 +41,13 @@ void Staging::finish(const Staged &staged, std::span<const Transfer> receives,
     stream.device().backend().copy(CopyKind::ToDeviceLater, receives[i].data,
                                    staged.receives[i].data, receives[i].bytes, stream.handle());
   lastUse_.emplace(stream);
+  // What a gather of a whole array took is not worth keeping pinned.
+  constexpr int64_t kMostKept = int64_t{256} << 20;
+  if (capacity_ > kMostKept) {
+    lastUse_->synchronize();
+    memory_.reset();
+    capacity_ = 0;
+  }
 }
 
 } // namespace fusec::rt

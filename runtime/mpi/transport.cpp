@@ -16,23 +16,28 @@ namespace {
 /// MPI counts in ints, so a longer message goes in parts.
 constexpr int64_t kLongestMessage = int64_t{1} << 30;
 
-/// What each rank gives to `agree`: two words and their complements, whose maxima over the ranks
-/// show whether all gave the same.
-struct Ballot {
-  /// The `work` of a rank that has finished.
-  static constexpr uint64_t kGoodbye = 0;
-
-  Ballot(uint64_t work, uint64_t numbers) : words{work, ~work, numbers, ~numbers} {}
+/// What each rank gives to `compare`: words and their complements, whose maxima over the ranks show
+/// whether all gave the same. The first says whether the rank has finished.
+class Ballot {
+public:
+  Ballot(bool finished, const Communicator::Digests &digests) {
+    for (size_t i = 0; i < words_.size(); ++i) {
+      const uint64_t word = i == 0 ? finished : digests[i - 1];
+      words_[i] = {word, ~word};
+    }
+  }
 
   void cast(MPI_Comm comm, MPI_Request &request) {
-    MPI_Iallreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()), MPI_UINT64_T,
+    MPI_Iallreduce(MPI_IN_PLACE, words_.data(), static_cast<int>(2 * words_.size()), MPI_UINT64_T,
                    MPI_MAX, comm, &request);
   }
-  [[nodiscard]] bool sameWork() const { return words[0] == ~words[1]; }
-  [[nodiscard]] bool sameNumbers() const { return words[2] == ~words[3]; }
-  [[nodiscard]] bool hasGoodbye() const { return ~words[1] == kGoodbye; }
+  [[nodiscard]] bool haveSomeFinished() const { return !isSame(0); }
+  [[nodiscard]] bool hasSameDigest(size_t digest) const { return isSame(digest + 1); }
 
-  std::array<uint64_t, 4> words;
+private:
+  [[nodiscard]] bool isSame(size_t word) const { return words_[word][0] == ~words_[word][1]; }
+
+  std::array<std::array<uint64_t, 2>, 1 + Communicator::kDigests> words_{};
 };
 
 /// A user's function in MPI takes no context, so it finds ours on the datatype.
@@ -74,24 +79,22 @@ public:
   [[nodiscard]] int size() const override { return size_; }
   [[nodiscard]] bool takesDevicePointers() const override { return direct_ != 0; }
 
-  bool agree(uint64_t work, uint64_t numbers, std::string_view place) override {
+  std::array<bool, kDigests> compare(const Digests &digests, std::string_view place) override {
     requireMpi();
-    Ballot ballot(work == Ballot::kGoodbye ? ~work : work, numbers);
+    Ballot ballot(/*finished=*/false, digests);
     MPI_Request request = MPI_REQUEST_NULL;
     ballot.cast(comm_, request);
     await({&request, 1}, fmt::format("the other ranks to come to {}", place));
-    if (!ballot.sameWork())
-      endJob(fmt::format("{}: {}. Every rank must make the same calls on sharded arrays, and keep "
-                         "the same results. To print on one rank, first gather on all.",
-                         place,
-                         ballot.hasGoodbye() ? "another rank has finished without doing this"
-                                             : "another rank is computing something else"));
-    return ballot.sameNumbers();
+    if (ballot.haveSomeFinished())
+      endJob(fmt::format("{}: another rank has finished without doing this. To print on one rank, "
+                         "first gather on all.",
+                         place));
+    return {ballot.hasSameDigest(0), ballot.hasSameDigest(1), ballot.hasSameDigest(2)};
   }
 
   bool exchange(std::span<const Transfer> sends, std::span<const Transfer> receives,
                 const Stream &stream, const std::function<void()> &meanwhile) override {
-    const Backend &backend = stream.device().backend();
+    Backend &backend = stream.device().backend();
     // `sim` stands for a GPU, and so takes a GPU's way.
     const bool staged =
         !takesDevicePointers() && (!backend.isHost() || backend.target().kind == TargetKind::Sim);
@@ -104,12 +107,14 @@ public:
       meanwhile();
       ready.synchronize();
     }
-    std::vector<MPI_Request> requests;
-    post(MPI_Irecv, staged ? pinned.receives : receives, requests);
-    post(MPI_Isend, staged ? pinned.sends : sends, requests);
-    if (backend.isHost())
-      meanwhile();
-    await(requests, "its neighbours' rows");
+    backend.inContext([&] {
+      std::vector<MPI_Request> requests;
+      post(MPI_Irecv, staged ? pinned.receives : receives, requests);
+      post(MPI_Isend, staged ? pinned.sends : sends, requests);
+      if (backend.isHost())
+        meanwhile();
+      await(requests, "its neighbours' rows");
+    });
     if (staged)
       staging_.finish(pinned, receives, stream);
     return staged;
@@ -158,14 +163,14 @@ std::vector<std::unique_ptr<Transport>> &transports() {
 /// others may have any amount of other work left, so this wait has no limit.
 int sayGoodbye(MPI_Comm /*self*/, int /*key*/, void * /*value*/, void * /*state*/) {
   const auto count = static_cast<int>(transports().size());
-  std::vector<Ballot> ballots(count, {Ballot::kGoodbye, 0});
+  std::vector<Ballot> ballots(count, Ballot(/*finished=*/true, {}));
   std::vector<MPI_Request> requests(count);
   for (int i = 0; i < count; ++i)
     ballots[i].cast(transports()[i]->comm(), requests[i]);
   for (int left = count; left > 0; --left) {
     int done = 0;
     MPI_Waitany(count, requests.data(), &done, MPI_STATUS_IGNORE);
-    if (!ballots[done].sameWork())
+    if (ballots[done].haveSomeFinished())
       endJob("it has finished, but another rank is still computing on sharded arrays. To print on "
              "one rank, first gather on all.");
   }

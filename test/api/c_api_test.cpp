@@ -14,7 +14,7 @@ protected:
   void SetUp() override {
     if (!runsKernels())
       GTEST_SKIP() << "a Program for reference cannot be saved";
-    auto function = jit([](Array x, double scale) {
+    auto function = jit([](Array x, Array scale) {
       x.at() *= scale;
       return sum(x, 1);
     });

@@ -80,6 +80,7 @@ x = mpi.shard(fusec.arange(12.0))
 FAILURES = {
     "ends the job: ZeroDivisionError": "1 / (mpi.rank() - 1)",
     "has finished": "mpi.rank() == 1 and sys.exit()",
+    "exiting with status 1": "sys.exit('no input') if mpi.rank() == 1 else time.sleep(600)",
     "computing something else": "mpi.rank() == 1 and print(x.max())",
     "waited 2 s": "mpi.rank() == 1 and time.sleep(600)",
     "signal 9": "mpi.rank() == 1 and os.kill(os.getpid(), 9)",

@@ -1,40 +1,17 @@
-// Runs a rank's schedule. The ranks first make sure that they have the same work, since a message
-// that one of them does not expect would hang the job, or be taken for another.
+// Runs a rank's schedule.
 #include "compiler/api/sharded/collective.h"
 
 #include "compiler/api/call.h"
 #include "compiler/api/plans.h"
-#include "compiler/api/sharded/agreement.h"
 #include "compiler/api/sharded/totals.h"
+#include "compiler/api/sharded/traffic.h"
 #include "compiler/partition/partition.h"
 #include "fusec/binding.h"
 #include "fusec/debug.h"
 #include "fusec/settings.h"
 #include "runtime/core/shapes.h"
 
-namespace fusec {
-namespace {
-
-std::mutex &trafficMutex() {
-  static auto &mutex = *new std::mutex;
-  return mutex;
-}
-
-constinit mpi::Traffic counted;
-
-void count(const std::function<void(mpi::Traffic &)> &change) {
-  const std::lock_guard lock(trafficMutex());
-  change(counted);
-}
-
-} // namespace
-
-mpi::Traffic mpi::traffic() {
-  const std::lock_guard lock(trafficMutex());
-  return counted;
-}
-
-namespace api {
+namespace fusec::api {
 namespace {
 
 using compiler::Area;
@@ -106,7 +83,7 @@ public:
       launch(phase.border);
       if (!phase.combined.empty()) {
         allReduce(phase, addressOf(phase.terms), addressOf(phase.totals), ranks_, stream_);
-        count([](mpi::Traffic &traffic) { ++traffic.all_reduces; });
+        countTraffic([](mpi::Traffic &traffic) { ++traffic.all_reduces; });
       }
       for (const int buffer : phase.released)
         blocks_[buffer] = nullptr;
@@ -157,7 +134,7 @@ private:
     const std::vector<rt::Transfer> sends = transfersOf(phase.sends);
     const bool staged = ranks_.exchange(sends, transfersOf(phase.receives), stream_,
                                         [&] { launch(phase.interior); });
-    count([&](mpi::Traffic &traffic) {
+    countTraffic([&](mpi::Traffic &traffic) {
       ++traffic.exchanges;
       for (const rt::Transfer &send : sends) {
         ++traffic.messages;
@@ -187,11 +164,6 @@ void land(Block &result, Block &home, const compiler::Node &node, const Stream &
       ->run(slots, std::array<void *, 1>(), stream);
 }
 
-std::string placeOfCall() {
-  const SourceLine line = Call::line();
-  return line.file ? fmt::format("{}:{}", line.file, line.line) : "a call on sharded arrays";
-}
-
 std::string describe(std::string_view verb, std::span<const compiler::Message> messages) {
   int64_t bytes = 0;
   for (const compiler::Message &message : messages)
@@ -201,25 +173,27 @@ std::string describe(std::string_view verb, std::span<const compiler::Message> m
 
 } // namespace
 
-bool agree(rt::Communicator &ranks, std::string_view work, std::string_view numbers) {
-  count([](mpi::Traffic &traffic) { ++traffic.checks; });
-  return ranks.agree(digestOf(work), digestOf(numbers), placeOfCall());
-}
-
-Few<BlockPtr> runOnRanks(const Graph &graph, Values arguments, Device device) {
+Few<BlockPtr> runOnRanks(Graph graph, Values arguments, const Offer &offer, Device device) {
   rt::Communicator &ranks = ranksOf(graph);
   const Stream stream = current_stream(device);
   if (device.backend().isCapturing(stream.handle()))
     fail("work on sharded arrays waits for other ranks, so it cannot be captured in a CUDA graph.");
-  const Agreement agreement(graph, arguments);
-  if (!agree(ranks, agreement.work.bytes(), agreement.numbers.bytes()))
-    fail("the ranks combine a sharded array with different numbers, or draw it with different "
-         "seeds. Seed the generator, or make what differs between ranks with mpi.from_local.");
+  const std::vector<bool> wanted = agreeOnOutputs(graph, arguments, offer);
+  if (wanted.empty())
+    return {};
+  const std::vector<compiler::Output> offered = std::exchange(graph.outputs, {});
+  for (size_t i = 0; i < offered.size(); ++i)
+    if (wanted[i])
+      graph.outputs.push_back(offered[i]);
   try {
     const std::shared_ptr<const Prepared> prepared = prepare(graph, arguments, device);
-    Few<BlockPtr> blocks = Run(*prepared, arguments, ranks, stream).finish();
-    for (size_t i = 0; i < blocks.size(); ++i) {
-      if (const auto [node, into] = graph.outputs[i]; into) {
+    const Few<BlockPtr> computed = Run(*prepared, arguments, ranks, stream).finish();
+    Few<BlockPtr> blocks(offered.size());
+    for (size_t i = 0, next = 0; i < offered.size(); ++i) {
+      if (!wanted[i])
+        continue;
+      blocks[i] = computed[next++];
+      if (const auto [node, into] = offered[i]; into) {
         land(*blocks[i], *arguments[*into]->block, graph.nodes[node], stream);
         blocks[i] = arguments[*into]->block;
       }
@@ -256,5 +230,4 @@ Explanation explainOnRanks(const Graph &graph, Values arguments, Device device) 
   return whole;
 }
 
-} // namespace api
-} // namespace fusec
+} // namespace fusec::api

@@ -1,22 +1,19 @@
 // Evaluating a graph on sharded arrays, which all the ranks do together.
 #pragma once
 
-#include "compiler/api/value.h"
+#include "compiler/api/sharded/agreement.h"
 #include "fusec/program.h"
-#include "fusec/sharding.h"
 
 namespace fusec::api {
 
-/// `arguments` are the graph's: in memory, or host scalars. Gives a block for each output; a
-/// sharded one has this rank's rows, with the split axis outermost.
-Few<BlockPtr> runOnRanks(const compiler::Graph &graph, std::span<const ValuePtr> arguments,
-                         Device device);
+/// `arguments` are the graph's: in memory, or host scalars. Gives a block for each output that the
+/// ranks agree on, and null for the others; or nothing, if a hopeful offer fails. A sharded
+/// output's block has this rank's rows, with the split axis outermost.
+Few<BlockPtr> runOnRanks(compiler::Graph graph, std::span<const ValuePtr> arguments,
+                         const Offer &offer, Device device);
 
 /// What this rank would do. It talks to no other.
 Explanation explainOnRanks(const compiler::Graph &graph, std::span<const ValuePtr> arguments,
                            Device device);
-
-/// As Communicator::agree, for any call, which the message names.
-bool agree(rt::Communicator &ranks, std::string_view work, std::string_view numbers);
 
 } // namespace fusec::api

@@ -4,8 +4,9 @@
 #include "compiler/api/cache.h"
 #include "compiler/api/call.h"
 #include "compiler/api/flush.h"
-#include "compiler/api/sharded/collective.h"
+#include "compiler/api/sharded/agreement.h"
 #include "compiler/api/sharded/splits.h"
+#include "compiler/api/sharded/traffic.h"
 #include "compiler/api/tracer.h"
 #include "compiler/partition/rows.h"
 #include "dialects/fuse/shape_rules.h"
@@ -41,10 +42,7 @@ void requireRows(const Array &x) {
 std::vector<int64_t> boundsFor(int64_t rows, rt::Communicator &ranks) {
   std::vector<int64_t> bounds(ranks.size() + 1);
   bounds[ranks.rank() + 1] = rows;
-  const std::span bytes = std::as_writable_bytes(std::span(bounds));
-  ranks.allReduce(bytes, [&](const std::byte *earlier, std::byte *later) {
-    std::transform(earlier, earlier + bytes.size(), later, later, std::bit_or());
-  });
+  api::uniteBits(ranks, std::as_writable_bytes(std::span(bounds)));
   std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
   return bounds;
 }
@@ -76,7 +74,7 @@ Array detail::fromLocal(const Array &part, rt::Communicator &ranks, Location her
   api::Key type;
   type << part.dtype() << mpi::shard_of(part).has_value() << shape.size()
        << std::span(shape).subspan(shape.empty() ? 0 : 1);
-  if (!api::agree(ranks, "from_local", type.bytes()))
+  if (!api::agreeOnCall(ranks, "from_local", type.bytes()))
     fail("the ranks' parts differ in dtype, or in an axis after the first. This one is {} of shape "
          "{}.",
          name(part.dtype()), fuse::shapeText(shape));
@@ -156,6 +154,12 @@ void *ready(const Array &x, Location here) {
   void *first = x.data();
   current_stream(x.device()).synchronize();
   return first;
+}
+
+Traffic traffic() {
+  Traffic now;
+  api::countTraffic([&](const Traffic &counts) { now = counts; });
+  return now;
 }
 
 } // namespace mpi

@@ -37,6 +37,12 @@ OperandAxis splitAxisOf(const Values &operands, size_t j) {
 [[noreturn]] void refuseAxis(const Node &op, const Value &operand) {
   if (op.opcode == Opcode::Launch)
     refuse(op, "a kernel of your own cannot take a sharded array");
+  if (op.opcode == Opcode::Reshape)
+    refuse(op, "this would interleave the rows of a sharded array that different ranks hold");
+  if (op.opcode == Opcode::Compact || op.opcode == Opcode::Count)
+    refuse(op,
+           "a selection by a sharded mask cannot be partitioned, though where() and a reduction "
+           "of the selection can");
   refuse(op, fmt::format("the array of shape {} is sharded along axis {}, and this cannot be "
                          "partitioned along that axis",
                          fuse::shapeText(operand.shape()), operand.op.split.axis));
@@ -48,6 +54,9 @@ void gatherUnless(const Node &op, Values &operands, size_t lead, Test fits) {
   for (size_t j = 0; j < operands.size(); ++j) {
     if (!operands[j]->op.split || fits(splitAxisOf(operands, j)))
       continue;
+    if (sizeOf(operands[j]) >= largest &&
+        (op.opcode == Opcode::Gather || op.opcode == Opcode::Scatter))
+      refuse(op, "both the array and its indices are sharded, so any rank could need any row");
     if (sizeOf(operands[j]) >= largest)
       refuse(op,
              fmt::format("arrays of shapes {} and {} are sharded along axes {} and {}, which do "
@@ -78,6 +87,15 @@ std::optional<size_t> chooseLead(const Node &op, Values &operands) {
   return lead;
 }
 
+/// It needs nothing of its operands, but is still sharded, as it would be if it had rows.
+ValuePtr emptyResult(const Node &op, const Values &operands) {
+  for (size_t j = 0; j < operands.size(); ++j)
+    for (int axis = 0; operands[j]->op.split && axis < std::ssize(op.shape); ++axis)
+      if (runsAlong(op, splitAxisOf(operands, j), axis))
+        return placed(zerosOf(op.dtype, op.shape), {operands[j]->op.split.division, axis});
+  return zerosOf(op.dtype, op.shape);
+}
+
 /// Each rank will skip the indices that are not its own, so they are checked first.
 void settleScatter(Values &operands, int axis) {
   constexpr size_t kMask = 3;
@@ -102,6 +120,9 @@ ValuePtr placed(ValuePtr value, compiler::Split split) {
 
 ValuePtr makeOnShards(Node op, Values operands) {
   auto make = [&] { return makeRecycled<Value>(std::move(op), std::move(operands)); };
+  if (op.opcode != Opcode::Place && !compiler::hasMembers(op.opcode) &&
+      fuse::elementCount(op.shape) == 0)
+    return emptyResult(op, operands);
   const std::optional<size_t> lead = chooseLead(op, operands);
   if (!lead)
     return make();
@@ -112,8 +133,6 @@ ValuePtr makeOnShards(Node op, Values operands) {
       refuse(op, fmt::format("the array is sharded already, along axis {}", from.axis));
     return make();
   }
-  if (fuse::elementCount(op.shape) == 0)
-    return zerosOf(op.dtype, op.shape);
 
   for (int axis = 0; axis < std::ssize(op.shape); ++axis) {
     if (!runsAlong(op, from, axis))

@@ -104,7 +104,7 @@ def local(x: Array) -> Array:
 
 
 def shard_of(x: Array) -> Shard | None:
-    """None if every rank has the whole. It evaluates nothing."""
+    """None if it is not sharded. It evaluates nothing."""
     found = _core.mpi_shard_of(asarray(x))
     return None if found is None else Shard(*found)
 

@@ -30,6 +30,15 @@ def test_parts_may_be_uneven_or_empty():
     assert int(x.sum()) == want.sum()
 
 
+@pytest.mark.parametrize("rows", [0, 1, 5])
+def test_particles_stay_with_their_rank_however_few(rows):
+    own = DATA[: rows if RANK == RANKS - 1 else 0]
+    x = mpi.from_local(own)
+    assert_equal(mpi.local(x[:, 1] + 1), own[:, 1] + 1)
+    x[...] = mpi.shard(DATA[:rows] * 2)
+    assert_equal(mpi.local(x), own * 2)
+
+
 def test_a_local_part_is_a_copy():
     x = mpi.shard(DATA)
     part = mpi.local(x)
@@ -171,6 +180,8 @@ REFUSED = {
     "cannot be partitioned": lambda x: x[x > 0.5].shape,
     "axes 0 and 1, which do not line up": lambda x: x[:5] + x[:5].T,
     "at .*test_arrays.py.* cannot be partitioned": fusec.jit(lambda x: fusec.sort(x, 0)),
+    "both the array and its indices": lambda x: x[:, 0][x[:, 1].astype(fusec.int64)],
+    "interleave": lambda x: x.T.ravel(),
     "sharded already": lambda x: mpi.shard(x.T),
     "shard: cannot be traced": fusec.jit(mpi.shard),
     "no first axis": lambda x: mpi.shard(1.0),
@@ -196,6 +207,7 @@ def test_every_rank_refuses_alike_and_goes_on(message):
 def test_what_differs_between_ranks_is_refused():
     for differing in (
         lambda: mpi.shard(DATA) * float(RANK),
+        lambda: assigned(mpi.shard(DATA), 3, RANK),
         lambda: mpi.shard(fusec.random.default_rng().random(9)),
     ):
         with pytest.raises(fusec.Error, match="different numbers"):

@@ -22,7 +22,7 @@ struct Shard {
   int64_t begin = 0;
   int64_t end = 0;
 };
-/// Nothing if every rank has the whole. It evaluates nothing.
+/// Nothing if it is not sharded. It evaluates nothing.
 std::optional<Shard> shard_of(const Array &x, Location here = Location::current());
 
 /// A copy of this rank's rows, as an ordinary array. Every rank must call it.
