@@ -192,6 +192,57 @@ def test_a_write_in_place_is_one_launch_and_allocates_nothing():
     assert (program.launches, program.temporary_bytes) == (1, 0)
 
 
+def test_a_mutated_input_can_be_returned():
+    x = noise(5)
+    want = x + 1
+    assert compiled(lambda a: a.add_(1))(x) is x
+    assert_same(x, want)
+    assert_all_fused()
+
+
+@pytest.mark.parametrize("read", [torch.clone, lambda u: u.chunk(2)[0].exp().repeat(2)])
+def test_a_gradient_has_the_value_of_a_buffer_from_before_it_was_mutated(read):
+    def function(w, u):
+        old = read(u)
+        u.add_(1)
+        return (w * old).sum()
+
+    w, u = noise(6).requires_grad_(), noise(6)
+    want = read(u)
+    compiled(function)(w, u).backward()
+    assert_same(w.grad, want)
+
+
+def test_a_factor_with_no_axes_is_not_rounded_to_16_bits():
+    x = torch.tensor([0.01, 0.5], dtype=torch.half, device=DEVICE)
+    scale = torch.tensor(1e5, device=DEVICE)
+    got = compiled(lambda x, s: (x * s, x * 1000 / s))(x, scale)
+    assert_same(got, ((x.float() * 1e5).half(), ((x * 1000).float() / 1e5).half()))
+
+
+def test_a_product_of_two_dtypes_is_pytorchs_error():
+    with pytest.raises(RuntimeError, match="dtype"):
+        compiled(lambda a, b: a @ b)(noise(2, 2), noise(2, 2).double())
+
+
+def test_a_bound_that_the_dtype_cannot_hold_is_left_to_pytorch():
+    x = torch.tensor([0, 1, 5], dtype=torch.uint8, device=DEVICE)
+    assert_same(compiled(lambda x: x.clamp(-1, 3))(x), x.clamp(-1, 3))
+
+
+def test_a_step_of_an_optimizer_is_fused():
+    def trained(wrap):
+        weights = torch.linspace(-1, 1, 9, device=DEVICE, requires_grad=True)
+        step = wrap(torch.optim.AdamW([weights], foreach=False).step)
+        for _ in range(3):
+            weights.grad = weights.detach().cos()
+            step()
+        return weights
+
+    assert_same(trained(torch.compile(backend="fusec")), trained(lambda step: step))
+    assert_all_fused()
+
+
 def test_inputs_that_overlap_and_are_mutated():
     def function(a, b):
         a.add_(1)
@@ -318,7 +369,7 @@ def test_a_region_that_fails_runs_eagerly_with_one_warning(monkeypatch):
         compiled(lambda x: x + 1)(noise(3))
     fusec.torch.report(clear=True)
 
-    monkeypatch.setattr(fusec._core, "may_fall_back", lambda: True)
+    monkeypatch.setattr(fusec._core, "settings", lambda: {"fallback": True})
     fast = compiled(function, dynamic=True)
     with pytest.warns(RuntimeWarning, match="runs in eager PyTorch.*planted") as warned:
         for rows in (3, 3, 5):

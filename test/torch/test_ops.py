@@ -102,6 +102,7 @@ CASES = [
     pointwise(aten.add.Tensor, alpha=3),
     pointwise(aten.sub.Tensor, alpha=2),
     pointwise(aten.addcmul.default, value=2),
+    case(prims.fma.default, lambda x: (plain(x), plain(x), plain(x))),
     pointwise(aten.addcdiv.default, value=-0.5),
     pointwise(aten.gelu.default, approximate="tanh"),
     *[pointwise(aten.round.decimals, decimals=n) for n in (1, -1)],
@@ -219,7 +220,8 @@ COMPOSED = [
     case(aten.group_norm.default, lambda x: (x.view(4, 2, 3), 1)),
     case(aten.chunk.default, lambda x: (x, 4, 1)),
     case(aten.masked_fill.Scalar, lambda x: (x, x[0] > 0, 1)),
-    *cases([aten.silu.default, aten.softplus.default, aten.leaky_relu.default, aten.elu.default, aten.hardtanh.default, aten.nan_to_num.default, aten.tril.default], lambda x: (x,)),
+    *cases([aten.silu.default, aten.softplus.default, aten.leaky_relu.default, aten.elu.default, aten.nan_to_num.default, aten.tril.default], lambda x: (x,)),
+    case(aten.hardtanh.default, lambda x: (x, 1, 3)),
 ]  # fmt: skip
 NEED_OPTIONS = {aten.div.Tensor_mode, aten.div.Scalar_mode, aten.round.decimals, aten.where.self}
 CASES += [
@@ -229,6 +231,7 @@ CASES += [
 ]
 
 ROUND_EACH_STEP = {
+    prims.fma.default,
     aten.add.Tensor,
     aten.sub.Tensor,
     aten.pow.Tensor_Scalar,

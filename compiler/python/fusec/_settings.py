@@ -30,7 +30,7 @@ def configure(**changes: Any) -> None:
         value = changes[name] = (
             str(given) if isinstance(given, os.PathLike | _core.Device) else given
         )
-        if type(value) is not kind or (kind is int and abs(value) >= 2**31):
+        if type(value) is not kind or (isinstance(value, int) and abs(value) >= 2**31):
             fail(f"configure: {name} takes {kind.__name__}, not {given!r}.", DTypeError)
     _core.configure(changes)
 

@@ -9,12 +9,14 @@ import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
-from torch.fx import GraphModule
+from torch.fx import Graph, GraphModule
+from torch.utils.checkpoint import CheckpointPolicy
 
 from .._arguments import fail
 from . import _report
 from ._assemble import assemble
 from ._ops import TABLE
+from ._support import is_item
 
 aten = torch.ops.aten
 
@@ -52,9 +54,32 @@ def _decompositions() -> dict[Any, Callable[..., Any]]:
     }
 
 
+def _divide(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
+    """Into a forward and a backward graph.
+
+    PyTorch would let the second read again an input that the first has overwritten.
+    """
+    writes = joint.graph.find_nodes(op="call_function", target=aten.copy_.default)
+    overwritten = [write.args[0] for write in writes]
+    for tensor in overwritten:
+        for reader in tensor.users:
+            if getattr(reader.target, "is_view", False) or is_item(reader):
+                overwritten.append(reader)
+            elif reader.op == "call_function" and reader not in writes:
+                reader.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    return min_cut_rematerialization_partition(joint, *args, **kwargs)
+
+
+def _return_written_inputs(graph: Graph) -> None:
+    """In place of the results of the writes, which are those very tensors."""
+    for write in graph.find_nodes(op="call_function", target=aten.copy_.default):
+        graph.output_node().replace_input_with(write, write.args[0])
+
+
 def _compile(kind: str, module: GraphModule, example_inputs: Sequence[Any]) -> Callable[..., Any]:
     start = time.perf_counter()
     report = _report.begin(kind)
+    _return_written_inputs(module.graph)
     function = assemble(module, report)
     report.compile_seconds += time.perf_counter() - start
     return function
@@ -74,7 +99,7 @@ def backend(
         fw_compiler=functools.partial(_compile, "forward"),
         bw_compiler=functools.partial(_compile, "backward"),
         inference_compiler=functools.partial(_compile, "inference"),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=_divide,
         decompositions=_decompositions(),
         keep_inference_input_mutations=True,
     )(module, example_inputs)

@@ -5,14 +5,17 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch._inductor.inductor_prims  # It defines prims::fma.
 
 import fusec as np
 from fusec import Array
 
 from .._layouts import DTYPES
-from .table import Call, cast, maps, widened
+from .table import Call, cast, maps, wide, widened
 
 _TORCH_DTYPES = {ours: theirs for theirs, ours in DTYPES.items()}
+# It does in later versions of PyTorch.
+_ANGLE_HEEDS_SIGN_OF_ZERO = bool(torch.tensor(-0.0, device="cpu").angle())
 _SAME_NAME = """abs acos acosh asin asinh atan atan2 atanh ceil cos cosh deg2rad erf erfc exp exp2
     expm1 floor fmax fmin frac gcd hypot lcm lgamma log log10 log1p log2 logaddexp maximum minimum
     rad2deg reciprocal round rsqrt sigmoid sin sinh sqrt tan tanh trunc"""
@@ -71,6 +74,11 @@ def _sign(x: Array) -> Array:
     return x if x.dtype is np.bool else (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype)
 
 
+def _angle(x: Array) -> Any:
+    is_negative = np.signbit(x) if _ANGLE_HEEDS_SIGN_OF_ZERO else x < 0
+    return np.where(np.isnan(x), x, is_negative.astype(x.dtype) * math.pi)
+
+
 def _lerp(start: Array, end: Array, weight: Any) -> Any:
     near = start + weight * (end - start)
     return np.where(abs(weight) < 0.5, near, end - (end - start) * (1 - weight))
@@ -81,8 +89,6 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in _SAME_NAME.split()},
     _both("add"): _add,
     _both("sub"): _subtract,
-    _both("mul"): np.multiply,
-    _both("div") + " true_divide.Tensor": np.divide,
     _both("fmod"): np.fmod,
     _both("copysign"): np.copysign,
     _both("remainder") + " remainder.Scalar_Tensor": np.remainder,
@@ -91,9 +97,8 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "neg": np.negative,
     "relu": np.relu,
     "sign sgn": _sign,
-    "angle": lambda x: np.where(np.isnan(x), x, (x < 0).astype(x.dtype) * math.pi),
-    "clamp clamp.Tensor clamp_min clamp_min.Tensor": _clamp,
-    "clamp_max clamp_max.Tensor": np.minimum,
+    "angle": _angle,
+    "prims::fma": lambda a, b, c: a * b + c,
     "threshold": np.threshold,
     "lerp.Scalar lerp.Tensor": _lerp,
     "addcmul": lambda x, a, b, value=1: x + _scaled(a, value) * b,
@@ -131,6 +136,26 @@ def _arithmetic(function: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
+def _scaling(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A factor or a divisor with no axes is not first rounded to 16 bits."""
+
+    def lower(call: Call, a: Any, b: Any) -> Any:
+        is_single = isinstance(b, Array) and b.ndim == 0
+        b = cast(b, wide(call.dtype)) if is_single else widened(b, call.dtype)
+        return function(widened(a, call.dtype), b)
+
+    return lower
+
+
+def _refusal_of_bounds(x: torch.Tensor, *bounds: Any, **named: Any) -> str | None:
+    if x.is_floating_point() or x.dtype is torch.bool:
+        return None
+    held = range(torch.iinfo(x.dtype).min, torch.iinfo(x.dtype).max + 1)
+    if any(type(bound) is int and bound not in held for bound in (*bounds, *named.values())):
+        return "versions of PyTorch differ on a bound that the dtype cannot hold"
+    return None
+
+
 def _common_dtype(*operands: Any) -> np.dtype:
     def example(x: Any) -> Any:
         if not isinstance(x, Array):
@@ -158,6 +183,12 @@ for _names, _function in _COMPARISONS.items():
     maps(_names)(_comparison(_function))
 for _names in _TESTS.split():
     maps(_names)(_as_given(getattr(np, _names)))
+maps(_both("mul"))(_scaling(np.multiply))
+maps(_both("div") + " true_divide.Tensor")(_scaling(np.divide))
+maps("clamp clamp.Tensor clamp_min clamp_min.Tensor", refusal=_refusal_of_bounds)(
+    _arithmetic(_clamp)
+)
+maps("clamp_max clamp_max.Tensor", refusal=_refusal_of_bounds)(_arithmetic(np.minimum))
 
 
 @maps("div.Tensor_mode div.Scalar_mode")

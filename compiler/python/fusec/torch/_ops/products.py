@@ -10,13 +10,18 @@ from fusec import Array
 from .table import Call, cast, maps, widened
 
 
-@maps("mm bmm")
+def _refusal(*args: Any, **kwargs: Any) -> str | None:
+    dtypes = {x.dtype for x in args if isinstance(x, torch.Tensor)}
+    return "its dtypes differ, which is for PyTorch to report" if len(dtypes) > 1 else None
+
+
+@maps("mm bmm", refusal=_refusal)
 def _product(call: Call, a: Array, b: Array) -> Array:
     may_round = torch.backends.cuda.matmul.fp32_precision == "tf32"
     return np.matmul(a, b, precision="reduced" if may_round else "full")
 
 
-@maps("addmm baddbmm")
+@maps("addmm baddbmm", refusal=_refusal)
 def _product_and_sum(
     call: Call, x: Array, a: Array, b: Array, beta: Any = 1, alpha: Any = 1
 ) -> Any:
