@@ -10,7 +10,9 @@ namespace fusec::rt {
 int32_t printForKernel(const char *format, const uint64_t *words) {
   flockfile(stdout);
   for (const char *next = format; *next != '\0'; ++next) {
-    if (*next != '%' || *++next == '%') {
+    const bool escapes = *next == '%';
+    next += escapes ? 1 : 0;
+    if (!escapes || *next == '%') {
       std::putchar(*next);
       continue;
     }

@@ -66,7 +66,9 @@ void cache(std::string_view bytes) {
   const auto kernel = rt::findKernel(key);
   require(!kernel || kernel->name + '\0' + kernel->code == bytes);
   rt::writeFile(rt::cacheFolder() + "/kernels/" + rt::hashHex(key) + ".entry", bytes);
-  require(!rt::readCacheEntry(key));
+  // libFuzzer sees comparisons, and so finds the right checksum in time.
+  const std::optional<std::string> read = rt::readCacheEntry(key);
+  require(!read || *read == bytes.substr(rt::kHashDigits));
 }
 
 /// As CUDA C++, as the type of a field, and as PTX.

@@ -73,7 +73,7 @@ TEST(Helpers, AReadyArrayGoesToMpi) {
 }
 
 TEST(Helpers, DevicePointersNeedEveryRank) {
-  const Settings before = settings();
+  const Settings &before = settings();
   for (const bool everyRank : {true, false}) {
     Settings wanted = before;
     wanted.mpi_direct = everyRank || rankIn() > 0 ? "on" : "off";

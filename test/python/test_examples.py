@@ -1,10 +1,12 @@
 """The programs in docs/examples, against NumPy with only their import changed, or closed forms."""
 
+import doctest
 import runpy
 from pathlib import Path
 
 import numpy
 import pytest
+from support import counts_kernels
 
 import fusec
 
@@ -52,3 +54,10 @@ def test_a_wave_in_a_uniform_medium_is_the_analytic_one():
         expected = numpy.vectorize(wave["ricker"])(times) / (4 * numpy.pi * distance)
         margin = 0.01 * expected.max()
         numpy.testing.assert_allclose(record[:, size // 2 + points], expected, 0, margin)
+
+
+@counts_kernels
+def test_the_tutorial():
+    page = str(EXAMPLES.parent / "tutorial.md")
+    results = doctest.testfile(page, module_relative=False, optionflags=doctest.ELLIPSIS)
+    assert results.attempted > 10 and results.failed == 0
