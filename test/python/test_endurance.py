@@ -17,7 +17,7 @@ CALLS = int(os.environ.get("FUSEC_ENDURANCE_CALLS", "0"))
 
 
 def test_sixteen_threads_compile_and_run_at_once():
-    functions = "sin cos tanh exp floor sqrt log1p square".split()
+    functions = ["sin", "cos", "tanh", "exp", "floor", "sqrt", "log1p", "square"]
     together = threading.Barrier(2 * len(functions))
     shared = fusec.jit(lambda x: x - x.mean(0))
 

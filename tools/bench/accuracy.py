@@ -24,8 +24,8 @@ FORMATS = {
     "float32": (24, -126),
     "float64": (53, -1022),
 }
-SAME_NAME = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh
-    asinh acosh atanh"""
+SAME_NAME = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh
+    tanh asinh acosh atanh"""
 BINARY = "divide pow atan2 hypot logaddexp"
 
 
