@@ -4,6 +4,7 @@ find_program(FUSEC_LIT NAMES lit llvm-lit HINTS ${llvm_bindir} REQUIRED)
 file(CONFIGURE OUTPUT lit.site.cfg.py @ONLY CONTENT [[
 config.binary_dir = "@PROJECT_BINARY_DIR@"
 config.llvm_tools_dir = "@llvm_bindir@"
+config.sanitizers = "@FUSEC_SANITIZE@"
 config.cuda_root = "@FUSEC_CUDA_ROOT@"
 lit_config.load_config(config, "@CMAKE_CURRENT_SOURCE_DIR@/lit.cfg.py")
 ]])

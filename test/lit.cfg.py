@@ -32,6 +32,9 @@ config.environment.update(
     FUSEC_FALLBACK="0",
 )
 
+if config.sanitizers:
+    config.available_features.add("sanitized")
+
 if shutil.which("ptxas", path=config.environment["PATH"]):
     config.available_features.add("ptxas")
 

@@ -75,7 +75,14 @@ Fibers::Fibers(std::function<void()> body) : body_(std::move(body)) {
   }
 }
 
+// AddressSanitizer marks a frame until it returns. So it does not check the functions that never
+// do, and stacks with other frames left on them are not used again.
 Fibers::~Fibers() {
+  if (ended_ != contexts_.size()) {
+    for (std::byte *stack : stacks_)
+      munmap(stack, kStackBytes);
+    return;
+  }
   SpareStacks &spare = spareStacks();
   const std::scoped_lock lock(spare.mutex);
   spare.sets.push_back(std::move(stacks_));
@@ -98,7 +105,7 @@ size_t Fibers::resume() {
   return ended_;
 }
 
-void Fibers::work() {
+[[gnu::no_sanitize_address]] void Fibers::work() {
   do {
     running_ = unstarted_.front();
     unstarted_ = unstarted_.subspan(1);
@@ -110,7 +117,7 @@ void Fibers::work() {
   __builtin_unreachable();
 }
 
-void Fibers::switchAway(Context &self) {
+[[gnu::no_sanitize_address]] void Fibers::switchAway(Context &self) {
   Context next = caller_;
   if (!ready_.empty()) {
     running_ = ready_.back();
@@ -118,8 +125,10 @@ void Fibers::switchAway(Context &self) {
     next = contexts_[running_];
   } else if (!unstarted_.empty()) {
     const size_t bytes = usableBytes(stacksTaken_);
-    next = context::make_fcontext(stacks_[stacksTaken_++] + bytes, bytes,
-                                  [](context::transfer_t from) { arrive(from)->work(); });
+    next =
+        context::make_fcontext(stacks_[stacksTaken_++] + bytes, bytes,
+                               [](context::transfer_t from)
+                                   __attribute__((no_sanitize_address)) { arrive(from)->work(); });
   }
   Handover handover{&self, this};
   arrive(context::jump_fcontext(next, &handover));

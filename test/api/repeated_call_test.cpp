@@ -8,9 +8,12 @@ thread_local int64_t heapAllocations = 0;
 } // namespace
 
 // The libraries' calls come here too.
-void *operator new(size_t bytes) {
+void *operator new(size_t bytes, const std::nothrow_t & /*tag*/) noexcept {
   ++heapAllocations;
-  if (void *memory = std::malloc(std::max<size_t>(bytes, 1)))
+  return std::malloc(std::max<size_t>(bytes, 1));
+}
+void *operator new(size_t bytes) {
+  if (void *memory = operator new(bytes, std::nothrow))
     return memory;
   throw std::bad_alloc();
 }

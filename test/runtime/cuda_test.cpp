@@ -171,8 +171,10 @@ TEST_F(FakeCuda, WhatOutlivesAResetIsNotFreedAgainAndUseIsAnError) {
   EXPECT_TRUE(fails(ErrorKind::Device, use, {"cuda:0 has been reset"}));
   EXPECT_TRUE(fails(ErrorKind::Device, [&] { device.synchronize(); }, {"has been reset"}));
   memory.reset();
+  void *handle = own->handle();
   own.reset();
   EXPECT_EQ(std::exchange(card().liveStreams, 0), 1);
+  std::free(handle);
   EXPECT_EQ(card().allocated, 256);
   card().resets = 0;
 }
@@ -181,8 +183,10 @@ TEST_F(FakeCuda, ADriverThatHasShutDownSparesDestructors) {
   std::optional<Stream> own(std::in_place, device);
   card().contextResult = CUDA_ERROR_DEINITIALIZED;
   EXPECT_TRUE(fails(ErrorKind::Device, [&] { own->synchronize(); }, {"cuCtxGetId failed"}));
+  void *handle = own->handle();
   own.reset();
   EXPECT_EQ(std::exchange(card().liveStreams, 0), 1);
+  std::free(handle);
   card().contextResult = CUDA_SUCCESS;
 }
 
