@@ -11,6 +11,14 @@
 
 #include <mutex>
 
+// A sanitizer keeps track of a frame until it returns. So it must not see the functions that never
+// do, and stacks with other frames left on them are not used again.
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define FUSEC_UNCHECKED __attribute__((disable_sanitizer_instrumentation))
+#else
+#define FUSEC_UNCHECKED __attribute__((no_sanitize_address))
+#endif
+
 namespace fusec::rt {
 namespace {
 
@@ -75,8 +83,6 @@ Fibers::Fibers(std::function<void()> body) : body_(std::move(body)) {
   }
 }
 
-// AddressSanitizer marks a frame until it returns. So it does not check the functions that never
-// do, and stacks with other frames left on them are not used again.
 Fibers::~Fibers() {
   if (ended_ != contexts_.size()) {
     for (std::byte *stack : stacks_)
@@ -105,7 +111,7 @@ size_t Fibers::resume() {
   return ended_;
 }
 
-[[gnu::no_sanitize_address]] void Fibers::work() {
+FUSEC_UNCHECKED void Fibers::work() {
   do {
     running_ = unstarted_.front();
     unstarted_ = unstarted_.subspan(1);
@@ -117,7 +123,7 @@ size_t Fibers::resume() {
   __builtin_unreachable();
 }
 
-[[gnu::no_sanitize_address]] void Fibers::switchAway(Context &self) {
+FUSEC_UNCHECKED void Fibers::switchAway(Context &self) {
   Context next = caller_;
   if (!ready_.empty()) {
     running_ = ready_.back();
@@ -125,10 +131,9 @@ size_t Fibers::resume() {
     next = contexts_[running_];
   } else if (!unstarted_.empty()) {
     const size_t bytes = usableBytes(stacksTaken_);
-    next =
-        context::make_fcontext(stacks_[stacksTaken_++] + bytes, bytes,
-                               [](context::transfer_t from)
-                                   __attribute__((no_sanitize_address)) { arrive(from)->work(); });
+    next = context::make_fcontext(stacks_[stacksTaken_++] + bytes, bytes,
+                                  [](context::transfer_t from)
+                                      FUSEC_UNCHECKED { arrive(from)->work(); });
   }
   Handover handover{&self, this};
   arrive(context::jump_fcontext(next, &handover));

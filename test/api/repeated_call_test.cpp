@@ -7,18 +7,18 @@ namespace {
 thread_local int64_t heapAllocations = 0;
 } // namespace
 
-// The libraries' calls come here too.
-void *operator new(size_t bytes, const std::nothrow_t & /*tag*/) noexcept {
+// The libraries' calls come here too, unless ThreadSanitizer has taken these over.
+[[gnu::weak]] void *operator new(size_t bytes, const std::nothrow_t & /*tag*/) noexcept {
   ++heapAllocations;
   return std::malloc(std::max<size_t>(bytes, 1));
 }
-void *operator new(size_t bytes) {
+[[gnu::weak]] void *operator new(size_t bytes) {
   if (void *memory = operator new(bytes, std::nothrow))
     return memory;
   throw std::bad_alloc();
 }
-void operator delete(void *memory) noexcept { std::free(memory); }
-void operator delete(void *memory, size_t /*bytes*/) noexcept { std::free(memory); }
+[[gnu::weak]] void operator delete(void *memory) noexcept { std::free(memory); }
+[[gnu::weak]] void operator delete(void *memory, size_t /*bytes*/) noexcept { std::free(memory); }
 
 namespace fusec::test {
 namespace {
