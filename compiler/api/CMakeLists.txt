@@ -4,8 +4,8 @@ add_library(fusec_api OBJECT
   fates.cpp files.cpp flush.cpp flush_policy.cpp function.cpp guards.cpp histogram.cpp indexing.cpp launch.cpp
   manipulation.cpp masks.cpp module.cpp nonzero.cpp norms.cpp offsets.cpp ordering.cpp places.cpp
   plans.cpp positions.cpp print.cpp products.cpp quantiles.cpp random.cpp reduction.cpp region.cpp
-  repeats.cpp scans.cpp selection.cpp storage.cpp subscripts.cpp trace.cpp tracer.cpp transfers.cpp
-  unique.cpp value.cpp view.cpp
+  repeats.cpp scans.cpp selection.cpp storage.cpp subscripts.cpp trace.cpp trace_calls.cpp
+  tracer.cpp transfers.cpp unique.cpp value.cpp view.cpp
   cuda/catalog.cpp cuda/cuda_call.cpp cuda/cuda_kernel.cpp cuda/cuda_source.cpp cuda/cuda_struct.cpp
   cuda/headers.cpp cuda/nvrtc.cpp cuda/signature.cpp cuda/source_text.cpp
   own/grid.cpp own/ids.cpp own/kernel.cpp own/launch.cpp own/operands.cpp own/recording.cpp

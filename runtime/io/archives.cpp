@@ -3,6 +3,7 @@
 
 #include "runtime/core/errors.h"
 #include "runtime/io/files.h"
+#include "runtime/io/naming.h"
 
 #include <set>
 
@@ -30,20 +31,11 @@ ArrayFile decode(std::string_view bytes, std::optional<std::string_view> wanted)
   return file;
 }
 
-template <class Action>
-auto namingFile(const std::string &path, Action action) {
-  try {
-    return action();
-  } catch (const Error &error) {
-    usageError("{}: {}", path, error.what());
-  }
-}
-
 } // namespace
 
 ArrayFile readArrays(const std::string &path, std::optional<std::string_view> wanted) {
   const std::string bytes = readFile(path);
-  return namingFile(path, [&] {
+  return naming(path, [&] {
     ArrayFile file = decode(bytes, wanted);
     requireDistinctNames(file.arrays);
     if (wanted && (!file.isArchive || file.arrays.empty()))
@@ -53,7 +45,7 @@ ArrayFile readArrays(const std::string &path, std::optional<std::string_view> wa
 }
 
 void writeArchive(const std::string &path, const Archive &archive, ArchiveFormat format) {
-  writeFile(path, namingFile(path, [&] {
+  writeFile(path, naming(path, [&] {
               requireDistinctNames(archive);
               return format == ArchiveFormat::Safetensors
                          ? encodeSafetensors(archive)

@@ -242,15 +242,6 @@ HostArray decodeNpy(std::string_view bytes) {
   return array;
 }
 
-HostArray readNpy(const std::string &path) {
-  const std::string bytes = readFile(path);
-  try {
-    return decodeNpy(bytes);
-  } catch (const Error &error) {
-    usageError("{}: {}", path, error.what());
-  }
-}
-
 std::string encodeNpy(const HostArray &array) {
   const std::string_view elements = elementsOf(array);
   return array.dtype == DType::BFloat16 ? encodeNpy(widenBFloat16(array))

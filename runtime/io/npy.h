@@ -1,4 +1,4 @@
-// NumPy's .npy files. A fault in one is a usage error that names the file and the cause.
+// NumPy's .npy files. A fault in one is a usage error that names the cause.
 #pragma once
 
 #include "fusec/dtype.h"
@@ -19,7 +19,6 @@ struct HostArray {
 };
 
 /// Takes versions 1 to 3, either byte order, and Fortran order.
-HostArray readNpy(const std::string &path);
 HostArray decodeNpy(std::string_view bytes);
 
 /// From the bytes of row-major elements in a file, of which there are as many as the shape needs.

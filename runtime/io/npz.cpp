@@ -3,6 +3,7 @@
 //   (local header, data)...  directory entry...  [zip64 end, its locator]  end, comment
 #include "runtime/core/errors.h"
 #include "runtime/io/archives.h"
+#include "runtime/io/naming.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -86,7 +87,7 @@ std::vector<Member> membersOf(std::string_view bytes) {
   const size_t end =
       bytes.size() < kEndBytes ? bytes.npos : bytes.rfind(kEnd, bytes.size() - kEndBytes);
   if (end == bytes.npos)
-    usageError("the archive is truncated: it has no directory");
+    usageError("the .npz archive is truncated: it has no directory");
   Cursor fields(bytes, end + 10);
   uint64_t count = fields.number(2), start = fields.skip(4).number(4);
   if (end >= kLocatorBytes && bytes.substr(end - kLocatorBytes).starts_with(kWideLocator)) {
@@ -197,12 +198,9 @@ Archive decodeNpz(std::string_view bytes, std::optional<std::string_view> wanted
       usageError("this is a checkpoint of PyTorch's. Save its tensors as safetensors.");
     std::string_view name = member.name;
     name.remove_suffix(name.ends_with(kSuffix) ? kSuffix.size() : 0);
-    try {
-      if (name == wanted.value_or(name))
-        archive.push_back({std::string(name), decodeMember(bytes, member)});
-    } catch (const Error &error) {
-      usageError("array '{}': {}", name, error.what());
-    }
+    if (name == wanted.value_or(name))
+      archive.push_back(
+          {std::string(name), namingArray(name, [&] { return decodeMember(bytes, member); })});
   }
   return archive;
 }

@@ -3,6 +3,7 @@
 #include "runtime/core/errors.h"
 #include "runtime/core/shapes.h"
 #include "runtime/io/archives.h"
+#include "runtime/io/naming.h"
 
 #include <nlohmann/json.hpp>
 
@@ -83,15 +84,6 @@ HostArray arrayOf(const Entry &entry, std::string_view data) {
     usageError("it has {} bytes, but {} of shape {} takes {}", entry.end - entry.begin,
                name(row->second), formatShape(entry.shape), bytes);
   return makeHostArray(row->second, entry.shape, data.substr(entry.begin, bytes));
-}
-
-template <class Action>
-void namingArray(std::string_view name, Action action) {
-  try {
-    action();
-  } catch (const Error &error) {
-    usageError("array '{}': {}", name, error.what());
-  }
 }
 
 } // namespace

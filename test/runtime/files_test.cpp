@@ -1,7 +1,7 @@
 // Files: atomic writes, .npy, and the kernel cache.
 #include "runtime/cache/kernel_cache.h"
+#include "runtime/io/archives.h"
 #include "runtime/io/files.h"
-#include "runtime/io/npy.h"
 #include "test/runtime/support.h"
 
 #include <sys/resource.h>
@@ -73,7 +73,7 @@ TEST_F(Npy, WritesAsNumPyDoesAndWidensBFloat16) {
   std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }";
   header.resize(117, ' ');
   EXPECT_EQ(rt::readFile(path("a.npy")), "\x93NUMPY\1\0v\0"s + header + "\n\0\0\xc0\x3f"s);
-  EXPECT_EQ(rt::readNpy(path("a.npy")).dtype, DType::Float32);
+  EXPECT_EQ(rt::readArrays(path("a.npy")).arrays.at(0).array.dtype, DType::Float32);
 }
 
 TEST_F(Npy, NamesTheCauseOfEachRefusal) {
@@ -92,7 +92,8 @@ TEST_F(Npy, NamesTheCauseOfEachRefusal) {
       {"\x93NUMPY\2\0\xff\xff\xff\x7f"s, "over the limit"}};
   for (const auto &[bytes, cause] : cases) {
     rt::writeFile(path("bad.npy"), bytes);
-    EXPECT_TRUE(fails(ErrorKind::Usage, [&] { rt::readNpy(path("bad.npy")); }, {"bad.npy", cause}));
+    EXPECT_TRUE(
+        fails(ErrorKind::Usage, [&] { rt::readArrays(path("bad.npy")); }, {"bad.npy", cause}));
   }
   const std::string whole = npy("'<f4'", "(1,)", "abcd");
   for (size_t size = 0; size < whole.size(); ++size)

@@ -31,9 +31,12 @@ compiler::Split splitOver(rt::Communicator &ranks, std::vector<int64_t> bounds =
   return {&*divisions.insert({&ranks, ranks.size(), std::move(bounds)}).first};
 }
 
-void requireRows(const Array &x) {
+void requireUntraced() {
   if (api::Tracer::current())
     fail("cannot be traced. Shard the array outside the function, and pass it in.");
+}
+
+void requireRows(const Array &x) {
   if (x.ndim() == 0)
     fail("an array of shape () has no first axis to split.");
 }
@@ -62,14 +65,14 @@ api::BlockPtr copyOf(api::Block &source, DType dtype, Device device) {
 
 Array detail::shard(const Array &x, rt::Communicator &ranks, Location here) {
   const api::Call call("shard", here);
+  requireUntraced();
   requireRows(x);
   return api::makeArray(api::placed(api::read(x), splitOver(ranks)), x.device());
 }
 
 Array detail::fromLocal(const Array &part, rt::Communicator &ranks, Location here) {
   const api::Call call("from_local", here);
-  if (api::Tracer::current())
-    requireRows(part);
+  requireUntraced();
   Shape shape = part.shape();
   api::Key type;
   type << part.dtype() << mpi::shard_of(part).has_value() << shape.size()
