@@ -31,7 +31,7 @@ void registerPasses() {
   mlir::registerPass(createPlanMemoryPass);
   mlir::registerPass([] { return createSchedulePass(); });
   mlir::registerPass(createExpandReducePass);
-  mlir::registerPass(createLowerToNvvmPass);
+  mlir::registerPass([] { return createLowerToNvvmPass(rt::Target().arch); });
   mlir::registerPass([] { return createLowerToSimPass(); });
   mlir::registerPass(createLowerToCpuPass);
 }

@@ -124,7 +124,7 @@ std::string lowerKernel(KernelEmitter emit, const rt::Target &target, Stage stag
   if (stage > Stage::Scheduled) {
     passes.addPass(createExpandReducePass());
     bool onSim = target.kind == rt::TargetKind::Sim;
-    passes.addPass(onGpu                                      ? createLowerToNvvmPass()
+    passes.addPass(onGpu                                      ? createLowerToNvvmPass(target.arch)
                    : onSim || module->hasAttr(simt::kOwnAttr) ? createLowerToSimPass(onSim)
                                                               : createLowerToCpuPass());
   }

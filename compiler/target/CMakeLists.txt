@@ -6,5 +6,5 @@ fusec_mlir_library(fusec_target
   codegen.cpp line_table.cpp lowering.cpp
   host/linker.cpp host/lower_host.cpp host/lower_to_cpu.cpp host/lower_to_sim.cpp host/object.cpp
   host/vector_maths.cpp
-  nvptx/accesses.cpp nvptx/lower_to_nvvm.cpp nvptx/ptx.cpp nvptx/tile_copies.cpp)
+  nvptx/accesses.cpp nvptx/lower_to_nvvm.cpp nvptx/narrow_integers.cpp nvptx/ptx.cpp nvptx/tile_copies.cpp)
 target_link_libraries(fusec_target PUBLIC fusec_simt fusec_rules PRIVATE fusec_libdevice)

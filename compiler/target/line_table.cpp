@@ -12,7 +12,10 @@ namespace {
 namespace LLVM = mlir::LLVM;
 
 LLVM::DIFileAttr fileOf(mlir::FileLineColLoc line) {
-  return LLVM::DIFileAttr::get(line.getContext(), line.getFilename().getValue(), "");
+  // PTX has no way to escape a quote.
+  std::string name = line.getFilename().str();
+  std::ranges::replace(name, '"', '\'');
+  return LLVM::DIFileAttr::get(line.getContext(), name, "");
 }
 
 LLVM::DISubprogramAttr subprogramOf(LLVM::LLVMFuncOp kernel, mlir::FileLineColLoc first) {

@@ -11,7 +11,7 @@ namespace fusec::compiler {
 enum class CodeForm : uint8_t { LlvmIr, Final };
 
 /// `simt-lower-to-nvvm`: to the nvvm and llvm dialects.
-std::unique_ptr<mlir::Pass> createLowerToNvvmPass();
+std::unique_ptr<mlir::Pass> createLowerToNvvmPass(int arch);
 /// `simt-lower-to-sim`: to the llvm dialect, with calls into the simulator. Without `checks`,
 /// accesses go straight to memory, and blocks may run on several of the host's threads.
 std::unique_ptr<mlir::Pass> createLowerToSimPass(bool checks = true);

@@ -20,7 +20,8 @@
 // PTX:      @[[FIRST:%p[0-9]+]] mbarrier.init.shared::cta.b64 [{{.*}}], 1;
 // PTX-NEXT: @[[FIRST]] fence.proxy.async.shared::cta;
 // PTX:      bar.sync
-// PTX:      @[[FIRST]] mbarrier.arrive.expect_tx.shared::cta.b64 _, [{{.*}}], 1024;
+// PTX:      @[[FIRST]] fence.proxy.async.shared::cta;
+// PTX-NEXT: @[[FIRST]] mbarrier.arrive.expect_tx.shared::cta.b64 _, [{{.*}}], 1024;
 // PTX-NEXT: @[[FIRST]] cp.async.bulk.tensor.2d.shared::cluster.global.tile.mbarrier::complete_tx::bytes [{{.*}}], [[[MAP]], {
 
 // The load has the same address at each turn, and yet stays after each wait.

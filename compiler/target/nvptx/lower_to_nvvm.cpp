@@ -168,6 +168,8 @@ class LowerToNvvm
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerToNvvm)
 
+  explicit LowerToNvvm(int arch) : arch(arch) {}
+
   llvm::StringRef getArgument() const override { return "simt-lower-to-nvvm"; }
   llvm::StringRef getDescription() const override { return "Lower kernels to nvvm and llvm"; }
   void getDependentDialects(mlir::DialectRegistry &registry) const override {
@@ -194,7 +196,7 @@ public:
     module.walk([](simt::SiteOp op) { op.erase(); });
     lowerPrints(module, "vprintf");
     lowerAccessesToPtx(module);
-    lowerTileCopiesToPtx(module);
+    lowerTileCopiesToPtx(module, arch);
     if (failed(convertToLlvm(module, [](auto &converter, auto &patterns) {
           mlir::populateGpuToNVVMConversionPatterns(converter, patterns);
         })))
@@ -202,10 +204,15 @@ public:
     for (const Aggregate &aggregate : aggregates)
       passByValue(module, aggregate);
   }
+
+private:
+  int arch;
 };
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createLowerToNvvmPass() { return std::make_unique<LowerToNvvm>(); }
+std::unique_ptr<mlir::Pass> createLowerToNvvmPass(int arch) {
+  return std::make_unique<LowerToNvvm>(arch);
+}
 
 } // namespace fusec::compiler

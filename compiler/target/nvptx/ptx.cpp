@@ -1,6 +1,7 @@
 // From the nvvm and llvm dialects to PTX, through LLVM's NVPTX back end.
 
 #include "compiler/target/codegen.h"
+#include "compiler/target/nvptx/narrow_integers.h"
 #include "dialects/simt/ops.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -103,8 +104,11 @@ mlir::FailureOr<std::string> generatePtx(mlir::Operation *module, int arch, Code
   auto prepare = [&](llvm::Module &translated) {
     if (!own)
       translated.getContext().setOptPassGate(filter);
-    llvm::Error error = linkLibdevice(translated);
-    return error ? std::move(error) : optimize(translated, *machine, own ? kOwnPasses : kPasses);
+    if (llvm::Error error = linkLibdevice(translated))
+      return error;
+    llvm::Error error = optimize(translated, *machine, own ? kOwnPasses : kPasses);
+    widenNarrowIntegers(translated);
+    return error;
   };
   return generateCode(module, *machine, prepare, form, llvm::CodeGenFileType::AssemblyFile);
 }

@@ -38,7 +38,9 @@ Value lowerInit(ImplicitLocOpBuilder &builder, simt::MbarrierInitOp op) {
                op.getMbarrierMutable().get(), {}, op.getMask());
 }
 
-Value lowerCopy(ImplicitLocOpBuilder &builder, simt::CopyTileOp op) {
+/// A barrier orders the block's earlier reads of the slot before this thread, and the fence orders
+/// them before the copy, which goes through another proxy.
+Value lowerCopy(ImplicitLocOpBuilder &builder, simt::CopyTileOp op, llvm::StringRef space) {
   Value addresses[] = {op.getMbarrierMutable().get(), op.getDestinationMutable().get(),
                        op.getMapMutable().get()};
   size_t first = std::size(addresses), rank = op.getCoordinates().size();
@@ -48,10 +50,11 @@ Value lowerCopy(ImplicitLocOpBuilder &builder, simt::CopyTileOp op) {
       "}";
   return issue(
       builder,
-      {llvm::formatv("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], {0};", op.getBytes()),
-       llvm::formatv("cp.async.bulk.tensor.{0}d.shared::cluster.global.tile"
+      {"fence.proxy.async.shared::cta;",
+       llvm::formatv("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], {0};", op.getBytes()),
+       llvm::formatv("cp.async.bulk.tensor.{0}d.shared::{2}.global.tile"
                      ".mbarrier::complete_tx::bytes [$1], [$2, {1}], [$0];",
-                     rank, innermostFirst)},
+                     rank, innermostFirst, space)},
       addresses, op.getCoordinates(), op.getMask());
 }
 
@@ -66,9 +69,13 @@ Value lowerWait(ImplicitLocOpBuilder &builder, simt::MbarrierWaitOp op) {
 
 } // namespace
 
-void lowerTileCopiesToPtx(mlir::Operation *root) {
+void lowerTileCopiesToPtx(mlir::Operation *root, int arch) {
+  // The PTX for sm_90 knows only the second, which on sm_120 is a call into the driver.
+  llvm::StringRef space = arch > 90 ? "cta" : "cluster";
   replaceEach<simt::MbarrierInitOp>(root, lowerInit);
-  replaceEach<simt::CopyTileOp>(root, lowerCopy);
+  replaceEach<simt::CopyTileOp>(root, [&](ImplicitLocOpBuilder &builder, simt::CopyTileOp op) {
+    return lowerCopy(builder, op, space);
+  });
   replaceEach<simt::MbarrierWaitOp>(root, lowerWait);
 }
 

@@ -6,6 +6,6 @@
 namespace fusec::compiler {
 
 /// Replaces the copies and the ops on mbarriers, whose pointers must already be LLVM's.
-void lowerTileCopiesToPtx(mlir::Operation *root);
+void lowerTileCopiesToPtx(mlir::Operation *root, int arch);
 
 } // namespace fusec::compiler
