@@ -170,8 +170,11 @@ private:
 
   int unroll(fuse::ReduceOp op, ArrayRef<Read> reads) {
     DType dtype = fuse::dtypeOf(op);
-    int total = valueAt(op.getInput(), reads.front().at);
-    for (const Read &read : reads.drop_front()) {
+    // A sum starts from +0, as NumPy's does, so it is never -0.
+    bool fromZero = op.getKind() == fuse::ReduceKind::Sum && is_float(dtype);
+    int total =
+        fromZero ? unique({{NodeKind::Constant, dtype}}) : valueAt(op.getInput(), reads.front().at);
+    for (const Read &read : reads.drop_front(fromZero ? 0 : 1)) {
       int next = valueAt(op.getInput(), read.at);
       const Operation term = nest.nodes[next].op;
       total = addsProduct(op.getKind(), term)

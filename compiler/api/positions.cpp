@@ -18,8 +18,6 @@ ValuePtr constantLike(const ValuePtr &model, Scalar number) {
   return makeConstant(number.astype(model->dtype()));
 }
 
-DType counterFor(int64_t count) { return count <= INT32_MAX ? DType::Int32 : DType::Int64; }
-
 ValuePtr countingTo(int64_t count, DType dtype) {
   return castTo(makeValue({.opcode = Opcode::Iota, .dtype = DType::Int64, .shape = {count}}),
                 dtype);

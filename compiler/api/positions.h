@@ -10,8 +10,7 @@ ValuePtr mapOf(fuse::MapKind kind, std::vector<ValuePtr> operands);
 /// A constant with the dtype of `model`.
 ValuePtr constantLike(const ValuePtr &model, Scalar number);
 
-/// int32 if it holds all of 0 to `count`, and otherwise int64.
-DType counterFor(int64_t count);
+using fuse::counterFor;
 /// 0, 1, 2, ...
 ValuePtr countingTo(int64_t count, DType dtype = DType::Int64);
 /// The sums of a vector up to and including each element.

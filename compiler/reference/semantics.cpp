@@ -111,7 +111,8 @@ Bits reduceRow(ReduceKind kind, DType dtype, Row row) {
   };
   switch (kind) {
   case ReduceKind::Sum:
-    return total(MapKind::Add, std::plus());
+    // It starts from +0, and so is never -0.
+    return total(MapKind::Add, [](long double a, long double b) { return 0 + a + b; });
   case ReduceKind::Prod:
     return total(MapKind::Multiply, std::multiplies());
   case ReduceKind::Min:

@@ -175,14 +175,6 @@ Complex log1p(Complex z) {
   return {where(largerPart(z) < 0.5, near, logMagnitude({x + 1, y})), atan2(y, x + 1)};
 }
 
-/// `base` to a power of 1 or more, by squaring.
-Complex raise(Complex base, int exponent) {
-  if (exponent == 1)
-    return base;
-  Complex half = raise(base, exponent / 2), square = half * half;
-  return exponent % 2 == 0 ? square : square * base;
-}
-
 /// The value of a real constant, or else NaN.
 double literalOf(Complex z) {
   auto number = [](Operand part) {

@@ -69,8 +69,9 @@ private:
       return formula.create<ReduceOp>(kind, x.value, ArrayRef<int64_t>(axes), keepdims);
     Shape shape = *reduceShape(ReduceKind::Sum, shapeOf(x.value), axes, keepdims);
     bool position = kind == ReduceKind::Argmin || kind == ReduceKind::Argmax;
+    // A sum starts from +0, so it is never -0.
     if (count == 1 && !position)
-      return formula.reshape(x, shape);
+      return formula.reshape(kind == ReduceKind::Sum ? x + 0 : x, shape);
     // Only all and any bring an empty min or max here.
     double identity = kind == ReduceKind::Prod || kind == ReduceKind::Min ? 1 : 0;
     return formula.of(formula.conform(identity, resultType(kind, dtypeOf(x.value)), shape));

@@ -12,8 +12,6 @@ namespace {
 using namespace mlir;
 using namespace fuse;
 
-DType counterFor(int64_t count) { return llvm::isInt<32>(count + 1) ? DType::Int32 : DType::Int64; }
-
 Value asPositions(Formula &formula, Value indices) {
   Operand given = formula.of(indices);
   // One that i64 cannot hold would turn negative, and might come into range.

@@ -16,8 +16,9 @@ Operand decompose(Formula &formula, fuse::MatmulOp op) {
     left = formula.reshape(left, {1, depth});
   if (fuse::shapeOf(right.value).size() == 1)
     right = formula.reshape(right, {depth, 1});
+  // A sum of one product still starts from +0.
   Operand product = depth == 1
-                        ? left * right
+                        ? left * right + 0
                         : formula.create<fuse::MatmulOp>(left.value, right.value, op.getReduced());
   return formula.reshape(product, fuse::shapeOf(op.getResult()));
 }

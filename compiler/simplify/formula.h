@@ -78,4 +78,13 @@ FUSEC_OPERATOR(>, greater)
 
 inline Operand operator-(Operand a) { return a.formula->negative(a); }
 
+/// A real or a complex `base` to a power of 1 or more, by squaring.
+template <class Number>
+Number raise(Number base, int exponent) {
+  if (exponent == 1)
+    return base;
+  Number half = raise(base, exponent / 2), square = half * half;
+  return exponent % 2 == 0 ? square : square * base;
+}
+
 } // namespace fusec::compiler

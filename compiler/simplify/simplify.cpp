@@ -199,14 +199,6 @@ Rewrite divideByPowerOfTwo(Formula &formula, MapOp op) {
   return formula.of(op.getInputs()[0]) * (1 / divisor);
 }
 
-/// `base` to a power of 1 or more, by squaring.
-Operand raise(Operand base, int exponent) {
-  if (exponent == 1)
-    return base;
-  Operand half = raise(base, exponent / 2), square = half * half;
-  return exponent % 2 == 0 ? square : square * base;
-}
-
 // x ** n          ->  x * ... * x
 // x ** -n         ->  (1 / x) ** n
 // x ** (n + 1/2)  ->  |x| ** n * sqrt(x), and likewise below 0

@@ -14,11 +14,10 @@ struct MapRow {
   TypeRule rule;
   bool primitive = false;
   int cost = 0;
-  int ulps = 0;
 };
 constexpr MapRow kMapRows[] = {
-#define FUSEC_PRIMITIVE(Enumerator, name, arity, rule, cost, ulps, ...)                            \
-  {#name, arity, TypeRule::rule, true, cost, ulps},
+#define FUSEC_PRIMITIVE(Enumerator, name, arity, rule, cost, ...)                                  \
+  {#name, arity, TypeRule::rule, true, cost},
 #define FUSEC_COMPOSITE(Enumerator, name, arity, rule, ...) {#name, arity, TypeRule::rule},
 #include "fusec/pointwise.def"
 };
@@ -115,9 +114,6 @@ std::string_view name(RandomKind kind) {
 std::optional<MapKind> mapKindNamed(std::string_view text) {
   return findNamed<MapKind>(kMapKinds, text);
 }
-std::optional<ReduceKind> reduceKindNamed(std::string_view text) {
-  return findNamed<ReduceKind>(kReduceKinds, text);
-}
 
 int arity(MapKind kind) { return rowOf(kind).arity; }
 TypeRule typeRule(MapKind kind) { return rowOf(kind).rule; }
@@ -125,7 +121,6 @@ bool isPrimitive(MapKind kind) { return rowOf(kind).primitive; }
 bool isPrimitive(ReduceKind kind) { return rowOf(kind).primitive; }
 bool needsElement(ReduceKind kind) { return rowOf(kind).needsElement; }
 bool hasApproximation(MapKind kind) { return approximateCost(kind).has_value(); }
-int allowedUlps(MapKind kind) { return rowOf(kind).ulps; }
 
 MapKind combinerOf(ReduceKind kind) {
   switch (kind) {

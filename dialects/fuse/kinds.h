@@ -83,7 +83,6 @@ std::string_view name(ReduceKind kind);
 std::string_view name(ScatterKind kind);
 std::string_view name(RandomKind kind);
 std::optional<MapKind> mapKindNamed(std::string_view text);
-std::optional<ReduceKind> reduceKindNamed(std::string_view text);
 
 int arity(MapKind kind);
 TypeRule typeRule(MapKind kind);
@@ -98,12 +97,11 @@ MapKind combinerOf(ReduceKind kind);
 std::optional<MapKind> combinerOf(ScatterKind kind);
 /// Whether the table has a cheaper float32 form.
 bool hasApproximation(MapKind kind);
-/// How far a device's result may lie from the reference's, for a primitive. A composite has the
-/// errors of its parts, which no one number bounds where they cancel; it gives 0.
-int allowedUlps(MapKind kind);
 /// Roughly, the float32 instruction slots that a GPU spends on one element of a primitive.
 int instructionCost(MapKind kind, DType dtype, bool approximate = false);
 
+/// The narrower of int32 and int64 that counts to `count`, and one more.
+inline DType counterFor(int64_t count) { return count < INT32_MAX ? DType::Int32 : DType::Int64; }
 /// NumPy's result_type. bfloat16 ranks with float16, and the two together give float32.
 DType promote(DType a, DType b);
 /// Whether every value of `from` is a value of `to`.

@@ -8,12 +8,22 @@ namespace fusec::test {
 namespace {
 
 TEST(Pitfalls, OverlappingWrite) {
-  for (int64_t size : {5, onGpu() ? 1 << 22 : 1 << 15}) {
+  for (int64_t size : {5, 1 << 22}) {
     const Array x = arange(size);
     eval(x);
     x.at(range(1, {})) = x(range({}, -1));
     EXPECT_HOLDS(x, tabulate(size, [](int64_t i) { return std::max<int64_t>(i - 1, 0); }));
   }
+}
+
+// NVIDIA's assembler has got each of these wrong in 16 bits.
+TEST(Pitfalls, NarrowIntegersAreComparedAsTheyAreStored) {
+  const Array x = astype(asarray({2, 0, 0, 3, -32768, 1, -1, 0}), DType::Int16);
+  eval(x);
+  EXPECT_HOLDS(pow(3, maximum(x, 0)), {9, 1, 1, 27, 1, 3, 1, 1});
+  EXPECT_HOLDS(where(minimum(x, 1) == 1, 1, 0), {1, 0, 0, 1, 0, 1, 0, 0});
+  EXPECT_HOLDS(where(-x > 0, 1, 0), {0, 0, 0, 0, 0, 0, 1, 0});
+  EXPECT_HOLDS(where(abs(x) < 0, 1, 0), {0, 0, 0, 0, 1, 0, 0, 0});
 }
 
 TEST(Pitfalls, DeferredReadAfterALaterWrite) {
@@ -116,6 +126,16 @@ TEST(Pitfalls, SignedZeroIsNotFoldedAway) {
   auto f = [](Array x) { return 1 / (x + 0.0); };
   EXPECT_HOLDS(f(asarray({-0.0})), {kInf});
   EXPECT_HOLDS(jit(f)(asarray({-0.0})), {kInf});
+}
+
+TEST(Pitfalls, ASumOfNegativeZerosIsPositiveAtEveryLength) {
+  for (const int64_t length : {1, 2, 4, 20, 5000}) {
+    const Array x = full({2, length}, -0.0);
+    eval(x);
+    EXPECT_HOLDS(1 / sum(x, 1), {kInf, kInf});
+    EXPECT_HOLDS(1 / mean(x, 1), {kInf, kInf});
+    EXPECT_HOLDS(1 / matmul(x, ones({length})), {kInf, kInf});
+  }
 }
 
 TEST(Pitfalls, OneValueIsRoundedOneWay) {

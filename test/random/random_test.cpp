@@ -152,13 +152,14 @@ std::string faultsOf(const Script &script, Tally &tally) {
   return faults;
 }
 
-void expectThorough(const Tally &tally, uint64_t programs) {
+void expectThorough(const Tally &tally, uint64_t first, uint64_t programs) {
   // Bounds that were mostly infinite would let anything pass. Each result counts once, so that no
   // large array outweighs the rest, and a short run is allowed its scatter.
   const double unbounded = tally.unboundedResults / static_cast<double>(tally.inexactResults);
   if (programs >= 100)
     EXPECT_LT(unbounded, programs < kWholeRun ? 0.5 : 0.25);
-  if (programs < kWholeRun || default_device().name() != "sim-tiny")
+  // As many programs from another seed may miss a rare schedule by chance.
+  if (programs < (first == 0 ? 1 : 10) * kWholeRun || default_device().name() != "sim-tiny")
     return;
   for (size_t i = 0; i < tally.schedules.size(); ++i) {
     std::cout << fmt::format("{:5} {}\n", tally.schedules[i], kSchedules[i]);
@@ -196,7 +197,7 @@ TEST(RandomPrograms, AgreeWithReference) {
                            tally.unbounded);
   std::cout << fmt::format("{:.1f} of {} inexact results have no bound\n", tally.unboundedResults,
                            tally.inexactResults);
-  expectThorough(tally, count);
+  expectThorough(tally, first, count);
 }
 
 TEST(RandomPrograms, FollowFromTheirSeeds) {

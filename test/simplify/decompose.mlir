@@ -51,7 +51,9 @@ func.func @accumulators(%x: tensor<9xf16>, %n: tensor<9xui8>) -> (tensor<f16>, t
 }
 
 // CHECK-LABEL: @one_element
-// CHECK-NEXT:  fuse.reshape %arg0 to [3]
+// CHECK-NEXT:  fuse.constant 0.0 : f32
+// CHECK-NEXT:  fuse.map add %arg0
+// CHECK-NEXT:  fuse.reshape %{{.*}} to [3]
 // CHECK-NEXT:  fuse.constant 0 : i64
 // CHECK-NEXT:  fuse.broadcast %{{.*}} to [3]
 func.func @one_element(%x: tensor<3x1xf32>) -> (tensor<3xf32>, tensor<3xi64>) {
