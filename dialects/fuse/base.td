@@ -31,6 +31,9 @@ def Fuse_Int : TypedSignlessIntegerAttrBase<I64, "int64_t", "64-bit integer"> {
 }
 
 class Fuse_Op<string mnemonic, list<Trait> traits = []>
-    : Op<Fuse_Dialect, mnemonic, !listconcat([Pure], traits)>;
+    : Op<Fuse_Dialect, mnemonic, !listconcat([Pure], traits)> {
+  // For docs/ops.md: each is the op's text, and what it means in NumPy.
+  list<list<string>> examples = [];
+}
 
 #endif

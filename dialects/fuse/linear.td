@@ -7,6 +7,8 @@ def Fuse_MatmulOp : Fuse_InferredOp<"matmul"> {
     axis. After fuse-decompose there are no vectors. `reduced` lets a library round float32 operands
     to 19 bits.
   }];
+  let examples = [["fuse.matmul %a, %b reduced : T, U",
+                   "`a @ b`; `reduced` lets float32 operands be rounded to 19 bits"]];
   let arguments = (ins Fuse_Array:$left, Fuse_Array:$right, UnitAttr:$reduced);
   let assemblyFormat = [{
     $left `,` $right (`reduced` $reduced^)? attr-dict `:` type($left) `,` type($right)

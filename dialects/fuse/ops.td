@@ -1,4 +1,4 @@
-// The array ops. docs/dialect.md shows each in use.
+// The array ops. docs/ops.md is made from these definitions.
 include "dialects/fuse/base.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
@@ -54,6 +54,9 @@ class Fuse_ToShapeOp<string mnemonic> : Fuse_ShapingOp<mnemonic> {
 
 def Fuse_ConstantOp : Fuse_Op<"constant", [ConstantLike, AllTypesMatch<["value", "result"]>]> {
   let summary = "A real scalar";
+  let examples = [["fuse.constant 0.5 : f32",
+                   "A scalar; also `3`, `1e-5`, `true`, `-inf`, `nan`. A number too large for"
+                   " the type is an error"]];
   let arguments = (ins TypedAttrInterface:$value);
   let results = (outs Fuse_Array:$result);
   let builders = [OpBuilder<(ins "::fusec::DType":$dtype, "uint64_t":$bits)>];
@@ -68,6 +71,7 @@ def Fuse_ConstantOp : Fuse_Op<"constant", [ConstantLike, AllTypesMatch<["value",
 
 def Fuse_EmptyOp : Fuse_Op<"empty"> {
   let summary = "An array whose contents are unspecified";
+  let examples = [["fuse.empty : T", "`empty(shape)`"]];
   let results = (outs Fuse_Array:$result);
   let assemblyFormat = "attr-dict `:` type($result)";
   let hasVerifier = 1;
@@ -75,6 +79,7 @@ def Fuse_EmptyOp : Fuse_Op<"empty"> {
 
 def Fuse_IotaOp : Fuse_ShapingOp<"iota"> {
   let summary = "0, 1, 2, ... along one axis, each cast from i64";
+  let examples = [["fuse.iota i32 [8]", "`arange(8, dtype=int32)`"]];
   let arguments = !con((ins TypeAttr:$element), shapeArguments);
   let assemblyFormat = "$element" # shapeFormat # "(`:` type($sources)^)?";
   let builders = [OpBuilder<(ins "::fusec::DType":$dtype, "int64_t":$count), [{
@@ -88,6 +93,7 @@ def Fuse_IotaOp : Fuse_ShapingOp<"iota"> {
 def Fuse_MapOp : Fuse_InferredOp<"map"> {
   let summary = "A function of pointwise.def, on operands that broadcast and have one dtype";
   let description = [{ `approximate` allows the table's cheaper form, on f32. }];
+  let examples = [["fuse.map add %x, %y : T, U", "`add(x, y)`"]];
   let arguments = (ins Fuse_Kind<"MapKind">:$kind, Variadic<Fuse_Array>:$inputs,
                        UnitAttr:$approximate);
   let assemblyFormat = [{
@@ -104,6 +110,7 @@ def Fuse_MapOp : Fuse_InferredOp<"map"> {
 def Fuse_CastOp : Fuse_InferredOp<"cast"> {
   let summary = "Converts each element, as Scalar::astype does";
   let description = [{ A complex number becomes no real type but i1. }];
+  let examples = [["fuse.cast %x to bf16 : T", "`x.astype(bfloat16)`"]];
   let arguments = (ins Fuse_Array:$input, TypeAttr:$element);
   let assemblyFormat = "$input `to` $element attr-dict `:` type($input)";
   let builders = [OpBuilder<(ins "::mlir::Value":$input, "::fusec::DType":$dtype), [{
@@ -119,6 +126,9 @@ def Fuse_ReduceOp : Fuse_InferredOp<"reduce"> {
     of the first of the ties. var and std divide by the count less `correction`. sum_exp is
     sum(exp(x - max(x))), and sum_squared_deviations is sum((x - mean(x))^2).
   }];
+  let examples = [["fuse.reduce sum %x axes [0, 2] keepdims : T",
+                   "`sum(x, (0, 2), keepdims=True)`; without `axes`, all of them"],
+                  ["fuse.reduce var %x axes [0] correction 1.0 : T", "`var(x, 0, correction=1)`"]];
   let arguments = (ins Fuse_Kind<"ReduceKind">:$kind, Fuse_Array:$input,
                        OptionalAttr<DenseI64ArrayAttr>:$listed_axes, UnitAttr:$keepdims,
                        OptionalAttr<F64Attr>:$correction);
@@ -140,6 +150,7 @@ def Fuse_ReduceOp : Fuse_InferredOp<"reduce"> {
 
 def Fuse_SoftmaxOp : Fuse_InferredOp<"softmax"> {
   let summary = "exp(x - max(x)) over its sum, along one axis";
+  let examples = [["fuse.softmax %x axis -1 : T", "`exp(x - max(x))` over its sum"]];
   let arguments = (ins Fuse_Array:$input, Fuse_Int:$axis);
   let assemblyFormat = "$input `axis` $axis attr-dict `:` type($input)";
 }
@@ -148,14 +159,17 @@ def Fuse_SoftmaxOp : Fuse_InferredOp<"softmax"> {
 
 def Fuse_BroadcastOp : Fuse_ToShapeOp<"broadcast"> {
   let summary = "Repeats an array along new leading axes and along axes of extent 1";
+  let examples = [["fuse.broadcast %x to [4, 8] : T", "`broadcast_to(x, (4, 8))`"]];
 }
 
 def Fuse_ReshapeOp : Fuse_ToShapeOp<"reshape"> {
   let summary = "The same elements in row-major order; one extent may be -1";
+  let examples = [["fuse.reshape %x to [-1, 8] : T", "`reshape(x, (-1, 8))`"]];
 }
 
 def Fuse_TransposeOp : Fuse_InferredOp<"transpose"> {
   let summary = "Axis i of the result is axis permutation[i] of the input";
+  let examples = [["fuse.transpose %x axes [1, 0] : T", "`permute_dims(x, (1, 0))`"]];
   let arguments = (ins Fuse_Array:$input, DenseI64ArrayAttr:$permutation);
   let assemblyFormat = "$input `axes` $permutation attr-dict `:` type($input)";
   let hasFolder = 1;
@@ -169,6 +183,7 @@ defvar Fuse_RangesMethod = [{
 
 def Fuse_SliceOp : Fuse_InferredOp<"slice"> {
   let summary = "Python's x[start:stop:step, ...]";
+  let examples = [["fuse.slice %x[1:-1, ::2] : T", "`x[1:-1, ::2]`"]];
   let arguments = (ins Fuse_Array:$input, DenseI64ArrayAttr:$bounds);
   let assemblyFormat = "$input `` custom<Slices>($bounds) attr-dict `:` type($input)";
   let builders = [OpBuilder<(ins "::mlir::Value":$input, "::llvm::ArrayRef<Range>":$ranges), [{
@@ -180,12 +195,14 @@ def Fuse_SliceOp : Fuse_InferredOp<"slice"> {
 
 def Fuse_FlipOp : Fuse_InferredOp<"flip"> {
   let summary = "Reverses some axes";
+  let examples = [["fuse.flip %x axes [0] : T", "`flip(x, 0)`"]];
   let arguments = (ins Fuse_Array:$input, DenseI64ArrayAttr:$axes);
   let assemblyFormat = "$input `axes` $axes attr-dict `:` type($input)";
 }
 
 def Fuse_RollOp : Fuse_InferredOp<"roll"> {
   let summary = "Moves element i of one axis to (i + shift) modulo the extent";
+  let examples = [["fuse.roll %x axis 1 by -2 : T", "`roll(x, -2, axis=1)`"]];
   let arguments = (ins Fuse_Array:$input, Fuse_Int:$axis, Fuse_Int:$shift);
   let assemblyFormat = "$input `axis` $axis `by` $shift attr-dict `:` type($input)";
   let hasFolder = 1;
@@ -195,6 +212,8 @@ def Fuse_RollOp : Fuse_InferredOp<"roll"> {
 
 def Fuse_PadOp : Fuse_InferredOp<"pad"> {
   let summary = "Surrounds an array with copies of one element";
+  let examples = [["fuse.pad %x, %fill before [1, 0] after [1, 2] : T, f32",
+                   "`pad(x, ((1, 1), (0, 2)), constant_values=fill)`"]];
   let arguments = (ins Fuse_Array:$input, Fuse_Array:$fill, DenseI64ArrayAttr:$before,
                        DenseI64ArrayAttr:$after);
   let assemblyFormat = [{
@@ -205,6 +224,7 @@ def Fuse_PadOp : Fuse_InferredOp<"pad"> {
 
 def Fuse_ConcatOp : Fuse_InferredOp<"concat"> {
   let summary = "Joins arrays along one axis";
+  let examples = [["fuse.concat %x, %y axis 0 : T, U", "`concat((x, y), axis=0)`"]];
   let arguments = (ins Variadic<Fuse_Array>:$inputs, Fuse_Int:$axis);
   let assemblyFormat = [{
     $inputs `axis` $axis attr-dict `:` custom<SharedTypes>(ref($inputs), type($inputs))
@@ -215,6 +235,7 @@ def Fuse_ConcatOp : Fuse_InferredOp<"concat"> {
 def Fuse_UpdateOp : Fuse_InferredOp<"update"> {
   let summary = "The destination, with a slice replaced by a value that broadcasts to it";
   let description = [{ `in_place` says that the result takes over the destination's memory. }];
+  let examples = [["fuse.update %x[1:-1] = %v : T, U", "A copy of `x` after `x[1:-1] = v`"]];
   let arguments = (ins Fuse_Array:$destination, Fuse_Array:$value, DenseI64ArrayAttr:$bounds,
                        UnitAttr:$in_place);
   let assemblyFormat = [{

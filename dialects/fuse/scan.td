@@ -2,6 +2,8 @@
 
 def Fuse_CumulativeOp : Fuse_InferredOp<"cumulative"> {
   let summary = "The running sum, prod, min or max along one axis, in a reduction's dtype";
+  let examples = [["fuse.cumulative sum %x axis 0 : T",
+                   "`cumulative_sum(x, axis=0)`; also `prod`, `min` and `max`"]];
   let arguments = (ins Fuse_Kind<"ReduceKind">:$kind, Fuse_Array:$input, Fuse_Int:$axis);
   let assemblyFormat = "`` custom<ReduceKind>($kind) $input `axis` $axis attr-dict `:` type($input)";
 }
