@@ -43,8 +43,12 @@ if(FUSEC_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
 
+# The headers give the layouts of structs that may grow, so each minor release has its own ABI.
+set(FUSEC_ABI ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
 # A shared library of ours exports namespace fusec and nothing that was linked into it.
-function(fusec_export_own_symbols target)
+function(fusec_shared_library target)
+  set_target_properties(${target} PROPERTIES SOVERSION ${FUSEC_ABI})
   set(script ${PROJECT_SOURCE_DIR}/runtime/exports.map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:-Bsymbolic-functions)
   # A sanitizer's functions are in the executable.

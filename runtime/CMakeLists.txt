@@ -9,7 +9,7 @@ add_library(fusec_runtime SHARED
   core/diagnostics.cpp core/hash.cpp core/scalar.cpp core/settings.cpp
   core/shapes.cpp core/target.cpp core/tensor_maps.cpp cuda/assembler.cpp cuda/blas_library.cpp
   cuda/blas_product.cpp cuda/captures.cpp cuda/card.cpp cuda/context.cpp cuda/cuda_backend.cpp
-  cuda/driver.cpp cuda/graph_nodes.cpp cuda/kernel_parameters.cpp cuda/libraries.cpp cuda/replay.cpp
+  cuda/driver.cpp cuda/graph_nodes.cpp cuda/kernel_parameters.cpp cuda/libraries.cpp cuda/replay.cpp cuda/streams.cpp
   debug/debugger.cpp debug/nvtx.cpp debug/scopes.cpp
   explain/dataflow.cpp explain/drawing.cpp explain/observe.cpp explain/text.cpp
   device/device.cpp device/faults.cpp device/launcher.cpp device/memory.cpp device/pool.cpp
@@ -31,7 +31,7 @@ target_link_libraries(fusec_runtime
   PRIVATE ${FUSEC_BOOST_CONTEXT} Threads::Threads ${CMAKE_DL_LIBS})
 # The threads of `cpu` run its code until the process ends.
 target_link_options(fusec_runtime PRIVATE LINKER:-z,nodelete)
-fusec_export_own_symbols(fusec_runtime)
+fusec_shared_library(fusec_runtime)
 
 # The only library that needs MPI.
 if(MPI_C_FOUND)
@@ -42,7 +42,7 @@ if(MPI_C_FOUND)
   target_link_libraries(fusec_mpi PUBLIC fusec_runtime MPI::MPI_C PRIVATE ${CMAKE_DL_LIBS})
   # MPI calls back into it when it is finalized.
   target_link_options(fusec_mpi PRIVATE LINKER:-z,nodelete)
-  fusec_export_own_symbols(fusec_mpi)
+  fusec_shared_library(fusec_mpi)
 endif()
 
 # These need zlib, which a program that only runs Programs should not, so they go in libfusec.

@@ -90,7 +90,7 @@ std::span<const T> listOf(const T *first, size_t count, std::string_view name) {
 }
 
 Stream streamOf(const char *device, void *stream) {
-  return Stream::borrow(device ? Device(device) : default_device(), stream);
+  return Stream::borrow(stream, device ? Device(device) : default_device());
 }
 
 Program::View viewOf(const fusec_array &array) {

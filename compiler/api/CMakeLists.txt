@@ -35,4 +35,4 @@ target_compile_features(fusec PUBLIC cxx_std_20)
 target_link_libraries(fusec
   PUBLIC fusec_runtime
   PRIVATE fusec_archives fusec_rules ${CMAKE_DL_LIBS} $<LINK_LIBRARY:WHOLE_ARCHIVE,fusec_pipeline>)
-fusec_export_own_symbols(fusec)
+fusec_shared_library(fusec)

@@ -12,8 +12,9 @@ namespace fusec::api {
 namespace {
 
 /// The owner may reuse the memory on any stream, and may have destroyed those that we used, so this
-/// waits for the device. During a capture nothing may wait, and the next call makes up for it.
-void giveBack(rt::Backend &backend, std::function<void()> release) {
+/// waits for the device, or for the default stream if no other had work on the memory. That spares
+/// the captures of others. During one of ours nothing may wait, and the next call makes up for it.
+void giveBack(rt::Backend &backend, std::function<void()> release, bool onDefaultStream) {
   using Releases = std::vector<std::function<void()>>;
   static auto &mutex = *new std::mutex;
   static auto &putOff = *new std::map<const rt::Backend *, Releases>;
@@ -27,7 +28,10 @@ void giveBack(rt::Backend &backend, std::function<void()> release) {
   }
   try {
     // Unlike the application's own waits, this one leaves a kernel's fault to be reported.
-    backend.waitForAll();
+    if (onDefaultStream && due.size() == 1)
+      backend.waitForStream(nullptr);
+    else
+      backend.waitForAll();
   } catch (const std::exception &error) {
     rt::logWarning("while releasing borrowed memory: {}", error.what());
   }
@@ -79,7 +83,7 @@ Block::Block(void *first, DType dtype, const Shape &shape, Strides strides, Stre
 
 Block::~Block() {
   if (release_)
-    giveBack(writer_.device().backend(), std::move(release_));
+    giveBack(writer_.device().backend(), std::move(release_), !soleStream_ && !lent_);
 }
 
 void Block::orderAcrossStreams(const Stream &stream, Access access) {
@@ -103,7 +107,8 @@ void Block::orderAcrossStreams(const Stream &stream, Access access) {
     if (stream != writer_)
       writer_ = stream;
   } else if (!ordered) {
-    readers_.push_back(stream);
+    // A copy would keep one of our own streams from its next user.
+    readers_.push_back(Stream::borrow(stream.handle(), stream.device()));
   }
 }
 

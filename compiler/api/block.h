@@ -58,7 +58,10 @@ public:
       orderAcrossStreams(stream, access);
   }
   /// Another library will work on it on this stream, so the pool must not reuse it early.
-  void noteForeignUse(const Stream &stream) const { allocation_.used_on(stream); }
+  void noteForeignUse(const Stream &stream) {
+    allocation_.used_on(stream);
+    lent_ = true;
+  }
 
 private:
   void orderAcrossStreams(const Stream &stream, Access access);
@@ -68,6 +71,7 @@ private:
   ViewPtr whole_;
   AddressRange range_;
   std::atomic<bool> shared_ = false;
+  std::atomic<bool> lent_ = false;
   std::function<void()> release_;
 
   /// The handle of the only stream that has worked on it. Once there is a second, `this`.

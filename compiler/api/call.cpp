@@ -37,6 +37,11 @@ Call::~Call() {
     outermost = nullptr;
 }
 
+std::string Call::place(std::string_view otherwise) {
+  const SourceLine at = line();
+  return at.file ? fmt::format("{}:{}", at.file, at.line) : std::string(otherwise);
+}
+
 SourceLine Call::line() { return outermost ? outermost->line_ : SourceLine{}; }
 
 Call::Suspension::Suspension() : suspended_(std::exchange(outermost, nullptr)) {}

@@ -28,6 +28,8 @@ public:
   Call &operator=(const Call &) = delete;
 
   static SourceLine line();
+  /// That as "file:line", if it is known.
+  static std::string place(std::string_view otherwise = "");
 
   /// While it lives, the user's own code is running, and its calls count again.
   class Suspension {

@@ -156,14 +156,14 @@ Array Generator::standard_normal(const Shape &shape, DType dtype, Location here)
   return draw(RandomKind::Normal, shape, dtype);
 }
 
-Array Generator::normal(const Operand &mean, const Operand &deviation, const Shape &shape,
+Array Generator::normal(const Operand &loc, const Operand &scale, const Shape &shape,
                         DType dtype) const {
-  const api::Call call("normal", mean);
-  checkScale(deviation);
-  Array unit = draw(RandomKind::Normal, shape, dtype, {mean, deviation});
-  if (isNumber(mean, 0) && isNumber(deviation, 1))
+  const api::Call call("normal", loc);
+  checkScale(scale);
+  Array unit = draw(RandomKind::Normal, shape, dtype, {loc, scale});
+  if (isNumber(loc, 0) && isNumber(scale, 1))
     return unit;
-  return fma(unit, parameterFor(unit, deviation), parameterFor(unit, mean));
+  return fma(unit, parameterFor(unit, scale), parameterFor(unit, loc));
 }
 
 Array Generator::exponential(const Operand &scale, const Shape &shape, DType dtype) const {

@@ -52,7 +52,7 @@ Managed *exportAs(const Array &x, const std::optional<Stream> &consumer) {
 
   auto *exported = new Export{x, x.shape(), x.strides()};
   Managed &managed = exported->managed;
-  managed.tensor = {.data = first,
+  managed.tensor = {.data = x.size() == 0 ? nullptr : first,
                     .device = dlpack_device(x.device()),
                     .rank = x.ndim(),
                     .type = elementTypeOf(x.dtype()),

@@ -135,7 +135,7 @@ public:
 private:
   /// Makes the key of the program, without making the program.
   void describe(const Walk::Numbering &numbering) {
-    key_ << &device_.backend() << is_debugging() << 'F' << arguments_.size()
+    key_ << &device_.backend() << compilerOptions() << 'F' << arguments_.size()
          << numbering.ops.size();
     for (const ValuePtr &argument : arguments_) {
       const Block *block = argument->block.get();

@@ -84,7 +84,7 @@ struct Module::State {
     if (bound.variant)
       return bound.variant->executable(device);
     api::Key key;
-    key << is_debugging();
+    key << api::compilerOptions();
     key << &device.backend();
     for (const rt::Parameter &parameter : bound.parameters)
       key << parameter;

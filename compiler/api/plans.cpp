@@ -4,6 +4,7 @@
 #include "compiler/pipeline/own_call.h"
 #include "fusec/binding.h"
 #include "fusec/debug.h"
+#include "fusec/settings.h"
 #include "runtime/device/backend.h"
 #include "runtime/explain/explain.h"
 
@@ -57,6 +58,14 @@ std::shared_ptr<const rt::Plan> compileAsJob(const compiler::Source &source,
   return plan;
 }
 
+uint64_t compilerOptions() {
+  const Settings &now = settings();
+  uint64_t options = now.stencil_depth;
+  for (const bool flag : {is_debugging(), now.blas, now.tile_copies, now.fallback})
+    options = 2 * options + (flag ? 1 : 0);
+  return options;
+}
+
 std::shared_ptr<const rt::Plan> planFor(const compiler::Source &source,
                                         std::span<const rt::Parameter> parameters, Device device) {
   return compileAsJob(source, parameters,
@@ -75,7 +84,7 @@ Explanation explainPlan(const std::shared_ptr<const rt::Plan> &plan, Device devi
 ExecutablePtr executableFor(const compiler::Graph &graph, std::span<const rt::Parameter> parameters,
                             Device device) {
   Key key;
-  key << &device.backend() << is_debugging() << 'G' << graph;
+  key << &device.backend() << compilerOptions() << 'G' << graph;
   for (const rt::Parameter &parameter : parameters)
     key << parameter;
   return executables().get(key, [&] {

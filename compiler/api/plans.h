@@ -12,6 +12,8 @@ using ExecutablePtr = std::shared_ptr<const rt::Executable>;
 
 rt::Parameter scalarParameter(DType dtype);
 Key &operator<<(Key &key, const rt::Parameter &parameter);
+/// This thread's debug mode and the settings that the compiler reads, for the key of a plan.
+uint64_t compilerOptions();
 
 /// Compiles by way of run_job, so that a binding can interrupt it.
 std::shared_ptr<const rt::Plan> compileAsJob(const compiler::Source &source,

@@ -126,7 +126,7 @@ Array uniform(const Shape &shape, const UniformOptions &options, Location here) 
 Array normal(const Shape &shape, const NormalOptions &options, Location here) {
   const api::Call call("normal", here);
   return generatorFor(options.seed, options.device)
-      .normal(options.mean, options.std, shape, options.dtype);
+      .normal(options.loc, options.scale, shape, options.dtype);
 }
 
 Array integers(const Operand &low, const Operand &high, const Shape &shape,

@@ -141,7 +141,7 @@ std::vector<Array> Trace::launchOn(std::span<const Placed> placed, std::span<con
   if (graph_.outputs.empty())
     return {};
   Key layouts;
-  layouts << is_debugging();
+  layouts << compilerOptions();
   for (const Placed &input : placed)
     input.addLayoutTo(layouts);
   for (const int64_t distance : distances)

@@ -16,13 +16,8 @@ namespace {
 using api::fail;
 using rt::CopyKind;
 
-std::string placeOfCall() {
-  const SourceLine line = api::Call::line();
-  return line.file ? fmt::format("{}:{}", line.file, line.line) : "";
-}
-
 [[maybe_unused]] const bool kPlacesProvided =
-    (TransferScope::set_place_provider(placeOfCall), true);
+    (TransferScope::set_place_provider([] { return api::Call::place(); }), true);
 
 void checkMatches(const Array &array, HostSpan<const void> host) {
   api::requireConcrete(array);

@@ -17,14 +17,15 @@ set(FUSEC_PYTHON_EXECUTABLE ${Python_EXECUTABLE} CACHE INTERNAL "")
 
 function(fusec_python_module target folder)
   nanobind_add_module(${target} STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN fusec
-    array.cpp differences.cpp files.cpp functions.cpp indexing.cpp interop.cpp interpreter.cpp jit.cpp
-    kernels.cpp launcher.cpp linear.cpp control.cpp module.cpp objects.cpp ordering.cpp random.cpp
-    scans.cpp scopes.cpp settings.cpp sharding.cpp subscript.cpp)
+    array.cpp devices.cpp differences.cpp files.cpp functions.cpp indexing.cpp interop.cpp interpreter.cpp jit.cpp
+    kernels.cpp launcher.cpp linear.cpp control.cpp module.cpp objects.cpp ordering.cpp programs.cpp
+    random.cpp scans.cpp scopes.cpp settings.cpp sharding.cpp subscript.cpp)
   target_link_libraries(${target} PRIVATE fusec::fusec)
   if(TARGET fusec_mpi)
     add_dependencies(${target} fusec_mpi)
   endif()
-  target_compile_definitions(${target} PRIVATE FUSEC_VERSION="${PROJECT_VERSION}")
+  target_compile_definitions(${target} PRIVATE FUSEC_VERSION="${PROJECT_VERSION}"
+                             FUSEC_ABI="${FUSEC_ABI}")
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _core OPTIMIZE_DEPENDENCIES ON
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}/fusec)
@@ -43,11 +44,12 @@ endforeach()
 
 if(SKBUILD)
   set_target_properties(fusec_python fusec PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS fusec_python fusec fusec_runtime LIBRARY DESTINATION fusec COMPONENT python)
+  install(TARGETS fusec_python fusec fusec_runtime
+          LIBRARY DESTINATION fusec COMPONENT python NAMELINK_SKIP)
   if(TARGET fusec_mpi)
     # A cluster's MPI is seldom where the loader looks.
     set_target_properties(fusec_mpi PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
-    install(TARGETS fusec_mpi LIBRARY DESTINATION fusec COMPONENT python)
+    install(TARGETS fusec_mpi LIBRARY DESTINATION fusec COMPONENT python NAMELINK_SKIP)
   endif()
   return()
 endif()

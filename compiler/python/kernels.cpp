@@ -90,9 +90,9 @@ Extents toExtents(const Shape &along) {
 }
 
 void launch(CudaKernel kernel, const Geometry &geometry, const nb::tuple &given, nb::handle twin,
-            bool fallsBack) {
-  if (fallsBack)
-    kernel = kernel.with_fallback();
+            bool copies) {
+  if (copies)
+    kernel = kernel.with_copies();
   if (!twin.is_none())
     kernel = kernel.with_twin([twin](const Geometry &, const Arguments &arguments) {
       const WithGil held;

@@ -27,7 +27,7 @@ public:
 
     const WithoutGil released;
     const Device device = executable_->device();
-    executable_->run(arguments, results, Stream::borrow(device, reinterpret_cast<void *>(stream)),
+    executable_->run(arguments, results, Stream::borrow(reinterpret_cast<void *>(stream), device),
                      nullptr, arena);
     // The owner of the stream waits for it without us.
     device.backend().reportFault();

@@ -66,6 +66,8 @@ void bindLinear(nb::module_ &module);
 void bindJit(nb::module_ &module);
 void bindLauncher(nb::module_ &module);
 void bindKernels(nb::module_ &module);
+void bindDevices(nb::module_ &module);
+void bindPrograms(nb::module_ &module);
 void bindSettings(nb::module_ &module);
 void bindSharding(nb::module_ &module);
 void bindScopes(nb::module_ &module);

@@ -16,15 +16,17 @@ namespace {
 
 thread_local std::vector<std::function<void()>> openScopes;
 
-/// What a block has seen, once it has ended.
-struct Findings {
+// What a block has seen, once it has ended.
+struct Timing {
   std::optional<double> seconds;
+};
+struct Transfers {
   std::vector<Transfer> transfers;
   std::string summary;
 };
 
 /// At its end, `note` copies what the scope has seen.
-template <class Scope, class Note, class... Arguments>
+template <class Scope, class Findings, class Note, class... Arguments>
 std::shared_ptr<Findings> watch(Note note, const Arguments &...arguments) {
   auto findings = std::make_shared<Findings>();
   pushScope([findings, note, scope = new Scope(arguments...)] {
@@ -63,17 +65,18 @@ void bindScopes(nb::module_ &module) {
       .def_ro("to_device", &Transfer::to_device)
       .def_ro("bytes", &Transfer::bytes)
       .def_ro("place", &Transfer::place);
-  nb::class_<Findings>(module, "Findings", "What a `with` block has seen, once it has ended.")
-      .def_ro("seconds", &Findings::seconds)
-      .def_ro("transfers", &Findings::transfers, nb::rv_policy::copy)
-      .def_ro("summary", &Findings::summary);
+  nb::class_<Timing>(module, "TimedRegion", "The time of a `with` block, once it has ended.")
+      .def_ro("seconds", &Timing::seconds);
+  nb::class_<Transfers>(module, "Transfers", "Those of a `with` block, once it has ended.")
+      .def_ro("transfers", &Transfers::transfers, nb::rv_policy::copy)
+      .def_ro("summary", &Transfers::summary);
   module.def("enter_timed_region", [](const std::string &name) {
-    auto note = [](const TimedRegion &region, Findings &seen) { seen.seconds = region.seconds(); };
-    return watch<TimedRegion>(note, name);
+    auto note = [](const TimedRegion &region, Timing &seen) { seen.seconds = region.seconds(); };
+    return watch<TimedRegion, Timing>(note, name);
   });
   module.def("enter_transfers", [] {
-    return watch<TransferScope>([](const TransferScope &scope, Findings &seen) {
-      seen = {std::nullopt, scope.transfers(), scope.summary()};
+    return watch<TransferScope, Transfers>([](const TransferScope &scope, Transfers &seen) {
+      seen = {scope.transfers(), scope.summary()};
     });
   });
 }

@@ -1,4 +1,4 @@
-// The process's settings, and its log.
+// The process's settings, its counters and its log.
 #include "fusec/settings.h"
 
 #include "compiler/python/objects.h"
@@ -53,6 +53,19 @@ void queueLine(LogLevel level, std::string_view message) {
 } // namespace
 
 void bindSettings(nb::module_ &module) {
+  nb::class_<Stats>(module, "Stats", "Counts since the process started.")
+      .def_ro("kernels_compiled", &Stats::kernels_compiled)
+      .def_ro("disk_hits", &Stats::disk_hits)
+      .def_ro("launches", &Stats::launches)
+      .def_ro("replays", &Stats::replays)
+      .def_ro("fallbacks", &Stats::fallbacks)
+      .def("__repr__", [](const Stats &self) {
+        return nb::
+            str("Stats(kernels_compiled={}, disk_hits={}, launches={}, replays={}, fallbacks={})")
+                .format(self.kernels_compiled, self.disk_hits, self.launches, self.replays,
+                        self.fallbacks);
+      });
+  module.def("stats", stats);
   module.def("settings", currentSettings);
   module.def("configure", changeSettings);
   module.def("redirect_log", [](bool toPython) { set_log_sink(toPython ? queueLine : LogSink()); });

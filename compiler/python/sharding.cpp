@@ -15,7 +15,7 @@ namespace {
 
 /// Null if it cannot be opened.
 const rt::MpiLibrary *findLibrary() {
-  void *library = dlopen(rt::MpiLibrary::kFile, RTLD_NOW | RTLD_GLOBAL);
+  void *library = dlopen("libfusec_mpi.so." FUSEC_ABI, RTLD_NOW | RTLD_GLOBAL);
   return library ? static_cast<const rt::MpiLibrary *>(dlsym(library, rt::MpiLibrary::kSymbol))
                  : nullptr;
 }

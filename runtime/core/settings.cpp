@@ -16,9 +16,12 @@ void parse(std::string &setting, const char * /*variable*/, std::string_view tex
   setting = text;
 }
 
+bool meansOn(std::string_view text) { return text == "1" || text == "true" || text == "on"; }
+bool meansOff(std::string_view text) { return text == "0" || text == "false" || text == "off"; }
+
 void parse(bool &setting, const char *variable, std::string_view text) {
-  setting = text == "1" || text == "true" || text == "on";
-  if (!setting && text != "0" && text != "false" && text != "off")
+  setting = meansOn(text);
+  if (!setting && !meansOff(text))
     rt::usageError("{} is '{}'. Set it to 0 or 1.", variable, text);
 }
 
@@ -34,7 +37,7 @@ struct Version {
   const Version *earlier = nullptr;
 };
 
-Version *newVersion(const Settings &wanted) {
+Version *newVersion(Settings wanted) {
   if (!rt::logLevelNamed(wanted.log))
     rt::usageError("the log level (FUSEC_LOG) is '{}'. Use debug, info, warning, error or off.",
                    wanted.log);
@@ -53,14 +56,16 @@ Version *newVersion(const Settings &wanted) {
                    wanted.stencil_depth);
   if (wanted.halo_rows < 0)
     rt::usageError("the depth of halos (FUSEC_HALO_ROWS) is {}. Use 0 or more.", wanted.halo_rows);
-  if (wanted.mpi_direct != "auto" && wanted.mpi_direct != "on" && wanted.mpi_direct != "off")
+  if (meansOn(wanted.mpi_direct) || meansOff(wanted.mpi_direct))
+    wanted.mpi_direct = meansOn(wanted.mpi_direct) ? "on" : "off";
+  else if (wanted.mpi_direct != "auto")
     rt::usageError("mpi_direct (FUSEC_MPI_DIRECT) is '{}'. Use auto, on or off.",
                    wanted.mpi_direct);
   if (wanted.mpi_timeout < 0)
     rt::usageError("the wait for other ranks (FUSEC_MPI_TIMEOUT) is {} seconds. Use 1 or more, or "
                    "0 for no limit.",
                    wanted.mpi_timeout);
-  return new Version{wanted};
+  return new Version{std::move(wanted)};
 }
 
 Settings fromEnvironment() {

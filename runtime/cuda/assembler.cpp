@@ -57,7 +57,8 @@ std::string assemble(const Driver &driver, const Kernel &kernel) {
 }
 
 CUmodule loadModule(const Driver &driver, const Kernel &kernel, int arch) {
-  const std::string key = kernel.key + " sm_" + std::to_string(arch) + " " + driver.version();
+  const std::string key =
+      fmt::format("{} sm_{} {} {}", kernel.key, arch, driver.version(), driver.file);
   CUmodule module = nullptr;
   if (const std::optional<std::string> cubin = readCacheEntry(key)) {
     if (driver.moduleLoadData(&module, cubin->data()) == CUDA_SUCCESS)

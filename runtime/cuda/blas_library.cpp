@@ -2,6 +2,7 @@
 #include "runtime/cuda/blas_library.h"
 
 #include "runtime/core/log.h"
+#include "runtime/cuda/card.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/libraries.h"
 
@@ -10,7 +11,7 @@
 namespace fusec::rt {
 namespace {
 
-constexpr LibraryRelease kReleases[] = {{"libcublasLt.so.13", "nvidia/cu13/lib", 13000},
+constexpr LibraryRelease kReleases[] = {{"libcublasLt.so.13", "nvidia/cu13/lib", 13000, 75},
                                         {"libcublasLt.so.12", "nvidia/cublas/lib", 12000}};
 
 /// Returns what went wrong, if anything did.
@@ -18,11 +19,14 @@ std::string start(BlasLibrary &blas) {
   const SystemDriver &system = systemDriver();
   if (system.deviceCount == 0)
     return system.failure;
-  void *library = openNvidiaLibrary(kReleases);
+  int oldest = std::numeric_limits<int>::max();
+  for (int ordinal = 0; ordinal < system.deviceCount; ++ordinal)
+    oldest = std::min(oldest, describeCard(system.functions, ordinal).target.arch);
+  void *library = openNvidiaLibrary(kReleases, oldest);
   if (!library)
-    return fmt::format("no libcublasLt.so.13 or .12 was found that a driver for CUDA {} can run. "
+    return fmt::format("no libcublasLt.so.13 or .12 was found for sm_{} and a driver for CUDA {}. "
                        "Install NVIDIA's cuBLAS package, or add its folder to LD_LIBRARY_PATH",
-                       system.functions.version());
+                       oldest, system.functions.version());
 
   const char *missing = nullptr;
   const auto resolve = [&]<class Function>(Function &function, const char *symbol) {

@@ -7,7 +7,7 @@ namespace fusec::rt {
 
 bool Captures::isActive(void *stream) const noexcept {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return stream && !isForkedChild() &&
+  return stream && !isForkedChild() && !context_.isLost() &&
          context_.driver.streamIsCapturing(static_cast<CUstream>(stream), &status) ==
              CUDA_SUCCESS &&
          status != CU_STREAM_CAPTURE_STATUS_NONE;

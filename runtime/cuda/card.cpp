@@ -41,6 +41,9 @@ Card describeCard(const Driver &driver, int ordinal) {
   target.sharedBytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   target.sharedBytesPerMultiprocessor =
       attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  // Larger clusters need as many multiprocessors in one group, which a part of a card may lack.
+  if (target.multiprocessors < Target().multiprocessors)
+    target.maxClusterBlocks = std::min(target.maxClusterBlocks, kPortableClusterBlocks);
   if (!driver.launchKernelEx || !attributeOrZero(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH))
     target.maxClusterBlocks = 1;
   if (!driver.tensorMapEncodeTiled)

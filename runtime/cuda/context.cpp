@@ -52,6 +52,15 @@ CUcontext Context::handle() {
   return context;
 }
 
+bool Context::isLost() noexcept {
+  try {
+    handle();
+    return false;
+  } catch (const std::exception &) {
+    return true;
+  }
+}
+
 uint64_t Context::identify(CUcontext context) const {
   if (!driver.ctxGetId)
     return 0;

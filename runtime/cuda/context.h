@@ -34,8 +34,8 @@ public:
     bool pushed_ = false;
   };
 
-  /// A Scope for calls that allocate or load. They do no harm to a stream capture, but by default
-  /// the driver refuses them during one.
+  /// A Scope for calls that allocate, load, or wait for what is not being captured. They do no harm
+  /// to a stream capture, but by default the driver refuses them during one.
   class SetUpScope : Scope {
   public:
     explicit SetUpScope(Context &context);
@@ -52,6 +52,8 @@ public:
   /// the device has been reset since: the addresses and handles that we hold may be another's by
   /// now.
   CUcontext handle();
+  /// Whether `handle` would throw. No handle of ours may reach the driver then.
+  [[nodiscard]] bool isLost() noexcept;
 
   void check(CUresult result, const char *call, const LoadedKernel *kernel = nullptr) const {
     if (result != CUDA_SUCCESS)

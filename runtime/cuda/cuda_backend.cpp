@@ -9,6 +9,7 @@
 #include "runtime/cuda/graph_nodes.h"
 #include "runtime/cuda/kernel_parameters.h"
 #include "runtime/cuda/replay.h"
+#include "runtime/cuda/streams.h"
 
 #include <map>
 #include <mutex>
@@ -128,10 +129,9 @@ public:
   }
 
   std::shared_ptr<void> createStream() override {
-    const Context::Scope scope(context_);
-    CUstream stream = nullptr;
-    check(driver_.streamCreate(&stream, CU_STREAM_DEFAULT), "cuStreamCreate");
-    return context_.own(driver_.streamDestroy, stream);
+    std::shared_ptr<void> stream = streams_.take();
+    outlastNamesake(stream.get());
+    return stream;
   }
 
   void *borrowStream(void *stream) override {
@@ -139,7 +139,10 @@ public:
     if (stream == CU_STREAM_PER_THREAD)
       usageError("Stream::borrow: the per-thread default stream is a different stream on each "
                  "thread. Create a stream, and pass that.");
-    return stream == CU_STREAM_LEGACY ? nullptr : stream;
+    if (stream == CU_STREAM_LEGACY)
+      return nullptr;
+    outlastNamesake(stream);
+    return stream;
   }
 
   std::shared_ptr<void> recordEvent(void *stream) override {
@@ -165,7 +168,8 @@ public:
   }
 
   void waitForEvent(void *event) override {
-    const Context::Scope scope(context_);
+    refuseWaitHere();
+    const Context::SetUpScope scope(context_);
     check(driver_.eventSynchronize(asEvent(event)), "cuEventSynchronize");
   }
 
@@ -174,18 +178,18 @@ public:
 
   bool isIdle(void *stream) override {
     captures_.refuse(stream, kWait);
-    const Context::Scope scope(context_);
+    const Context::SetUpScope scope(context_);
     return driver_.streamQuery(asStream(stream)) != CUDA_ERROR_NOT_READY;
   }
 
   void waitForStream(void *stream) override {
     captures_.refuse(stream, kWait);
-    const Context::Scope scope(context_);
+    const Context::SetUpScope scope(context_);
     check(driver_.streamSynchronize(asStream(stream)), "cuStreamSynchronize");
   }
 
   void waitForAll() override {
-    captures_.refuse(current_stream(Device(*this)).handle(), kWait);
+    refuseWaitHere();
     const std::shared_lock lock(context_.waitsAndCaptures);
     const Context::Scope scope(context_);
     check(driver_.ctxSynchronize(), "cuCtxSynchronize");
@@ -206,6 +210,15 @@ private:
     CudaBackend &backend_;
     BlasProduct product_;
   };
+
+  void refuseWaitHere() { captures_.refuse(current_stream(Device(*this)).handle(), kWait); }
+
+  /// A stream that had this handle before may have work left, which we would take to be in order
+  /// with this one's.
+  void outlastNamesake(void *stream) {
+    if (!isCapturing(stream) && !isCapturingHere() && streams_.hasChanged(stream))
+      waitForAll();
+  }
 
   void launchClusters(const LoadedKernel &kernel, const Launch &launch, void **parameters,
                       void *stream) {
@@ -255,6 +268,7 @@ private:
   Context context_;
   Assembler assembler_{context_, target()};
   Captures captures_{context_};
+  Streams streams_{context_};
   std::mutex mutex_;
   /// Made for the first product, and never destroyed.
   lt::Context *blasContext_ = nullptr;

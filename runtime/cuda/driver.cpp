@@ -1,6 +1,8 @@
 // Opening the CUDA driver.
 #include "runtime/cuda/driver.h"
 
+#include "runtime/cuda/libraries.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -10,6 +12,8 @@ namespace fusec::rt {
 namespace {
 
 std::atomic<bool> forked;
+
+void *openDriver() { return dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL); }
 
 /// Returns what went wrong, if anything did.
 std::string start(SystemDriver &system, const std::function<void *(const char *)> &find) {
@@ -67,17 +71,27 @@ SystemDriver startDriver(const std::function<void *(const char *)> &find) {
 
 const SystemDriver &systemDriver() {
   static const SystemDriver *const instance = [] {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = openDriver();
     if (!library)
       return new SystemDriver{.failure =
                                   std::string("the NVIDIA driver did not load: ") + dlerror()};
     auto *system =
         new SystemDriver(startDriver([&](const char *symbol) { return dlsym(library, symbol); }));
+    system->functions.file = fileThatHolds(dlsym(library, "cuInit")).filename();
     if (system->deviceCount > 0)
       watchForFork();
     return system;
   }();
   return *instance;
+}
+
+std::optional<int> systemDriverVersion() {
+  void *library = openDriver();
+  void *ask = library ? dlsym(library, "cuDriverGetVersion") : nullptr;
+  int version = 0;
+  if (!ask || reinterpret_cast<decltype(&cuDriverGetVersion)>(ask)(&version) != CUDA_SUCCESS)
+    return std::nullopt;
+  return version;
 }
 
 void watchForFork() {

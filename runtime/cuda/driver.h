@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 
 // X(member, function, the suffix of its symbol). Every driver since CUDA 11 has these versions; the
@@ -59,6 +60,7 @@
 // Those that an older driver lacks, which are then null.
 #define FUSEC_OPTIONAL_DRIVER_FUNCTIONS(X)                                                         \
   X(ctxGetId, cuCtxGetId, "")                                                                      \
+  X(streamGetId, cuStreamGetId, "")                                                                \
   X(launchKernelEx, cuLaunchKernelEx, "")                                                          \
   X(tensorMapEncodeTiled, cuTensorMapEncodeTiled, "")
 
@@ -92,6 +94,9 @@ struct Driver {
   FUSEC_GRAPH_DRIVER_FUNCTIONS(FUSEC_ROW)
 #undef FUSEC_ROW
 
+  /// The name of its library, which ends in the whole release: "libcuda.so.580.95.05".
+  std::string file;
+
   [[nodiscard]] bool hasGraphs() const { return graphCreate != nullptr; }
   /// Such as "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".
   [[nodiscard]] std::string describe(CUresult result) const;
@@ -110,6 +115,8 @@ struct SystemDriver {
 SystemDriver startDriver(const std::function<void *(const char *symbol)> &find);
 /// Opens and starts the machine's driver, the first time.
 const SystemDriver &systemDriver();
+/// Its version, as cuDriverGetVersion numbers them, if there is one. This does not start it.
+std::optional<int> systemDriverVersion();
 
 /// From now on, a child of this process may not use the driver.
 void watchForFork();

@@ -26,38 +26,61 @@ std::vector<std::string> pathsOf(const LibraryRelease &release) {
   for (const std::string &folder : packageFolders())
     paths.push_back(fmt::format("{}/{}/{}", folder, release.packageFolder, release.file));
   paths.emplace_back(release.file);
-  for (const char *toolkit : std::initializer_list<const char *>{
-           std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"), "/usr/local/cuda", "/opt/cuda"})
+  for (const std::filesystem::path &toolkit : toolkitFolders())
     for (const char *folder : {"lib64", "lib"})
-      if (toolkit && *toolkit)
-        paths.push_back(fmt::format("{}/{}/{}", toolkit, folder, release.file));
+      paths.push_back(toolkit / folder / release.file);
   return paths;
 }
 
 } // namespace
 
-void *openNvidiaLibrary(std::span<const LibraryRelease> newestFirst) {
-  int driverVersion = std::numeric_limits<int>::max();
-  if (const SystemDriver &system = systemDriver(); system.deviceCount > 0)
-    system.functions.driverGetVersion(&driverVersion);
-  std::span<const LibraryRelease> usable = newestFirst;
-  while (!usable.empty() && usable.front().driver > driverVersion)
-    usable = usable.subspan(1);
+void *openNvidiaLibrary(std::span<const LibraryRelease> newestFirst, int arch,
+                        const std::function<bool(void *)> &suits) {
+  const int driver = systemDriverVersion().value_or(std::numeric_limits<int>::max());
+  std::vector<LibraryRelease> usable(newestFirst.begin(), newestFirst.end());
+  std::erase_if(usable, [&](const LibraryRelease &release) {
+    return release.driver > driver || release.arch > arch;
+  });
 
-  constexpr int kMode = RTLD_LAZY | RTLD_LOCAL;
+  std::vector<std::pair<std::string, int>> attempts;
+  attempts.reserve(usable.size());
   for (const LibraryRelease &release : usable)
-    if (void *library = dlopen(release.file, kMode | RTLD_NOLOAD))
+    attempts.emplace_back(release.file, RTLD_NOLOAD);
+  for (const LibraryRelease &release : usable)
+    for (std::string &path : pathsOf(release))
+      attempts.emplace_back(std::move(path), 0);
+
+  void *unsuited = nullptr;
+  for (const auto &[path, mode] : attempts) {
+    void *library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL | mode);
+    if (!library) {
+      if (const char *reason = dlerror())
+        logDebug("{}", reason);
+    } else if (!suits || suits(library)) {
+      logInfo("opened {}", path);
       return library;
-  for (const LibraryRelease &release : usable) {
-    for (const std::string &path : pathsOf(release)) {
-      if (void *library = dlopen(path.c_str(), kMode)) {
-        logInfo("opened {}", path);
-        return library;
-      }
-      logDebug("{}", dlerror());
+    } else if (!unsuited) {
+      unsuited = library;
     }
   }
-  return nullptr;
+  return unsuited;
+}
+
+std::vector<std::filesystem::path> toolkitFolders() {
+  std::vector<std::filesystem::path> folders;
+  for (const char *toolkit : std::initializer_list<const char *>{
+           std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"), "/usr/local/cuda", "/opt/cuda"})
+    if (toolkit && *toolkit)
+      folders.emplace_back(toolkit);
+  return folders;
+}
+
+std::filesystem::path fileThatHolds(const void *symbol) {
+  Dl_info found{};
+  if (dladdr(symbol, &found) == 0)
+    return {};
+  std::error_code ignored;
+  return std::filesystem::canonical(found.dli_fname, ignored);
 }
 
 void setPackageFolders(std::vector<std::string> folders) {

@@ -172,7 +172,7 @@ Stream::Stream(Device device) : Stream(device, nullptr) {
   handle_ = owner_.get();
 }
 
-Stream Stream::borrow(Device device, void *handle) {
+Stream Stream::borrow(void *handle, Device device) {
   return {device, handle ? device.backend().borrowStream(handle) : nullptr};
 }
 
@@ -194,7 +194,7 @@ Stream current_stream(Device device) {
   for (const StreamScope *scope = innermostStreamScope; scope; scope = scope->outer_)
     if (scope->stream_.device() == device)
       return scope->stream_;
-  return Stream::borrow(device, nullptr);
+  return Stream::borrow(nullptr, device);
 }
 
 StreamScope::StreamScope(Stream stream)

@@ -49,7 +49,6 @@ public:
 
 /// The way into libfusec_mpi for a binding, which opens it with dlopen.
 struct MpiLibrary {
-  static constexpr const char *kFile = "libfusec_mpi.so";
   static constexpr const char *kSymbol = "fusec_mpi_library";
 
   /// From a Fortran handle, or else that of all ranks. Its first call for each is collective.

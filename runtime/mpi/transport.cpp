@@ -63,7 +63,7 @@ class Transport final : public Communicator {
 public:
   explicit Transport(MPI_Comm original) {
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Comm_idup(original, &comm_, &request);
+    check(MPI_Comm_idup(original, &comm_, &request), "a copy of the communicator");
     await({&request, 1}, "the other ranks to make their first call of fusec's on a communicator");
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm_, &rank_);

@@ -134,7 +134,7 @@ TEST(Streams, AnArrayStaysRightAcrossThem) {
   const int64_t size = onGpu() ? 1 << 24 : 100;
   const Stream owned(default_device());
   const Stream lender(default_device());
-  const Stream borrowed = Stream::borrow(default_device(), lender.handle());
+  const Stream borrowed = Stream::borrow(lender.handle());
   const Array x = zeros({size}, kF32);
   std::vector<Array> lasts;
   for (int round = 0; round < 10; ++round) {
@@ -191,6 +191,19 @@ TEST(Files, SaveAndLoadNpy) {
   EXPECT_REFUSED(load(path), "load", path);
   std::remove(path.c_str());
   EXPECT_REFUSED(load(path), path);
+}
+
+TEST(Files, NamedArraysComeBackFromEachArchive) {
+  const NamedArrays arrays = {{"a", asarray({1.5, 2.5})}, {"b/c", arange(3)}};
+  const std::string path = testing::TempDir() + "named-" + std::to_string(getpid());
+  for (const auto save : {savez, savez_compressed, save_safetensors}) {
+    save(path, arrays, Location::current());
+    const NamedArrays loaded = load_named(path);
+    EXPECT_EQ(loaded.size(), 2U);
+    EXPECT_HOLDS(loaded.at("a"), {1.5, 2.5});
+    EXPECT_HOLDS(loaded.at("b/c"), {0, 1, 2});
+  }
+  std::remove(path.c_str());
 }
 
 } // namespace

@@ -60,7 +60,9 @@ TEST(RandomNumbers, EachDrawOfEachCallIsNew) {
 }
 
 TEST(RandomNumbers, OptionsAndMisuse) {
-  EXPECT_HOLDS(random::normal({2}, {.mean = 3, .std = 0}), {3, 3});
+  EXPECT_HOLDS(random::normal({2}, {.loc = 3, .scale = 0}), {3, 3});
+  EXPECT_EQ(random::Generator(5).standard_normal({9}).to_vector<double>(),
+            random::normal({9}, {.seed = 5}).to_vector<double>());
   EXPECT_HOLDS(unique_values(random::integers(-1, 1, {99}, {.seed = 0, .endpoint = true})),
                {-1, 0, 1});
   EXPECT_HOLDS(sort(random::default_rng(1).permutation(4)), {0, 1, 2, 3});

@@ -1,6 +1,7 @@
 // What the tests of the API share. They run on the default device, which FUSEC_DEVICE names.
 #pragma once
 
+#include <fusec/binding.h>
 #include <fusec/fusec.h>
 #include <gtest/gtest.h>
 

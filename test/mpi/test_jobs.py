@@ -86,7 +86,7 @@ FAILURES = {
     "signal 9": "mpi.rank() == 1 and os.kill(os.getpid(), 9)",
     "index 40": "print((x * fusec.ones(3)[(x > 10) * 40]).sum())",
     "out of memory": "print(mpi.gather(mpi.from_local(fusec.ones((mpi.rank() % 2, 1)))"
-    " * fusec.ones(1 << 42))[0, 0])",
+    " * fusec.ones(1 << 38))[0, 0])",
 }
 
 
@@ -143,3 +143,36 @@ def test_the_innermost_launcher_gives_the_local_rank():
     """
     output = run(python(source)).stdout
     assert "0 1 2 3 4 " in output and "LOCAL_RANK is 'first', which is not a rank" in output
+
+
+def test_a_forked_child_is_no_rank():
+    source = """
+        if (child := os.fork()) == 0:
+            try:
+                mpi.gather(x)
+            except fusec.Error as error:
+                print("refused" if "forked" in str(error) else error)
+            sys.exit(0)
+        os.waitpid(child, 0)
+        print("the sum is", x.sum())
+    """
+    output = passes(job(2, *python(START + textwrap.dedent(source))))
+    assert output.count("refused") == output.count("66.0") == 2
+
+
+def test_the_variable_of_another_mpi_is_not_heeded():
+    source = "from fusec import mpi; print(mpi.takes_device_pointers())"
+    assert passes(run(python(source), MPICH_GPU_SUPPORT_ENABLED="1")) == passes(run(python(source)))
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="needs mpi4py")
+def test_mpi_for_one_thread_is_not_called_from_another():
+    source = """
+        import mpi4py, threading
+        mpi4py.rc.thread_level = "single"
+        from mpi4py import MPI
+        from fusec import mpi
+        print(mpi.size())
+        threading.Thread(target=mpi.size).start()
+    """
+    assert "MPI was started for one thread" in run(python(source)).stdout

@@ -183,7 +183,7 @@ def test_a_missing_twin_raises_or_falls_back_by_copying():
         x, y = floats(1, 2), floats(1, 1)
     with pytest.raises(fusec.Error, match="on cpu, and it has no twin"):
         CudaKernel(SAXPY, "saxpy")(by_range(2), 1, x, y, 2)
-    copying = CudaKernel(SAXPY, "saxpy", fallback=True)
+    copying = CudaKernel(SAXPY, "saxpy", copies=True)
     if ON_GPU:
         copying(by_range(2), 2, x, y, 2)
         assert (y.tolist(), y.device) == ([3, 5], "cpu")
@@ -311,3 +311,21 @@ def test_the_helpers_for_tests():
     else:
         with pytest.raises(fusec.Error, match="no twin"):
             mix(*arrays)
+
+
+@pytest.mark.parametrize("form", ["-I|{}", "-I {}", "-I={}", "-I{}", "--include-path|{}"])
+def test_an_edit_is_seen_however_a_flag_names_the_folder(form, tmp_path):
+    source = "#include <value.h>\n__global__ void f(int *x) { *x = VALUE; }"
+    for value in "4321", "4322":
+        (tmp_path / "value.h").write_text(f"#define VALUE {value}\n")
+        assert value in CudaKernel(source, "f", flags=form.format(tmp_path).split("|")).compile()
+
+
+def test_a_flag_that_only_holds_the_name_of_an_option_is_not_that_option():
+    kernel = CudaKernel(SAXPY, "saxpy", flags=["-Darch_x=1", "-Dstd_dev=1"])
+    assert ".target sm_90" in kernel.compile("sm_90")
+
+
+def test_the_toolkits_headers_are_found():
+    source = "#include <cuda/std/cstdint>\n__global__ void f(cuda::std::int32_t *x) { *x = 4321; }"
+    assert "4321" in CudaKernel(source, "f").compile()

@@ -115,3 +115,17 @@ def test_programs_beyond_the_limits_are_refused_at_once():
     """
     deep, long = run_python(source).splitlines()
     assert "nested more than 200 deep" in deep and "more than 1000000 ops" in long
+
+
+def test_compile_time_is_near_linear_in_steps_that_share_values():
+    source = """
+        import time, fusec
+        def smooth(x, steps):
+            for _ in range(steps):
+                x = 0.5 * (fusec.roll(x, 1) + fusec.roll(x, -1))
+            return x
+        fusec.jit(smooth).compile(fusec.Spec(1 << 20, "f8"), {})
+        print(time.process_time())
+    """
+    few, many = (float(run_python(source.format(n), FUSEC_CACHE_DIR="off")) for n in (40, 400))
+    assert many < 15 * few

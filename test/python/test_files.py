@@ -12,8 +12,6 @@ from support import assert_same
 
 import fusec
 
-safetensors = pytest.importorskip("safetensors.numpy")
-
 DTYPES = "?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8"
 ARRAYS = {code: numpy.arange(24).reshape(2, 3, 4).astype(code) for code in DTYPES} | {
     "no axes": numpy.array(2.5),
@@ -81,6 +79,7 @@ def test_a_folder_that_another_tool_zipped(tmp_path):
 
 @pytest.mark.parametrize("arrays", [ARRAYS, {}], ids=["many", "none"])
 def test_safetensors(arrays, tmp_path):
+    safetensors = pytest.importorskip("safetensors.numpy")
     safetensors.save_file(arrays, tmp_path / "theirs", {"note": '[[[[[[[[[[ " {'})
     loaded = fusec.load(tmp_path / "theirs")
     assert_holds(loaded, arrays)

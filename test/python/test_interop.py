@@ -210,3 +210,60 @@ def test_one_process_with_the_other_compilers(order, tmp_path):
         print(*map(int, [ours(), torch.compile(f)(t), jax.jit(f)(jax.numpy.arange(4.0)), ours()]))
     """
     assert run_python(source, FUSEC_CACHE_DIR=str(tmp_path)) == "18 18 18 18"
+
+
+class Producer:
+    """A NumPy array that claims another of DLPack's devices."""
+
+    def __init__(self, array, device):
+        self.array, self.device = array, device
+
+    def __dlpack_device__(self):
+        return self.device
+
+    def __dlpack__(self, *, dl_device=None, **options):
+        assert dl_device == (1, 0) or self.device[0] == 3
+        return self.array.__dlpack__(**options)
+
+
+def test_pinned_memory_is_copied_as_any_on_the_host():
+    host = numpy.arange(3.0)
+    x = fusec.asarray(Producer(host, (3, 0)))
+    x += 1
+    assert (x.device, host.tolist()) == (fusec.default_device(), [0, 1, 2])
+
+
+def test_an_owner_copies_what_cannot_be_shared():
+    field = numpy.array([(1, 2.5), (3, 4.5)], "i1,f8")["f1"]
+    assert fusec.from_dlpack(field, copy=True).tolist() == [2.5, 4.5]
+    with pytest.raises(BufferError):
+        fusec.from_dlpack(field, copy=False)
+    rocm = Producer(numpy.arange(2.0), (10, 0))
+    assert fusec.from_dlpack(rocm, device="cpu").tolist() == [0, 1]
+    with pytest.raises(BufferError, match="neither CUDA nor the host"):
+        fusec.from_dlpack(rocm, copy=False)
+
+
+@pytest.mark.parametrize("device", [(3, 0), (1, 1), (2, 99), (13, 0)])
+def test_an_export_to_a_device_that_is_not_ours_is_refused(device):
+    with pytest.raises(BufferError, match="cannot export"):
+        fusec.arange(3).__dlpack__(dl_device=device, copy=True)
+
+
+@needs_gpu
+def test_a_pinned_tensor_goes_to_the_gpu():
+    torch = pytest.importorskip("torch")
+    x = fusec.asarray(torch.arange(3.0).pin_memory())
+    assert (x.device, x.tolist()) == (fusec.default_device(), [0, 1, 2])
+
+
+@needs_gpu
+def test_dropping_an_import_spares_the_capture_of_another_library():
+    torch = pytest.importorskip("torch")
+    tensor = torch.zeros(4, device="cuda")
+    imported, graph = fusec.from_dlpack(torch.ones(4, device="cuda")), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        tensor += 1
+        del imported
+    graph.replay()
+    assert tensor.tolist() == [1] * 4

@@ -53,6 +53,28 @@ def test_a_child_of_a_process_that_used_the_gpu_gets_an_error():
     assert "forked" in run_python(source)
 
 
+@needs_gpu
+def test_arrays_outlive_the_end_of_their_context():
+    source = """
+        import ctypes, fusec
+        f = fusec.jit(lambda a: (a * 2).sum())
+        x = fusec.arange(1000.0)
+        y = x + f(x)
+        fusec.eval(y)
+        driver = ctypes.CDLL("libcuda.so.1")
+        # What cudaDeviceReset does, and then what the next call of CUDA's runtime does.
+        assert driver.cuDevicePrimaryCtxReset_v2(0) == 0
+        for _ in range(2):
+            try:
+                float(f(y))
+            except fusec.Error as error:
+                print(error)
+            assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0) == 0
+        del x
+    """
+    assert run_python(source).count("cuda:0 has been reset") == 2
+
+
 def test_threads_share_arrays_and_jit_functions():
     shared = fusec.asarray(numpy.arange(100.0)) * 2
     f = fusec.jit(lambda a, k: (a + k).sum())

@@ -195,3 +195,24 @@ def test_small_arrays(case):
     before = fusec.stats().kernels_compiled
     call()
     assert fusec.stats().kernels_compiled == before
+
+
+@needs_ptxas
+@pytest.mark.parametrize("name", ['a"b', "a\\b", "größe 层", "x\n.entry y("])
+def test_a_path_stays_text_in_the_lines_of_ptx(name, tmp_path):
+    function = eval(compile("lambda x: x + 1", name + ".py", "eval"))
+    with fusec.debug():
+        program = fusec.jit(function).compile(fusec.Spec(7, "f4"), arch="sm_90")
+    assert ".file" in program.kernels[0].ptx
+    assert_no_spills(program, tmp_path)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2"])
+def test_ptx_has_no_narrow_instruction_that_the_assembler_gets_wrong(dtype):
+    def program(x, y):
+        low = fusec.where(x < y, x, y)
+        return abs(x), -x, 0 - y, low, fusec.clip(x, 3, 9), x.max(), fusec.cumulative_min(y)
+
+    compiled = fusec.jit(program).compile(*[fusec.Spec(4096, dtype)] * 2, arch="sm_90")
+    ptx = "".join(kernel.ptx for kernel in compiled.kernels)
+    assert "min." in ptx and not re.findall(r"(?:min|max|abs|neg)\.[su]16", ptx)

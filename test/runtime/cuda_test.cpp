@@ -54,6 +54,8 @@ TEST_F(FakeCuda, ClustersNeedBothTheCardAndTheDriver) {
   };
   EXPECT_EQ(most(80, false), 1);
   EXPECT_EQ(most(90, false), 1);
+  EXPECT_EQ(most(90, true), 8);
+  card().multiprocessors = 132;
   EXPECT_EQ(most(90, true), 16);
   EXPECT_EQ(most(100, true), 8);
   rt::Driver old = driver();
@@ -63,6 +65,7 @@ TEST_F(FakeCuda, ClustersNeedBothTheCardAndTheDriver) {
 
 TEST_F(FakeCuda, ClustersAreLaunchedWithTheirSize) {
   card().arch = 90;
+  card().multiprocessors = 132;
   card().hasClusters = true;
   const auto hopper = rt::makeCudaBackend(driver(), 0);
   const Stream own{Device(*hopper)};
@@ -159,6 +162,24 @@ TEST_F(FakeCuda, AFailedLaunchNamesItsKernelAndTheNextWorks) {
   EXPECT_EQ(run(addPlan(), stream).back(), 63);
 }
 
+TEST_F(FakeCuda, AStreamIsUsedAgainSoThatItsHandleIsNeverAnothers) {
+  void *first = Stream(device).handle();
+  const Stream again(device), other(device);
+  EXPECT_EQ(again.handle(), first);
+  EXPECT_NE(other.handle(), first);
+  EXPECT_EQ(card().liveStreams, 2);
+  EXPECT_EQ(card().deviceWaits, 0);
+}
+
+TEST_F(FakeCuda, ABorrowedStreamWithAnEarlierOnesHandleWaitsForThatOnesWork) {
+  char handle = 0;
+  for (const int id : {1, 1, 2, 2}) {
+    card().streamId = id;
+    Stream::borrow(&handle, device);
+    EXPECT_EQ(card().deviceWaits, id - 1);
+  }
+}
+
 TEST_F(FakeCuda, WhatOutlivesAResetIsNotFreedAgainAndUseIsAnError) {
   std::optional<Allocation> memory(std::in_place, 256, stream);
   std::optional<Stream> own(std::in_place, device);
@@ -171,10 +192,7 @@ TEST_F(FakeCuda, WhatOutlivesAResetIsNotFreedAgainAndUseIsAnError) {
   EXPECT_TRUE(fails(ErrorKind::Device, use, {"cuda:0 has been reset"}));
   EXPECT_TRUE(fails(ErrorKind::Device, [&] { device.synchronize(); }, {"has been reset"}));
   memory.reset();
-  void *handle = own->handle();
   own.reset();
-  EXPECT_EQ(std::exchange(card().liveStreams, 0), 1);
-  std::free(handle);
   EXPECT_EQ(card().allocated, 256);
   card().resets = 0;
 }
@@ -183,10 +201,7 @@ TEST_F(FakeCuda, ADriverThatHasShutDownSparesDestructors) {
   std::optional<Stream> own(std::in_place, device);
   card().contextResult = CUDA_ERROR_DEINITIALIZED;
   EXPECT_TRUE(fails(ErrorKind::Device, [&] { own->synchronize(); }, {"cuCtxGetId failed"}));
-  void *handle = own->handle();
   own.reset();
-  EXPECT_EQ(std::exchange(card().liveStreams, 0), 1);
-  std::free(handle);
   card().contextResult = CUDA_SUCCESS;
 }
 
@@ -222,8 +237,8 @@ TEST_F(FakeCuda, RefusesCodeForANewerCardAndThePerThreadStream) {
   rt::Plan plan = addPlan();
   plan.arch = 90;
   EXPECT_TRUE(fails(ErrorKind::Usage, [&] { run(plan, stream); }, {"sm_90", "sm_80"}));
-  EXPECT_EQ(Stream::borrow(device, CU_STREAM_LEGACY), stream);
-  EXPECT_TRUE(fails(ErrorKind::Usage, [&] { Stream::borrow(device, CU_STREAM_PER_THREAD); },
+  EXPECT_EQ(Stream::borrow(CU_STREAM_LEGACY, device), stream);
+  EXPECT_TRUE(fails(ErrorKind::Usage, [&] { Stream::borrow(CU_STREAM_PER_THREAD, device); },
                     {"per-thread"}));
 }
 

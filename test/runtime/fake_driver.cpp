@@ -44,7 +44,7 @@ void fakeDevice(rt::Driver &driver) {
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, state.arch / 10},
         {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, state.hasClusters},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 164 * 1024},
-        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 108},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, state.multiprocessors},
         {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
         {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 163 * 1024},
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 1215000},
@@ -106,6 +106,7 @@ void fakeStreams(rt::Driver &driver) {
     std::free(stream);
     return inContext(--state.liveStreams);
   };
+  driver.streamGetId = [](CUstream, unsigned long long *id) { return ok(*id = state.streamId); };
   driver.streamSynchronize = [](CUstream) {
     inContext(++state.streamWaits);
     return state.waitResult;
@@ -203,6 +204,7 @@ FakeCudaTest::~FakeCudaTest() {
   state.waitResult = CUDA_SUCCESS;
   trim_memory(device);
   EXPECT_EQ(state.allocated, 0);
+  backend.reset();
   EXPECT_EQ(state.liveStreams, 0);
   EXPECT_EQ(state.callsOutOfContext, 0);
   state = {};

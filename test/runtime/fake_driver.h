@@ -31,6 +31,7 @@ struct FakeCard {
   static constexpr uint64_t kMappingOffset = uint64_t{1} << 50;
 
   int arch = 80;
+  int multiprocessors = 108;
   bool hasClusters = false;
 
   /// The bytes of each live allocation.
@@ -41,6 +42,8 @@ struct FakeCard {
   int deviceWaits = 0;
   int streamWaits = 0;
   int liveStreams = 0;
+  /// That of every stream.
+  unsigned long long streamId = 0;
   int assemblies = 0;
   int driverVersion = 12040;
   std::map<CUfunction_attribute, int> functionAttributes;

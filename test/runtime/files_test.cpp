@@ -231,6 +231,14 @@ TEST_F(Cache, ClearingRemovesOnlyItsOwnFiles) {
   EXPECT_EQ(rt::readFile(path("cache/kernels/notes.txt")), "mine");
 }
 
+TEST_F(Cache, AnotherUsersEntryIsAMiss) {
+  if (geteuid() != 0)
+    GTEST_SKIP() << "only root can give a file away";
+  rt::storeKernel(kernel(1));
+  ASSERT_EQ(chown(entriesIn(path("cache/kernels")).front().c_str(), 65534, -1), 0);
+  EXPECT_FALSE(isOnDisk(1));
+}
+
 TEST_F(Cache, TheDiskCanBeTurnedOff) {
   set(&Settings::cache_dir, "off");
   rt::storeKernel(kernel(1));

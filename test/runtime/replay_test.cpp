@@ -183,5 +183,23 @@ INSTANTIATE_TEST_SUITE_P(On, Replays, testing::Values(Card::Fake, Card::Real),
                            return info.param == Card::Fake ? "Fake" : "Gpu";
                          });
 
+TEST_P(Replays, GraphsAndEventsOutliveALostContextUntilExit) {
+  if (GetParam() == Card::Real)
+    GTEST_SKIP() << "only the fake can lose its context";
+  for (const CUresult loss : {CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_DEINITIALIZED})
+    EXPECT_TRUE(childSucceeds(startChild([&]() -> bool {
+      static const Stream own{Device(*gpu)};
+      static const Event event(own);
+      static const Allocation memory = ints(0);
+      static const Program program = programOf({adding(1), adding(2), adding(3)});
+      const int64_t before = stats().replays;
+      for (int run = 0; run < 4; ++run)
+        enqueue(program, memory);
+      card().contextResult = loss;
+      const bool refused = fails(ErrorKind::Device, [&] { enqueue(program, memory); }, {"cuda:0"});
+      std::exit(refused && stats().replays > before ? 0 : 1);
+    })));
+}
+
 } // namespace
 } // namespace fusec::test

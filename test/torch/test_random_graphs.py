@@ -88,4 +88,6 @@ def test_a_random_graph_and_its_gradients_match(seed):
     gradients = [torch.autograd.grad(x, leaves, pulls, materialize_grads=True) for x in (got, want)]
     torch.testing.assert_close(*gradients)
     report = fusec.torch.report()
-    assert report.fused and (seed % 2 or not report.unfused), report
+    # Some of PyTorch's gradients keep a factor on the host.
+    unfused = [one for one in report.unfused if "different devices" not in one.reason]
+    assert report.fused and (seed % 2 or not unfused), report

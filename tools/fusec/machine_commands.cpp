@@ -15,13 +15,15 @@ namespace {
 ExitCode reportCache(const Request &request, std::string_view verb, rt::CacheUsage usage) {
   const std::string folder = rt::cacheFolder();
   const int64_t limit = int64_t{settings().cache_limit} << 20;
-  report(
-      request,
-      folder.empty()
-          ? "The kernel cache is off.\n"
-          : fmt::format("{}: {} {} entries, {}; the limit is {}\n", folder, verb, usage.entries,
-                        rt::formatBytes(usage.bytes), rt::formatBytes(limit)),
-      {{"folder", folder}, {"entries", usage.entries}, {"bytes", usage.bytes}, {"limit", limit}});
+  report(request,
+         folder.empty()
+             ? "The kernel cache is off.\n"
+             : fmt::format("{}: {} {} entries, {}; the limit is {}\n", folder, verb, usage.entries,
+                           rt::formatBytes(usage.bytes), rt::formatBytes(limit)),
+         {{"folder", folder},
+          {"entries", usage.entries},
+          {"bytes", usage.bytes},
+          {"limit_bytes", limit}});
   return ExitCode::Success;
 }
 

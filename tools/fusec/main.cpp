@@ -30,7 +30,7 @@ Exit codes:
 
 Environment:)";
 #define FUSEC_ROW(type, member, initial, variable, meaning)                                        \
-  text += fmt::format("\n  {:<17} {}", variable, meaning);
+  text += fmt::format("\n  {:<19} {}", variable, meaning);
   FUSEC_SETTINGS(FUSEC_ROW)
 #undef FUSEC_ROW
   return text;
@@ -92,8 +92,8 @@ private:
           "For each array argument, or for none: x.npy, or NAME of an archive as in a.npz:NAME")
         ->type_name("");
     repeated(to, "--shape", request_.shapes, "AxB",
-             "The whole shape of the next argument that has a `?`, such as 4096x1000. More start "
-             "another variant");
+             "The whole shape of the next argument that has a `?`, such as 4096x1000. For "
+             "`compile` and `explain`, more start another variant");
     to.add_option("--entry", request_.entry, "The function, if the file has several")
         ->type_name("NAME");
     to.add_option("--device", request_.device, "A device that `fusec info` lists")
@@ -143,10 +143,11 @@ private:
   }
 
   void declareRun() {
-    CLI::App &to = programCommand("run", run, "Run a program on .npy files or generated inputs");
+    CLI::App &to =
+        programCommand("run", run, "Run a program on arrays from files, or on generated inputs");
     addValues(to);
     repeated(to, "-o,--output", request_.outputs, "FILE",
-             "The .npy file for the next result (default: print the results)");
+             "The .npy, .npz or .safetensors for the next result (default: print them)");
     to.add_flag("--check", request_.check, "Compare the results with those of `reference`");
     to.add_option("--rtol", request_.rtol, "The relative tolerance (default: by dtype)")
         ->type_name("X")

@@ -24,14 +24,14 @@ Json typeOf(const Typed &array) {
 Json describe(const Program &program) {
   Json json = {{"name", program.name()},
                {"target", program.target()},
-               {"arguments", Json::array()},
+               {"parameters", Json::array()},
                {"results", Json::array()},
                {"kernels", program.kernels().size()},
                {"launches", program.launches()},
                {"temporary_bytes", program.temporary_bytes()},
                {"steps", Json::array()}};
   for (const Program::Parameter &parameter : program.parameters())
-    json["arguments"].emplace_back(typeOf(parameter))["scalar"] = parameter.scalar;
+    json["parameters"].emplace_back(typeOf(parameter))["scalar"] = parameter.scalar;
   for (const Program::Result &result : program.results())
     json["results"].push_back(typeOf(result));
   for (const Program::Step &step : program.steps())
@@ -41,6 +41,7 @@ Json describe(const Program &program) {
                              {"schedule", step.schedule},
                              {"grid", step.grid},
                              {"block", step.block},
+                             {"cluster", step.cluster},
                              {"shared_bytes", step.shared_bytes},
                              {"bytes_read", step.bytes_read},
                              {"bytes_written", step.bytes_written},

@@ -104,9 +104,9 @@ CudaKernel CudaKernel::with_twin(const Kernel &twin) const {
   });
 }
 
-CudaKernel CudaKernel::with_fallback() const {
+CudaKernel CudaKernel::with_copies() const {
   CudaKernel changed = *this;
-  changed.fallsBack_ = true;
+  changed.copies_ = true;
   return changed;
 }
 
@@ -121,8 +121,8 @@ void CudaKernel::launch(const Geometry &geometry,
   // A twin gets only what the kernel would take, wherever its signature can be had.
   std::shared_ptr<api::CudaCall> call;
   std::vector<api::OwnOperand> operands;
-  if (onGpu || !twin_ || source.canCompile()) {
-    const int arch = device.backend().isHost() ? api::kTypicalArch : rt::targetOf(device).arch;
+  const int arch = device.backend().isHost() ? api::kTypicalArch : rt::targetOf(device).arch;
+  if (onGpu || !twin_ || source.canCompile(arch)) {
     call = std::make_shared<api::CudaCall>(state_->source,
                                            source.codeFor(arch, onGpu && is_debugging()).signature,
                                            expanded, grid, geometry.shared_bytes);
@@ -130,10 +130,10 @@ void CudaKernel::launch(const Geometry &geometry,
     if (!onGpu && !api::Tracer::current())
       call->checkLayouts(operands);
   }
-  if (!onGpu && !twin_ && (!fallsBack_ || api::Tracer::current()))
+  if (!onGpu && !twin_ && (!copies_ || api::Tracer::current()))
     fail("it runs on a GPU, but its arrays are on {}, and it has no twin. Give it one, or move the "
          "arrays{}.",
-         device.name(), api::Tracer::current() ? "" : ", or ask for the fallback that copies them");
+         device.name(), api::Tracer::current() ? "" : ", or ask for `copies` of them");
   if (grid.isEmpty())
     return;
   if (onGpu)

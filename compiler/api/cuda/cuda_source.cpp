@@ -15,25 +15,36 @@
 namespace fusec::api {
 namespace {
 
+/// What the flags give for an option. NVRTC takes a value after `=` or a space, or as the next
+/// flag, and that of a one-letter option directly after it.
+std::vector<std::string> valuesOf(const std::vector<std::string> &flags, std::string_view brief,
+                                  std::string_view full) {
+  std::vector<std::string> values;
+  for (size_t i = 0; i < flags.size(); ++i)
+    for (const std::string_view option : {brief, full}) {
+      if (!flags[i].starts_with(option))
+        continue;
+      const size_t value = flags[i].find_first_not_of("= ", option.size());
+      if (value == std::string::npos)
+        values.push_back(i + 1 < flags.size() ? flags[i + 1] : "");
+      else if (value > option.size() || option.size() == 2)
+        values.push_back(flags[i].substr(value));
+    }
+  return values;
+}
+
 /// Those of the options, and those that its flags name.
 std::vector<std::string> foldersOf(const CudaOptions &options) {
   std::vector<std::string> folders = options.include_dirs;
-  for (const std::string &flag : options.flags)
-    for (const std::string_view prefix : {"-I", "--include-path="})
-      if (flag.starts_with(prefix))
-        folders.push_back(flag.substr(prefix.size()));
+  std::ranges::move(valuesOf(options.flags, "-I", "--include-path"), std::back_inserter(folders));
   return folders;
 }
 
 std::vector<std::string> flagsFor(const CudaOptions &options, int arch, bool debug) {
   std::vector<std::string> flags = options.flags;
-  auto given = [&](std::string_view word) {
-    return std::ranges::any_of(options.flags,
-                               [&](const auto &flag) { return flag.find(word) < 3; });
-  };
-  if (!given("arch") && !given("gpu-architecture"))
-    flags.push_back(fmt::format("--gpu-architecture=compute_{}", arch));
-  if (!given("std"))
+  if (valuesOf(flags, "-arch", "--gpu-architecture").empty())
+    flags.push_back(fmt::format("--gpu-architecture=compute_{}", nvrtcArchFor(arch)));
+  if (valuesOf(flags, "-std", "--std").empty())
     flags.emplace_back("--std=c++17");
   if (const auto beside = std::filesystem::path(options.path).parent_path(); !beside.empty())
     flags.push_back("-I" + beside.string());
@@ -66,7 +77,7 @@ CudaSource::CudaSource(std::string text, std::string name, CudaOptions options)
       name(std::move(name)), options(std::move(options)), number(GridCall::newKernelNumber()),
       isPtx_(isPtx(this->text)) {}
 
-bool CudaSource::canCompile() const { return isPtx_ || hasNvrtc(); }
+bool CudaSource::canCompile(int arch) const { return isPtx_ || hasNvrtc(arch); }
 
 const CudaSource::Code &CudaSource::codeFor(int arch, bool debug) const {
   const std::lock_guard lock(mutex_);
@@ -92,19 +103,17 @@ CudaSource::Code CudaSource::compile(int arch, bool debug) const {
   const Included included = headersOf(text, options.path, foldersOf(options));
 
   Key facts;
-  facts << nvrtcVersion() << whole << options.path << flags;
+  facts << nvrtcVersion(arch) << whole << options.path << flags;
   for (const Header &header : shippedHeaders())
     facts << std::string_view(header.text);
   for (const auto &[path, contents] : included.files)
     facts << path << contents;
   std::string key = rt::hashHex(facts.bytes());
 
-  const bool isKeyed = included.isComplete && std::ranges::none_of(flags, [](const auto &flag) {
-                         return flag.starts_with("-include") || flag.starts_with("--pre-include");
-                       });
+  const bool isKeyed = included.isComplete && valuesOf(flags, "-include", "--pre-include").empty();
   Code code{isKeyed ? rt::findKernel(key) : nullptr};
   if (!code.kernel) {
-    auto [symbol, ptx] = compileWithNvrtc(whole, options.path, name, flags);
+    auto [symbol, ptx] = compileWithNvrtc(whole, options.path, name, flags, arch);
     if (!isKeyed)
       key = rt::hashHex(symbol + ptx);
     code.kernel = std::make_shared<rt::Kernel>(rt::Kernel{symbol, key, ptx});

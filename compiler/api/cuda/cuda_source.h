@@ -27,7 +27,7 @@ public:
   /// From this object, from the kernel cache, or from NVRTC. Fails the current call.
   const Code &codeFor(int arch, bool debug) const;
   /// Whether that can succeed on this machine.
-  [[nodiscard]] bool canCompile() const;
+  [[nodiscard]] bool canCompile(int arch) const;
 
   const std::string text, name;
   const CudaOptions options;

@@ -160,9 +160,6 @@ void uniteBits(rt::Communicator &ranks, std::span<std::byte> bytes) {
   });
 }
 
-std::string placeOfCall() {
-  const SourceLine line = Call::line();
-  return line.file ? fmt::format("{}:{}", line.file, line.line) : "a call on sharded arrays";
-}
+std::string placeOfCall() { return Call::place("a call on sharded arrays"); }
 
 } // namespace fusec::api

@@ -58,7 +58,7 @@ std::shared_ptr<const Prepared> prepare(const Graph &graph, Values arguments, De
   // Never destroyed, so that arrays can be evaluated at any point of the exit.
   static auto &cache = *new Cache<Prepared>(kMaxSchedules);
   Key key;
-  key << &device.backend() << is_debugging() << settings().halo_rows << graph;
+  key << &device.backend() << compilerOptions() << settings().halo_rows << graph;
   for (const compiler::Node &node : graph.nodes)
     key << node.split.division << node.split.axis;
   for (int i = 0; i < std::ssize(arguments); ++i)

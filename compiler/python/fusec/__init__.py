@@ -4,6 +4,7 @@ import fusec as np
 """
 
 import math as _math
+from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _arguments, _core, _info, _methods
@@ -20,7 +21,16 @@ from ._control import *
 from ._convert import *
 from ._core import Array as Array
 from ._core import Device as Device
-from ._core import Kernel as Kernel
+from ._core import DeviceInfo as DeviceInfo
+from ._core import Geometry as Geometry
+from ._core import MemoryUsage as MemoryUsage
+from ._core import TimedRegion as TimedRegion
+from ._core import Transfer as Transfer
+from ._core import Transfers as Transfers
+from ._core import gpu_count as gpu_count
+from ._core import memory_usage as memory_usage
+from ._core import set_memory_limit as set_memory_limit
+from ._core import trim_memory as trim_memory
 from ._core import Program as Program
 from ._core import Spec as Spec
 from ._core import Stats as Stats
@@ -67,7 +77,11 @@ _methods.attach()
 
 # A type checker would take this to mean that every name exists.
 if not _TYPE_CHECKING:
+    # NumPy has no `eval`, so code that imports everything expects Python's.
+    __all__ = [name for name in globals() if name[0] != "_" and name != "eval"]
 
     def __getattr__(name: str) -> object:
+        if name == "torch":
+            return _import_module(".torch", __name__)
         message = f"fusec does not have {name!r}. {_arguments.WAY_OUT}"
         _arguments.fail(message, exceptions.MissingNameError)

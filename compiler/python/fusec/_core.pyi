@@ -220,13 +220,35 @@ class Spec:
     @property
     def dtype(self) -> _dtypes.dtype: ...
 
-class Kernel:
-    @property
-    def name(self) -> str: ...
-    @property
-    def ptx(self) -> str: ...
+class MemoryUsage:
+    in_use: int
+    reserved: int
+    peak: int
+
+def memory_usage(device: Device | str | None = None) -> MemoryUsage: ...
+def trim_memory(device: Device | str | None = None) -> None: ...
+def set_memory_limit(bytes: int | None, device: Device | str | None = None) -> None: ...
+def gpu_count() -> int: ...
 
 class Program:
+    class Kernel:
+        name: str
+        ptx: str
+
+    class Parameter:
+        dtype: _dtypes.dtype
+        shape: tuple[int, ...]
+        scalar: bool
+
+    class Result:
+        dtype: _dtypes.dtype
+        shape: tuple[int, ...]
+        into: int | None
+
+    @property
+    def parameters(self) -> list[Parameter]: ...
+    @property
+    def results(self) -> list[Result]: ...
     @property
     def name(self) -> str: ...
     @property
@@ -494,16 +516,18 @@ class Transfer:
     bytes: int
     place: str
 
-class Findings:
+class TimedRegion:
     seconds: float | None
+
+class Transfers:
     transfers: list[Transfer]
     summary: str
 
 def enter_debug(enabled: bool, stop_at_nan: bool, /) -> None: ...
 def enter_profiler_range(name: str, /) -> None: ...
 def enter_no_transfers() -> None: ...
-def enter_timed_region(name: str, /) -> Findings: ...
-def enter_transfers() -> Findings: ...
+def enter_timed_region(name: str, /) -> TimedRegion: ...
+def enter_transfers() -> Transfers: ...
 
 class Geometry: ...
 

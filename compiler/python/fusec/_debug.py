@@ -36,12 +36,12 @@ def profiler_range(name: str) -> AbstractContextManager[None]:
     return _scope(lambda: _core.enter_profiler_range(str(name)))
 
 
-def timed_region(name: str = "timed region") -> AbstractContextManager[_core.Findings]:
+def timed_region(name: str = "timed region") -> AbstractContextManager[_core.TimedRegion]:
     """Waits at its end. Its `seconds` are then the device's time for the current stream's work."""
     return _scope(lambda: _core.enter_timed_region(str(name)))
 
 
-def count_transfers() -> AbstractContextManager[_core.Findings]:
+def count_transfers() -> AbstractContextManager[_core.Transfers]:
     """At its end it has the `transfers` between the host and any device, and their `summary`."""
     return _scope(_core.enter_transfers)
 

@@ -10,7 +10,7 @@ from .exceptions import DTypeError, ExchangeError
 __all__ = ["from_dlpack"]
 
 _DLPACK_VERSION = (1, 0)
-_DLPACK_CPU = 1
+_DLPACK_CPU, _DLPACK_PINNED = 1, 3
 # How both protocols name CUDA's default streams, and the wish not to be ordered at all.
 _LEGACY_STREAM, _PER_THREAD_STREAM, _NO_STREAM = 1, 2, -1
 
@@ -28,6 +28,26 @@ def _stream_numbered(number: int, device: Device) -> Stream:
     return Stream.borrow(0 if number in (_LEGACY_STREAM, _PER_THREAD_STREAM) else number, device)
 
 
+def _import(x: Any, wanted: Device | None, **requests: Any) -> Array:
+    home = _core.device_of_dlpack(*requests.get("dl_device", x.__dlpack_device__()))
+    if wanted is not None and not is_gpu(wanted) and not is_gpu(home):
+        home = wanted
+    stream = _number_of(_core.current_stream(home)) if is_gpu(home) else None
+    try:
+        capsule = x.__dlpack__(stream=stream, max_version=_DLPACK_VERSION, **requests)
+    except TypeError:
+        capsule = x.__dlpack__(stream=stream, **requests)
+    return _core.from_capsule(capsule, home)
+
+
+def _import_copy(x: Any, wanted: Device | None) -> Array | None:
+    to_host = {} if wanted is None or is_gpu(wanted) else {"dl_device": (_DLPACK_CPU, 0)}
+    try:
+        return _import(x, wanted, copy=True, **to_host)
+    except (BufferError, TypeError):
+        return None
+
+
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
     """An array over the memory of `x`, which is any library's array, or a DLPack capsule."""
     wanted = None if device is None else Device(device)
@@ -36,15 +56,13 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     elif type(x).__name__ == "PyCapsule":
         shared = _core.from_capsule(x, None)
     elif hasattr(x, "__dlpack__"):
-        home = _core.device_of_dlpack(*x.__dlpack_device__())
-        if wanted is not None and not is_gpu(wanted) and not is_gpu(home):
-            home = wanted
-        stream = _number_of(_core.current_stream(home)) if is_gpu(home) else None
         try:
-            capsule = x.__dlpack__(stream=stream, max_version=_DLPACK_VERSION)
-        except TypeError:
-            capsule = x.__dlpack__(stream=stream)
-        shared = _core.from_capsule(capsule, home)
+            shared = _import(x, wanted)
+        except BufferError:
+            # Its owner may be able to copy what it cannot share, or what we cannot reach.
+            if copy is False or (copied := _import_copy(x, wanted)) is None:
+                raise
+            shared, copy = copied, None
     else:
         fail(f"from_dlpack: {type(x).__name__} has no __dlpack__. Use asarray().", DTypeError)
 
@@ -59,6 +77,11 @@ def dlpack_device(x: Array) -> tuple[int, int]:
     return _core.dlpack_device(x.device)
 
 
+def _gpus_if_named(dl_device: tuple[int, int]) -> list[Device]:
+    """Listing them starts CUDA."""
+    return [] if dl_device[0] == _DLPACK_CPU else list(filter(is_gpu, _core.devices()))
+
+
 def to_dlpack(
     x: Array,
     /,
@@ -70,7 +93,9 @@ def to_dlpack(
 ) -> Any:
     exported = x
     if dl_device is not None and tuple(dl_device) != dlpack_device(x):
-        target = _core.device_of_dlpack(*dl_device)
+        known = {_core.dlpack_device(d): d for d in (Device("cpu"), *_gpus_if_named(dl_device))}
+        if (target := known.get((dl_device[0], dl_device[1]))) is None:
+            fail(f"__dlpack__: cannot export to DLPack's device {dl_device}.", ExchangeError)
         if copy is False:
             fail(f"__dlpack__: moving from {x.device} to {target} needs a copy.", ExchangeError)
         exported = _core.to_device(x, target)
@@ -120,7 +145,8 @@ def _from_cuda_array_interface(owner: object, interface: dict[str, Any]) -> Arra
 def share_gpu_array(given: Any) -> Array | None:
     """None unless `given` is another library's array on a GPU."""
     if hasattr(given, "__dlpack_device__"):
-        return None if given.__dlpack_device__()[0] == _DLPACK_CPU else from_dlpack(given)
+        on_host = given.__dlpack_device__()[0] in (_DLPACK_CPU, _DLPACK_PINNED)
+        return None if on_host else from_dlpack(given)
     interface = getattr(given, "__cuda_array_interface__", None)
     return None if interface is None else _from_cuda_array_interface(given, interface)
 

@@ -108,7 +108,7 @@ def argwhere(a: ArrayLike) -> Array:
     return _core.argwhere(asarray(a))
 
 
-def find_first(mask: ArrayLike, axis: int | None = None) -> Array:
+def find_first(mask: ArrayLike, /, axis: int | None = None) -> Array:
     """The position of the first element that is not zero, or -1."""
     x = asarray(mask)
     return _core.find_first(x, _axis_of(x, axis))

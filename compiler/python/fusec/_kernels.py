@@ -106,7 +106,7 @@ class CudaKernel:
     """The kernel `name` of `source`, which is CUDA C++ or PTX. It is compiled at first need.
 
     On a device that is no GPU, `twin` is called with the arguments. Without one that is an error,
-    unless `fallback` lets the arrays be copied to the GPU and back. The other options are
+    unless `copies` lets the arrays be copied to the GPU and back. The other options are
     `defines`, NVRTC's `flags`, the `structs` to declare, the parameters that it `writes` (by
     default, all that are not const), and the `path` that messages name.
     """
@@ -118,7 +118,7 @@ class CudaKernel:
         include_dirs: Iterable[_Path] = (),
         *,
         twin: Callable[..., object] | None = None,
-        fallback: bool = False,
+        copies: bool = False,
         **options: Unpack[Options],
     ) -> None:
         if not isinstance(source, str | bytes) or not isinstance(name, str):
@@ -127,7 +127,7 @@ class CudaKernel:
             )
         text = source.encode() if isinstance(source, str) else source
         self._kernel = _core.CudaKernel(text, name, options_of(include_dirs, options))
-        self.twin, self.fallback = twin, fallback
+        self.twin, self.copies = twin, copies
 
     @classmethod
     def load(
@@ -141,10 +141,10 @@ class CudaKernel:
 
     @classmethod
     def _around(
-        cls, kernel: _core.CudaKernel, twin: Callable[..., object] | None, fallback: bool
+        cls, kernel: _core.CudaKernel, twin: Callable[..., object] | None, copies: bool
     ) -> Self:
         self = cls.__new__(cls)
-        self._kernel, self.twin, self.fallback = kernel, twin, fallback
+        self._kernel, self.twin, self.copies = kernel, twin, copies
         return self
 
     @property
@@ -164,7 +164,7 @@ class CudaKernel:
         """The kernel for these dtypes, numbers or C++ texts, and macros. Each is compiled once."""
         macros = {macro: _as_cpp(value) for macro, value in defines.items()}
         chosen = self._kernel.variant(list(map(_as_cpp, template_arguments)), macros)
-        return self._around(chosen, self.twin, self.fallback)
+        return self._around(chosen, self.twin, self.copies)
 
     def __call__(self, geometry: Geometry, *arguments: Any) -> None:
         """Enqueues it on the device of the arrays, which it uses in place.
@@ -173,7 +173,7 @@ class CudaKernel:
         """
         if not isinstance(geometry, Geometry):
             fail(f"{self.name}: the first argument is by_range(...) or by_groups(...).", DTypeError)
-        self._kernel.launch(geometry, arguments, self.twin, bool(self.fallback))
+        self._kernel.launch(geometry, arguments, self.twin, bool(self.copies))
 
     def __repr__(self) -> str:
         return f"<CudaKernel {self.name}>"

@@ -30,6 +30,8 @@ def configure(**changes: Any) -> None:
         value = changes[name] = (
             str(given) if isinstance(given, os.PathLike | _core.Device) else given
         )
+        if name == "mpi_direct" and isinstance(value, bool):
+            value = changes[name] = str(int(value))
         if type(value) is not kind or (isinstance(value, int) and abs(value) >= 2**31):
             fail(f"configure: {name} takes {kind.__name__}, not {given!r}.", DTypeError)
     _core.configure(changes)

@@ -1,9 +1,9 @@
 """fusec.Error, and its subclasses, each of which is also the exception that NumPy would raise."""
 
-import os
+from os import path as _path
 
 # Frames in this folder are not the user's, so errors skip them to find their line.
-_PACKAGE_FOLDER = os.path.join(os.path.dirname(__file__), "")
+_PACKAGE_FOLDER = _path.join(_path.dirname(__file__), "")
 
 
 class Error(Exception):

@@ -83,3 +83,7 @@ def correlate(x: ArrayLike, mask: ArrayLike) -> Array:
         if grid.dtype.kind in "fc" and mask.dtype.kind != "c":
             mask = mask.astype(grid.dtype)
     return _core.fd_correlate(grid, mask)
+
+
+def __dir__() -> list[str]:
+    return __all__

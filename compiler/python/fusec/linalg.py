@@ -11,6 +11,7 @@ from ._linear import cross, matmul, tensordot, vecdot
 from ._ufunc import deliver
 from ._views import expand_dims, matrix_transpose, moveaxis
 from .exceptions import DTypeError
+from .exceptions import ArgumentError
 
 __all__ = [
     "LinAlgError", "cross", "diagonal", "matmul", "matrix_norm", "matrix_power", "matrix_transpose",
@@ -23,7 +24,7 @@ _SOLVERS = (
 )  # fmt: skip
 
 
-class LinAlgError(ValueError):
+class LinAlgError(ArgumentError):
     """For code that catches NumPy's. Nothing here raises it."""
 
 
@@ -92,3 +93,7 @@ def norm(
 
 
 globals().update({name: _linear.left_out("linalg", name, "dense solvers") for name in _SOLVERS})
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -153,3 +153,7 @@ def traffic() -> Traffic:
 with contextlib.suppress(Error):
     if local_rank() is not None:
         _end_job_on_errors()
+
+
+def __dir__() -> list[str]:
+    return __all__

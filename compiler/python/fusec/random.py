@@ -199,12 +199,14 @@ def integers(
     high: ArrayLike = None,
     shape: _Size = None,
     *,
+    size: _Size = None,
     dtype: DTypeLike = int,
     seed: _Seed = None,
     endpoint: bool = False,
     device: DeviceLike = None,
 ) -> Array:
-    return _generator(seed, device).integers(low, high, shape, dtype, endpoint)
+    size = shape if size is None else size
+    return _generator(seed, device).integers(low, high, size, dtype, endpoint)
 
 
 def rand(*shape: int) -> Array:
@@ -224,3 +226,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         fail(f"fusec.random does not have {name!r}. {_arguments.WAY_OUT}", MissingNameError)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -57,3 +57,7 @@ def elementwise(
     They broadcast, and the result has `dtype`.
     """
     return _core.elementwise(source, function, dtype, options_of(include_dirs, options))
+
+
+def __dir__() -> list[str]:
+    return __all__

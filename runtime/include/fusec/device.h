@@ -45,6 +45,7 @@ class Device {
 public:
   /// "cuda" (which is "cuda:0"), "cuda:N", "cpu", "sim", "sim-tiny" or "reference".
   explicit Device(std::string_view name);
+  /// For fusec's own libraries.
   explicit Device(rt::Backend &backend) : backend_(&backend) {}
 
   [[nodiscard]] const std::string &name() const;
@@ -96,8 +97,9 @@ public:
   /// A new stream. Its work is ordered against the default stream's, but not against others'.
   explicit Stream(Device device);
   /// Wraps a CUstream or cudaStream_t of the device's primary context, which the caller keeps alive
-  /// while work is enqueued through it. Null is the default stream.
-  static Stream borrow(Device device, void *handle);
+  /// while work is enqueued through it, and until each array that it has worked on is dropped or
+  /// written on another stream. Null is the default stream.
+  static Stream borrow(void *handle, Device device = default_device());
 
   [[nodiscard]] Device device() const { return device_; }
   /// The CUstream.

@@ -1,4 +1,5 @@
-// What a binding to another language needs beside the rest of the API.
+// What a binding to another language needs beside the rest of the API. It may change between
+// releases.
 #pragma once
 
 #include "fusec/array.h"

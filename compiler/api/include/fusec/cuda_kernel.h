@@ -67,7 +67,7 @@ public:
   [[nodiscard]] CudaKernel with_twin(const Kernel &twin) const;
   /// Without a twin, arrays on the host are then copied to the GPU, and those written are copied
   /// back.
-  [[nodiscard]] CudaKernel with_fallback() const;
+  [[nodiscard]] CudaKernel with_copies() const;
 
   /// As a Kernel's. The last groups of a range may have threads to spare, which it must test for.
   template <class... Arguments>
@@ -89,7 +89,7 @@ private:
 
   std::shared_ptr<State> state_;
   Twin twin_;
-  bool fallsBack_ = false;
+  bool copies_ = false;
 };
 
 /// CUDA's name for the type, as an argument of a template.

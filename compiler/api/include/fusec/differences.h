@@ -31,7 +31,7 @@ std::vector<double> weights(int order, int accuracy = 2, Scheme scheme = Scheme:
                             Location here = Location::current());
 
 /// Only `axis` shrinks.
-Array derivative(const Operand &x, int axis, int order = 1, const Options &options = {});
+Array derivative(const Operand &x, int axis = -1, int order = 1, const Options &options = {});
 
 // In these three every axis shrinks, so that all the terms stand at the same points. Staggered
 // terms shrink along their own axes alone, and a Laplacian has none.

@@ -1,8 +1,7 @@
-// All of fusec's C++ API, but for <fusec/mpi.h>.
+// All of fusec's C++ API, but for <fusec/mpi.h> and <fusec/testing.h>.
 #pragma once
 
 #include "fusec/array.h"
-#include "fusec/binding.h"
 #include "fusec/control.h"
 #include "fusec/creation.h"
 #include "fusec/cuda_kernel.h"

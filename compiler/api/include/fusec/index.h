@@ -78,7 +78,7 @@ struct Index {
     const auto *held = std::get_if<std::shared_ptr<const Array>>(&entry);
     return held ? held->get() : nullptr;
   }
-  /// How many of the array's axes it indexes. An ellipsis names none.
+  /// For fusec's own libraries: how many of the array's axes it indexes. An ellipsis names none.
   [[nodiscard]] int axes_named() const;
 
   std::variant<int64_t, Range, NewAxis, Ellipsis, std::shared_ptr<const Array>> entry;

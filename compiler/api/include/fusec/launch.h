@@ -63,6 +63,8 @@ concept ExpandsToArguments = requires(const T &object, Device device) {
 /// An array, a number, a struct, or such an object.
 class KernelArgument {
 public:
+  // These three are for fusec's own libraries.
+
   /// A struct that is passed as it is.
   struct Bytes {
     std::string contents;

@@ -37,7 +37,7 @@ public:
                 DType dtype = DType::Float64) const;
   Array standard_normal(const Shape &shape, DType dtype = DType::Float64,
                         Location here = Location::current()) const;
-  Array normal(const Operand &mean, const Operand &deviation, const Shape &shape,
+  Array normal(const Operand &loc, const Operand &scale, const Shape &shape,
                DType dtype = DType::Float64) const;
   /// `scale` is the mean.
   Array exponential(const Operand &scale, const Shape &shape, DType dtype = DType::Float64) const;
@@ -89,8 +89,9 @@ Array uniform(const Shape &shape, const UniformOptions &options = {},
 struct NormalOptions {
   DType dtype = DType::Float64;
   Seed seed = {};
-  Operand mean = 0;
-  Operand std = 1;
+  /// The mean and the standard deviation.
+  Operand loc = 0;
+  Operand scale = 1;
   std::optional<Device> device = {};
 };
 Array normal(const Shape &shape, const NormalOptions &options = {},
