@@ -184,8 +184,8 @@ INSTANTIATE_TEST_SUITE_P(On, Replays, testing::Values(Card::Fake, Card::Real),
                          });
 
 TEST_P(Replays, GraphsAndEventsOutliveALostContextUntilExit) {
-  if (GetParam() == Card::Real)
-    GTEST_SKIP() << "only the fake can lose its context";
+  if (gpu_count() > 0)
+    GTEST_SKIP() << "only the fake can lose its context, and a child of a GPU's user has none";
   for (const CUresult loss : {CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_DEINITIALIZED})
     EXPECT_TRUE(childSucceeds(startChild([&]() -> bool {
       static const Stream own{Device(*gpu)};
