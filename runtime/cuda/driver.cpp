@@ -13,8 +13,6 @@ namespace {
 
 std::atomic<bool> forked;
 
-void *openDriver() { return dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL); }
-
 /// Returns what went wrong, if anything did.
 std::string start(SystemDriver &system, const std::function<void *(const char *)> &find) {
   Driver &driver = system.functions;
@@ -83,15 +81,6 @@ const SystemDriver &systemDriver() {
     return system;
   }();
   return *instance;
-}
-
-std::optional<int> systemDriverVersion() {
-  void *library = openDriver();
-  void *ask = library ? dlsym(library, "cuDriverGetVersion") : nullptr;
-  int version = 0;
-  if (!ask || reinterpret_cast<decltype(&cuDriverGetVersion)>(ask)(&version) != CUDA_SUCCESS)
-    return std::nullopt;
-  return version;
 }
 
 void watchForFork() {

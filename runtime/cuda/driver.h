@@ -4,7 +4,6 @@
 #include <cuda.h>
 
 #include <functional>
-#include <optional>
 #include <string>
 
 // X(member, function, the suffix of its symbol). Every driver since CUDA 11 has these versions; the
@@ -115,8 +114,6 @@ struct SystemDriver {
 SystemDriver startDriver(const std::function<void *(const char *symbol)> &find);
 /// Opens and starts the machine's driver, the first time.
 const SystemDriver &systemDriver();
-/// Its version, as cuDriverGetVersion numbers them, if there is one. This does not start it.
-std::optional<int> systemDriverVersion();
 
 /// From now on, a child of this process may not use the driver.
 void watchForFork();

@@ -34,6 +34,17 @@ std::vector<std::string> pathsOf(const LibraryRelease &release) {
 
 } // namespace
 
+void *openDriver() { return dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL); }
+
+std::optional<int> systemDriverVersion() {
+  void *library = openDriver();
+  void *ask = library ? dlsym(library, "cuDriverGetVersion") : nullptr;
+  int version = 0;
+  if (!ask || reinterpret_cast<decltype(&cuDriverGetVersion)>(ask)(&version) != CUDA_SUCCESS)
+    return std::nullopt;
+  return version;
+}
+
 void *openNvidiaLibrary(std::span<const LibraryRelease> newestFirst, int arch,
                         const std::function<bool(void *)> &suits) {
   const int driver = systemDriverVersion().value_or(std::numeric_limits<int>::max());

@@ -3,11 +3,17 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace fusec::rt {
+
+/// libcuda, or null. Neither of these starts it.
+void *openDriver();
+/// As cuDriverGetVersion numbers them.
+std::optional<int> systemDriverVersion();
 
 struct LibraryRelease {
   const char *file;

@@ -3,7 +3,6 @@
 
 #include "compiler/api/call.h"
 #include "runtime/core/log.h"
-#include "runtime/cuda/driver.h"
 #include "runtime/cuda/libraries.h"
 
 #include <dlfcn.h>

@@ -20,11 +20,12 @@ import sys
 import tempfile
 from collections.abc import Sequence
 
+from chart import draw_chart
 from engines import ENGINES, Engine
 from more_stencils import FAMILY as SIMULATIONS
 from referees import NumpyReferee, Referee, TorchReferee, WrongResult, as_tuple, seconds_per_call
 from registry import Workload, f32
-from report import Row, print_table
+from report import Row, print_table, read_results
 from workloads import WORKLOADS
 
 CACHE_VARIABLES = (
@@ -111,6 +112,7 @@ def main() -> None:
     parser.add_argument("--caches", help="keep the compile caches here, so a second run is warm")
     parser.add_argument("--only", nargs="+", default=[], help="the table's workloads or families")
     parser.add_argument("--markdown", action="store_true", help="print the table as Markdown")
+    parser.add_argument("--chart", metavar="PNG", help="also draw the table's leads there")
     options = parser.parse_args()
 
     def selected(words: Sequence[str]) -> list[str]:
@@ -122,6 +124,8 @@ def main() -> None:
         if missing := [path for path in options.words if not os.path.isfile(path)]:
             parser.error(f"no such file: {', '.join(missing)}")
         print_table(options.words, selected(options.only), options.markdown)
+        if options.chart:
+            draw_chart(read_results(options.words, selected(options.only)), options.chart)
         return
     engines, labels = options.words[0].split(","), selected(options.words[1:])
     if not options.words[1:]:

@@ -20,7 +20,7 @@ LEGEND = (
 )
 
 
-def read_results(paths: Sequence[str]) -> dict[str, ByEngine]:
+def read_results(paths: Sequence[str], only: Sequence[str]) -> dict[str, ByEngine]:
     """By workload, then engine. A later row replaces an earlier one."""
     results: dict[str, ByEngine] = defaultdict(dict)
     for path in paths:
@@ -31,7 +31,7 @@ def read_results(paths: Sequence[str]) -> dict[str, ByEngine]:
     devices = {row["device"] for row in rows if "device" in row}
     if len(devices) > 1:
         sys.exit(f"results from different devices cannot be compared: {'; '.join(sorted(devices))}")
-    return results
+    return {label: row for label, row in results.items() if label in only}
 
 
 def our_time(by_engine: ByEngine) -> float | None:
@@ -124,6 +124,6 @@ def summary(results: dict[str, ByEngine]) -> list[str]:
 
 
 def print_table(paths: Sequence[str], only: Sequence[str], markdown: bool) -> None:
-    results = {label: row for label, row in read_results(paths).items() if label in only}
+    results = read_results(paths, only)
     notes = [f"- {line}" if markdown else line for line in summary(results)]
     print(LEGEND, "", *grid(columns(results), markdown), "", *notes, sep="\n")
