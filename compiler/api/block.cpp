@@ -13,7 +13,8 @@ namespace {
 
 /// The owner may reuse the memory on any stream, and may have destroyed those that we used, so this
 /// waits for the device, or for the default stream if no other had work on the memory. That spares
-/// the captures of others. During one of ours nothing may wait, and the next call makes up for it.
+/// others' captures of non-blocking streams. During one of ours nothing may wait, and the next call
+/// makes up for it.
 void giveBack(rt::Backend &backend, std::function<void()> release, bool onDefaultStream) {
   using Releases = std::vector<std::function<void()>>;
   static auto &mutex = *new std::mutex;

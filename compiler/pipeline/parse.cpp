@@ -15,17 +15,29 @@ namespace {
 
 using mlir::func::FuncOp;
 
-/// MLIR's parser recurses, so text nested deeply enough would overflow the stack.
+constexpr int kMaxAffineCharacters = 4096;
+
+/// MLIR's parser recurses, so text nested deeply enough would overflow the stack. In an affine map
+/// it does so at each operator.
 void checkNesting(llvm::StringRef contents, const std::string &path) {
-  int depth = 0, number = 0;
+  int depth = 0, number = 0, affineDepth = INT_MAX, affineLength = 0;
   for (llvm::StringRef line : llvm::split(contents, '\n')) {
     ++number;
     char previous = 0;
-    for (char c : line.split("//").first) {
+    for (llvm::StringRef rest = line.split("//").first; !rest.empty(); rest = rest.drop_front()) {
+      char c = rest.front();
+      if ((rest.starts_with("affine_map") || rest.starts_with("affine_set")) &&
+          affineDepth == INT_MAX)
+        std::tie(affineDepth, affineLength) = std::pair(depth, 0);
+      if (depth > affineDepth && ++affineLength > kMaxAffineCharacters)
+        rt::usageError("{}:{}: an affine map has more than {} characters.", path, number,
+                       kMaxAffineCharacters);
       bool closes = llvm::StringRef(")]}>").contains(c) && !(c == '>' && previous == '-');
       depth = std::max(0, depth + llvm::StringRef("([{<").contains(c) - closes);
       if (depth > kMaxNesting)
         rt::usageError("{}:{}: brackets are nested more than {} deep.", path, number, kMaxNesting);
+      if (closes && depth <= affineDepth)
+        affineDepth = INT_MAX;
       previous = c;
     }
   }

@@ -15,6 +15,7 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 set(FUSEC_PYTHON_EXECUTABLE ${Python_EXECUTABLE} CACHE INTERNAL "")
 
+set(FUSEC_PYTHON_EXPORTS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 function(fusec_python_module target folder)
   nanobind_add_module(${target} STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN fusec
     array.cpp devices.cpp differences.cpp files.cpp functions.cpp indexing.cpp interop.cpp interpreter.cpp jit.cpp
@@ -26,7 +27,7 @@ function(fusec_python_module target folder)
   endif()
   target_compile_definitions(${target} PRIVATE FUSEC_VERSION="${PROJECT_VERSION}"
                              FUSEC_ABI="${FUSEC_ABI}")
-  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${FUSEC_PYTHON_EXPORTS})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _core OPTIMIZE_DEPENDENCIES ON
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}/fusec)
 endfunction()

@@ -4,7 +4,6 @@
 #include "fusec/memory.h"
 
 #include <nanobind/stl/array.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -41,10 +40,7 @@ void bindMemory(nb::module_ &module) {
       .def_ro("in_use", &MemoryUsage::in_use)
       .def_ro("reserved", &MemoryUsage::reserved)
       .def_ro("peak", &MemoryUsage::peak)
-      .def("__repr__", [](const MemoryUsage &self) {
-        return nb::str("MemoryUsage(in_use={}, reserved={}, peak={})")
-            .format(self.in_use, self.reserved, self.peak);
-      });
+      .def("__repr__", showing("in_use", "reserved", "peak"));
   module.def(
       "memory_usage", [](nb::handle on) { return memory_usage(orDefault(on)); }, optionalDevice);
   module.def(
@@ -53,7 +49,10 @@ void bindMemory(nb::module_ &module) {
       optionalDevice, "Gives the pool's idle memory back to the system.");
   module.def(
       "set_memory_limit",
-      [](std::optional<int64_t> bytes, nb::handle on) {
+      [](nb::handle limit, nb::handle on) {
+        std::optional<int64_t> bytes;
+        if (!limit.is_none() && !nb::try_cast(nb::borrow(limit), bytes.emplace()))
+          refuse(Misuse::Cause::Type, "set_memory_limit: takes a whole number of bytes, or None.");
         compute([bytes, chosen = orDefault(on)] { set_memory_limit(bytes, chosen); });
       },
       nb::arg("bytes").none(), optionalDevice, "Caps what the pool reserves. None lifts the cap.");
@@ -77,7 +76,8 @@ void bindDevices(nb::module_ &module) {
       .def_ro("has_float64", &DeviceInfo::has_float64)
       .def_ro("has_atomics", &DeviceInfo::has_atomics)
       .def_ro("has_clusters", &DeviceInfo::has_clusters)
-      .def_ro("has_tile_copies", &DeviceInfo::has_tile_copies);
+      .def_ro("has_tile_copies", &DeviceInfo::has_tile_copies)
+      .def("__repr__", showing("model", "arch", "multiprocessors", "memory_bytes"));
   nb::class_<Device> device(module, "Device", "Where arrays live. `with` makes it the default.");
   device
       .def(

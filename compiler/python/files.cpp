@@ -8,10 +8,16 @@
 
 namespace fusec::python {
 
+std::string toPath(nb::handle bytes) {
+  const auto path = nb::cast<nb::bytes>(bytes);
+  return {path.c_str(), path.size()};
+}
+
 void bindFiles(nb::module_ &module) {
   module.def(
       "load",
-      [](const std::string &path, nb::handle device) -> nb::object {
+      [](const nb::bytes &file, nb::handle device) -> nb::object {
+        const std::string path = toPath(file);
         const std::optional<Device> on = toOptionalDevice(device);
         const auto loaded = compute([&] { return api::loadFile(path, on); });
         if (const auto *array = std::get_if<Array>(&loaded))
@@ -22,8 +28,8 @@ void bindFiles(nb::module_ &module) {
         return pairs;
       },
       nb::arg(), nb::arg().none());
-  module.def("save", [](const std::string &path, const PyArray &x) {
-    compute([&] { save(path, x.array); });
+  module.def("save", [](const nb::bytes &file, const PyArray &x) {
+    compute([&, path = toPath(file)] { save(path, x.array); });
   });
 
   nb::enum_<rt::ArchiveFormat>(module, "ArchiveFormat")
@@ -31,11 +37,11 @@ void bindFiles(nb::module_ &module) {
       .value("compressed_npz", rt::ArchiveFormat::CompressedNpz)
       .value("safetensors", rt::ArchiveFormat::Safetensors);
   module.def("save_archive",
-             [](const std::string &path, const nb::dict &named, rt::ArchiveFormat format) {
+             [](const nb::bytes &file, const nb::dict &named, rt::ArchiveFormat format) {
                api::OrderedArrays arrays;
                for (const auto &[name, array] : named)
                  arrays.emplace_back(nb::cast<std::string>(name), toArray(array));
-               compute([&] { api::saveArchive(path, arrays, format); });
+               compute([&, path = toPath(file)] { api::saveArchive(path, arrays, format); });
              });
 }
 

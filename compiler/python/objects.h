@@ -54,6 +54,20 @@ std::string typeName(nb::handle object);
 
 void bindArray(nb::module_ &module);
 void bindDifferences(nb::module_ &module);
+/// A `__repr__` of these attributes.
+template <class... Names>
+auto showing(Names... names) {
+  return [=](nb::handle self) {
+    nb::list parts;
+    (parts.append(nb::str("{}={!r}").format(names, self.attr(names))), ...);
+    return nb::str("{}({})").format(self.type().attr("__qualname__"),
+                                    nb::str(", ").attr("join")(parts));
+  };
+}
+
+/// From what `path_of` in the package gives.
+std::string toPath(nb::handle bytes);
+
 void bindFiles(nb::module_ &module);
 void bindFunctions(nb::module_ &module);
 void bindInterop(nb::module_ &module);

@@ -21,25 +21,24 @@ nb::object runProgram(const Program &program, const nb::args &given) {
   return nb::tuple(results);
 }
 
-std::string toPath(nb::handle path) {
-  return nb::cast<std::string>(nb::module_::import_("os").attr("fsdecode")(path));
-}
-
 /// The classes that describe a Program, within its own.
 void bindParts(nb::handle program) {
   nb::class_<Program::Kernel>(program, "Kernel")
       .def_ro("name", &Program::Kernel::name)
-      .def_ro("ptx", &Program::Kernel::ptx);
+      .def_ro("ptx", &Program::Kernel::ptx)
+      .def("__repr__", showing("name"));
   using Parameter = Program::Parameter;
   nb::class_<Parameter>(program, "Parameter")
       .def_prop_ro("dtype", [](const Parameter &self) { return wrapDType(self.dtype); })
       .def_prop_ro("shape", [](const Parameter &self) { return wrapShape(self.shape); })
-      .def_ro("scalar", &Parameter::scalar);
+      .def_ro("scalar", &Parameter::scalar)
+      .def("__repr__", showing("dtype", "shape", "scalar"));
   using Result = Program::Result;
   nb::class_<Result>(program, "Result")
       .def_prop_ro("dtype", [](const Result &self) { return wrapDType(self.dtype); })
       .def_prop_ro("shape", [](const Result &self) { return wrapShape(self.shape); })
-      .def_ro("into", &Result::into);
+      .def_ro("into", &Result::into)
+      .def("__repr__", showing("dtype", "shape", "into"));
 }
 
 } // namespace
@@ -69,8 +68,14 @@ void bindPrograms(nb::module_ &module) {
       .def_prop_ro("launches", &Program::launches)
       .def_prop_ro("temporary_bytes", &Program::temporary_bytes)
       .def("explain", [](const Program &self) { return wrapExplanation(self.explain()); })
-      .def("save", [](const Program &self, nb::handle path) { self.save(toPath(path)); })
-      .def_static("load", [](nb::handle path) { return Program::load(toPath(path)); })
+      .def("save",
+           [](const Program &self, nb::handle path) {
+             self.save(toPath(fromPackage("fusec._files", "path_of")(path)));
+           })
+      .def_static("load",
+                  [](nb::handle path) {
+                    return Program::load(toPath(fromPackage("fusec._files", "path_to_read")(path)));
+                  })
       .def("to_bytes",
            [](const Program &self) {
              const std::string bytes = self.to_bytes();
@@ -86,6 +91,7 @@ void bindPrograms(nb::module_ &module) {
       .def_prop_ro("variants", &Program::variants, nb::rv_policy::move)
       .def_static("merge", Program::merge, nb::arg("programs"),
                   "One Program with the variants of a list of them.")
+      .def("__repr__", showing("name", "target", "launches"))
       .def("__call__", runProgram);
 }
 

@@ -59,12 +59,8 @@ void bindSettings(nb::module_ &module) {
       .def_ro("launches", &Stats::launches)
       .def_ro("replays", &Stats::replays)
       .def_ro("fallbacks", &Stats::fallbacks)
-      .def("__repr__", [](const Stats &self) {
-        return nb::
-            str("Stats(kernels_compiled={}, disk_hits={}, launches={}, replays={}, fallbacks={})")
-                .format(self.kernels_compiled, self.disk_hits, self.launches, self.replays,
-                        self.fallbacks);
-      });
+      .def("__repr__",
+           showing("kernels_compiled", "disk_hits", "launches", "replays", "fallbacks"));
   module.def("stats", stats);
   module.def("settings", currentSettings);
   module.def("configure", changeSettings);

@@ -66,8 +66,7 @@ void trim_memory(Device device) { device.backend().pool().trim(); }
 
 void set_memory_limit(std::optional<int64_t> bytes, Device device) {
   if (bytes && *bytes < 0)
-    rt::usageError("set_memory_limit: the limit, {}, is negative. To lift it, pass no value.",
-                   *bytes);
+    rt::usageError("set_memory_limit: the limit, {}, is negative. To lift it, pass none.", *bytes);
   device.backend().pool().setLimit(bytes);
 }
 

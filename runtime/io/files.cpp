@@ -64,9 +64,16 @@ int createBeside(const std::string &path, std::string &created) {
   return number;
 }
 
+/// The system would take the part before it for the path.
+void refuseNul(const std::string &path) {
+  if (path.find('\0') != std::string::npos)
+    usageError("the path that begins '{}' holds a NUL", path.c_str());
+}
+
 } // namespace
 
 std::string readFile(const std::string &path) {
+  refuseNul(path);
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (file.get() < 0 || fstat(file.get(), &status) != 0)
@@ -87,6 +94,7 @@ std::string readFile(const std::string &path) {
 }
 
 void writeFile(const std::string &path, std::initializer_list<std::string_view> pieces) {
+  refuseNul(path);
   struct stat earlier{};
   const bool exists = stat(path.c_str(), &earlier) == 0;
   if (exists && !S_ISREG(earlier.st_mode)) {

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -29,8 +30,10 @@ bool isSet(const char *variable) {
 
 /// Whether a switch of MPI's own is on, by way of its interface for tools.
 bool isSwitchedOn(const char *name) {
-  int provided = 0, index = 0, count = 0;
-  if (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS)
+  int level = 0, index = 0, count = 0;
+  // Open MPI takes the level that is asked for here to be the whole process's.
+  MPI_Query_thread(&level);
+  if (MPI_T_init_thread(level, &level) != MPI_SUCCESS)
     return false;
   // It is a bool or an int.
   int64_t value = 0;
@@ -45,11 +48,11 @@ bool isSwitchedOn(const char *name) {
   return value != 0;
 }
 
+/// The process that started MPI. If the application did, we know only who loaded this library.
+std::atomic<pid_t> rankProcess = getpid();
+
 /// A forked child inherits our handlers and MPI's state, but is no rank.
-bool isRank() {
-  static const pid_t rank = getpid();
-  return getpid() == rank;
-}
+bool isRank() { return getpid() == rankProcess; }
 
 /// MPI_Finalize waits for the other ranks, which may be waiting for one that has failed.
 void finalize(int status, void * /*nothing*/) {
@@ -64,14 +67,15 @@ void finalize(int status, void * /*nothing*/) {
 void requireMpi() {
   if (isTrue(MPI_Finalized))
     usageError("MPI has been finalized. Gather what you need of sharded arrays before that.");
-  if (!isRank())
-    usageError("this process was forked from a rank, and cannot use its MPI or sharded arrays.");
   int level = 0;
   if (!isTrue(MPI_Initialized)) {
+    rankProcess = getpid();
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
     if (on_exit(finalize, nullptr) != 0)
       internalError("cannot arrange to finalize MPI at exit.");
   }
+  if (!isRank())
+    usageError("this process was forked from a rank, and cannot use its MPI or sharded arrays.");
   MPI_Query_thread(&level);
   if (level < MPI_THREAD_SERIALIZED && !isTrue(MPI_Is_thread_main))
     usageError("MPI was started for one thread, and this is another. Start it with "

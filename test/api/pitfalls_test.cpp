@@ -22,6 +22,9 @@ TEST(Pitfalls, NarrowIntegersAreComparedAsTheyAreStored) {
   eval(x);
   EXPECT_HOLDS(pow(3, maximum(x, 0)), {9, 1, 1, 27, 1, 3, 1, 1});
   EXPECT_HOLDS(where(minimum(x, 1) == 1, 1, 0), {1, 0, 0, 1, 0, 1, 0, 0});
+  const Array u = astype(x, DType::UInt16);
+  EXPECT_HOLDS(jit([](Array a) { return minimum(a, asarray(uint16_t{40000})); })(u),
+               {2, 0, 0, 3, 32768, 1, 40000, 0});
   EXPECT_HOLDS(where(-x > 0, 1, 0), {0, 0, 0, 0, 0, 0, 1, 0});
   EXPECT_HOLDS(where(abs(x) < 0, 1, 0), {0, 0, 0, 0, 1, 0, 0, 0});
 }

@@ -176,3 +176,30 @@ def test_mpi_for_one_thread_is_not_called_from_another():
         threading.Thread(target=mpi.size).start()
     """
     assert "MPI was started for one thread" in run(python(source)).stdout
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="needs mpi4py")
+def test_an_error_in_a_forked_child_leaves_the_job_running():
+    source = """
+        from mpi4py import MPI
+        import os, sys, fusec
+        if os.fork() == 0:
+            # An ordinary exit would run mpi4py's own finalizer.
+            sys.excepthook(ValueError, ValueError("the child fails"), None)
+            os._exit(1)
+        os.wait()
+        print(fusec.mpi.shard(fusec.arange(12.0)).sum())
+    """
+    assert passes(job(2, *python(source), FUSEC_MPI_TIMEOUT="20")).count("66.0") == 2
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="needs mpi4py")
+def test_an_mpi_that_is_only_built_for_cuda_is_staged_and_keeps_its_threads(tmp_path):
+    (tmp_path / "built.c").write_text("int MPIX_Query_cuda_support(void) { return 1; }")
+    passes(run(["gcc", "-shared", tmp_path / "built.c", "-o", tmp_path / "built.so"]))
+    source = """
+        from mpi4py import MPI
+        from fusec import mpi
+        print(mpi.takes_device_pointers(), MPI.Query_thread() == MPI.THREAD_MULTIPLE)
+    """
+    assert passes(run(python(source), LD_PRELOAD=str(tmp_path / "built.so"))) == "False True\n"

@@ -172,3 +172,26 @@ def test_the_command_takes_arrays_of_archives(tmp_path):
     assert "no array named 'c'" in run("in.npz:c").stderr
     numpy.savez(tmp_path / "two.npz", u=1, v=2)
     assert "Name one, as in two.npz:NAME. It has: u v" in run("two.npz").stderr
+
+
+def test_a_path_is_any_bytes_but_nul(tmp_path):
+    odd = bytes(tmp_path) + b"/\xe9"
+    program = fusec.jit(fusec.negative).compile(fusec.Spec(3, "f4"), arch="sm_90")
+    fusec.save(odd, [1, 2])
+    program.save(odd)
+    assert fusec.load(odd + b".npy").tolist() == [1, 2]
+    assert fusec.Program.load(odd).to_bytes() == program.to_bytes()
+    for call in fusec.load, program.save, lambda path: fusec.save(path, [1]):
+        with pytest.raises(fusec.Error, match="holds a NUL"):
+            call(f"{tmp_path}/n\0ul")
+    assert not (tmp_path / "n").exists()
+
+
+def test_numpys_options_and_its_error_for_no_file(tmp_path):
+    fusec.savez(tmp_path / "a", x=[1], allow_pickle=False)
+    assert fusec.load(tmp_path / "a.npz", mmap_mode="r", allow_pickle=False).files == ["x"]
+    with pytest.raises(NotImplementedError):
+        fusec.load(tmp_path / "a.npz", mmap_mode="r+")
+    for load in fusec.load, fusec.Program.load:
+        with pytest.raises(FileNotFoundError, match="absent"):
+            load(tmp_path / "absent")

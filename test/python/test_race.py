@@ -207,12 +207,25 @@ def test_a_path_stays_text_in_the_lines_of_ptx(name, tmp_path):
     assert_no_spills(program, tmp_path)
 
 
+@needs_ptxas
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2"])
-def test_ptx_has_no_narrow_instruction_that_the_assembler_gets_wrong(dtype):
+def test_ptx_has_no_narrow_instruction_that_the_assembler_gets_wrong(dtype, tmp_path):
     def program(x, y):
         low = fusec.where(x < y, x, y)
-        return abs(x), -x, 0 - y, low, fusec.clip(x, 3, 9), x.max(), fusec.cumulative_min(y)
+        # LLVM's back end makes a minimum or a maximum of each of these.
+        formed = (x < 5) | (y < 5), fusec.where(x > y, x - y, y - x), fusec.where(x > y, x - y, 0)
+        return (
+            *formed,
+            abs(x),
+            -x,
+            0 - y,
+            low,
+            fusec.clip(x, 3, 9),
+            x.max(),
+            fusec.cumulative_min(y),
+        )
 
     compiled = fusec.jit(program).compile(*[fusec.Spec(4096, dtype)] * 2, arch="sm_90")
     ptx = "".join(kernel.ptx for kernel in compiled.kernels)
     assert "min." in ptx and not re.findall(r"(?:min|max|abs|neg)\.[su]16", ptx)
+    assert_no_spills(compiled, tmp_path, allowed=float("inf"))  # It assembles.

@@ -8,6 +8,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include <csignal>
 #include <iostream>
 
 namespace fusec::cli {
@@ -187,4 +188,8 @@ ExitCode execute(int argc, char **argv) {
 } // namespace
 } // namespace fusec::cli
 
-int main(int argc, char **argv) { return static_cast<int>(fusec::cli::execute(argc, argv)); }
+int main(int argc, char **argv) {
+  // A file that outgrows the user's limit is then a failed write, which is cleaned up.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  return static_cast<int>(fusec::cli::execute(argc, argv));
+}

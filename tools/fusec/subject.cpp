@@ -3,6 +3,7 @@
 #include "tools/fusec/subject.h"
 
 #include "compiler/pipeline/pipeline.h"
+#include "fusec/debug.h"
 #include "fusec/settings.h"
 #include "runtime/core/errors.h"
 #include "runtime/core/shapes.h"
@@ -261,12 +262,14 @@ compiler::Source Subject::source() const {
 }
 
 Program Subject::compileFor(const rt::Target &target) const {
-  const compiler::Options options{.target = target, .keepSource = true, .mayFallBack = false};
+  const compiler::Options options{
+      .target = target, .keepSource = true, .mayFallBack = false, .debug = is_debugging()};
   return Program(std::make_shared<rt::Plan>(compiler::compile(source(), parameters_, options)));
 }
 
 std::string Subject::emit(const rt::Target &target, std::string_view stage) const {
-  return compiler::emit(source(), parameters_, {.target = target, .mayFallBack = false}, stage);
+  return compiler::emit(source(), parameters_,
+                        {.target = target, .mayFallBack = false, .debug = is_debugging()}, stage);
 }
 
 bool Subject::needsRecompilingFor(Device device) const {

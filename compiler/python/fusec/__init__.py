@@ -5,6 +5,7 @@ import fusec as np
 
 import math as _math
 from importlib import import_module as _import_module
+from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _arguments, _core, _info, _methods
@@ -81,7 +82,7 @@ if not _TYPE_CHECKING:
     __all__ = [name for name in globals() if name[0] != "_" and name != "eval"]
 
     def __getattr__(name: str) -> object:
-        if name == "torch":
+        if name == "torch" and _find_spec("torch"):
             return _import_module(".torch", __name__)
         message = f"fusec does not have {name!r}. {_arguments.WAY_OUT}"
         _arguments.fail(message, exceptions.MissingNameError)

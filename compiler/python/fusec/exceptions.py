@@ -14,6 +14,10 @@ class ArgumentError(Error, ValueError):
     """A bad shape or value, or a use that a guard or a trace forbids."""
 
 
+class MissingFileError(ArgumentError, FileNotFoundError):
+    """A file to read that is not there."""
+
+
 class DTypeError(Error, TypeError):
     """A bad dtype, or an object of the wrong type."""
 

@@ -6,6 +6,7 @@ that of all ranks. If the application has not started MPI, the first call that t
 
 import contextlib
 import functools
+import os
 import sys
 from types import TracebackType
 from typing import Any, NamedTuple
@@ -57,7 +58,7 @@ class Traffic(NamedTuple):
 @functools.cache
 def _end_job_on_errors() -> None:
     """A rank that only exited would leave the others waiting for it."""
-    earlier = sys.excepthook
+    earlier, process = sys.excepthook, os.getpid()
 
     def hook(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
         try:
@@ -65,7 +66,8 @@ def _end_job_on_errors() -> None:
             sys.stdout.flush()
             sys.stderr.flush()
         finally:
-            _core.mpi_abandon(f"{kind.__name__}: {error}")
+            if os.getpid() == process:
+                _core.mpi_abandon(f"{kind.__name__}: {error}")
 
     sys.excepthook = hook
 

@@ -149,11 +149,17 @@ def _generator(seed: _Seed, device: DeviceLike) -> Generator:
     return default_rng(_GLOBAL if seed is None else seed, device=device)
 
 
+def _size_of(shape: _Size, size: _Size) -> _Size:
+    if shape is not None and size is not None:
+        fail("`shape` and `size` are the same thing. Give one.", DTypeError)
+    return shape if size is None else size
+
+
 def _placed(
     name: str, given: tuple[Any, ...], shape: _Size, size: _Size, *defaults: ArrayLike
 ) -> tuple[Any, ...]:
     """Two parameters and a size. A lone argument is the shape, unless a keyword gives that."""
-    size = shape if size is None else size
+    size = _size_of(shape, size)
     if len(given) + (size is not None) > 3:
         fail(f"{name}: takes a shape, or as in NumPy two parameters and a size.", DTypeError)
     if len(given) == 1 and size is None:
@@ -205,8 +211,7 @@ def integers(
     endpoint: bool = False,
     device: DeviceLike = None,
 ) -> Array:
-    size = shape if size is None else size
-    return _generator(seed, device).integers(low, high, size, dtype, endpoint)
+    return _generator(seed, device).integers(low, high, _size_of(shape, size), dtype, endpoint)
 
 
 def rand(*shape: int) -> Array:

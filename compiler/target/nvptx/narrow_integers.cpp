@@ -1,56 +1,53 @@
-// Does the minimum, maximum, magnitude and negation of 8 and 16-bit integers in 32 bits:
+// Does the minimum, maximum, magnitude and negation of 16-bit integers in 32 bits:
 //
-//   smax(a, b)  ->  trunc(asm "max.s32" (sext a, sext b))
+//   max.s16 d, a, b  ->  d = truncate(max.s32(extend(a), extend(b)))
 //
 // ptxas 13.0 gives `max.s16` to an instruction for pairs, and may then take a comparison of its
 // result from the other half. It compares the result of `neg.s16` before that has wrapped
-// (llvm-project issue 160482). The assembly hides the pattern from LLVM's instruction selection.
+// (llvm-project issue 160482). This works on the text, since LLVM's instruction selection makes
+// such instructions out of others, and does 8-bit integers in 16 bits.
 
 #include "compiler/target/nvptx/narrow_integers.h"
 
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Module.h"
-#include "llvm/IR/PatternMatch.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <fmt/format.h>
 
 namespace fusec::compiler {
 namespace {
 
-void widen(llvm::Instruction &op, llvm::StringRef name, llvm::ArrayRef<llvm::Value *> operands,
-           bool isSigned) {
-  llvm::IRBuilder<> builder(&op);
-  llvm::Type *word = builder.getInt32Ty();
-  llvm::SmallVector<llvm::Value *> words;
-  for (llvm::Value *operand : operands)
-    words.push_back(builder.CreateIntCast(operand, word, isSigned));
-  bool isBinary = words.size() == 2;
-  auto *assembly = llvm::InlineAsm::get(
-      llvm::FunctionType::get(word, llvm::SmallVector<llvm::Type *>(words.size(), word), false),
-      (name + (isSigned ? ".s32" : ".u32") + (isBinary ? " $0, $1, $2;" : " $0, $1;")).str(),
-      isBinary ? "=r,r,r" : "=r,r", /*hasSideEffects=*/false);
-  op.replaceAllUsesWith(builder.CreateTrunc(builder.CreateCall(assembly, words), op.getType()));
-  op.eraseFromParent();
+constexpr llvm::StringLiteral kInstructions[] = {"min.s16", "min.u16", "max.s16",
+                                                 "max.u16", "abs.s16", "neg.s16"};
+
+std::string widened(llvm::StringRef instruction, llvm::StringRef operands) {
+  auto [result, sources] = operands.split(',');
+  char sign = instruction[4];
+  // An operand may be a literal, which `mov` cuts to 16 bits.
+  std::string text = "\t{ .reg .b16 narrow; .reg .b32 wide<2>;", names;
+  for (auto [number, source] : llvm::enumerate(llvm::to_vector(llvm::split(sources, ',')))) {
+    text += fmt::format(" mov.b16 narrow, {0}; cvt.{1}32.{1}16 wide{2}, narrow;",
+                        source.trim().str(), sign, number);
+    names += fmt::format(", wide{}", number);
+  }
+  return text + fmt::format(" {}32 wide0{}; cvt.u16.u32 {}, wide0; }}",
+                            instruction.drop_back(2).str(), names, result.trim().str());
 }
 
 } // namespace
 
-void widenNarrowIntegers(llvm::Module &module) {
-  using namespace llvm::PatternMatch;
-  for (llvm::Function &function : module)
-    for (llvm::Instruction &op : llvm::make_early_inc_range(llvm::instructions(function))) {
-      if (!op.getType()->isIntegerTy(8) && !op.getType()->isIntegerTy(16))
-        continue;
-      llvm::Value *operand = nullptr;
-      if (auto *extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&op))
-        widen(op, llvm::ICmpInst::isLT(extreme->getPredicate()) ? "min" : "max",
-              {extreme->getLHS(), extreme->getRHS()}, extreme->isSigned());
-      else if (match(&op, m_Intrinsic<llvm::Intrinsic::abs>(m_Value(operand))))
-        widen(op, "abs", operand, /*isSigned=*/true);
-      else if (match(&op, m_Neg(m_Value(operand))))
-        widen(op, "neg", operand, /*isSigned=*/true);
-    }
+std::string widenNarrowIntegers(llvm::StringRef ptx) {
+  std::string text;
+  text.reserve(ptx.size());
+  llvm::ListSeparator newline("\n");
+  for (llvm::StringRef line : llvm::split(ptx, '\n')) {
+    auto [instruction, operands] = line.ltrim().split(' ');
+    text += newline;
+    text += llvm::is_contained(kInstructions, instruction)
+                ? widened(instruction, operands.split(';').first)
+                : line.str();
+  }
+  return text;
 }
 
 } // namespace fusec::compiler

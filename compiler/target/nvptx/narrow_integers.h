@@ -1,13 +1,12 @@
 // Keeps from NVIDIA's assembler the 16-bit instructions that it gets wrong.
 #pragma once
 
-namespace llvm {
-class Module;
-} // namespace llvm
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
 
 namespace fusec::compiler {
 
-/// Runs after the optimiser, which would narrow them again.
-void widenNarrowIntegers(llvm::Module &module);
+std::string widenNarrowIntegers(llvm::StringRef ptx);
 
 } // namespace fusec::compiler

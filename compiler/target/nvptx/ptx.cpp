@@ -104,13 +104,11 @@ mlir::FailureOr<std::string> generatePtx(mlir::Operation *module, int arch, Code
   auto prepare = [&](llvm::Module &translated) {
     if (!own)
       translated.getContext().setOptPassGate(filter);
-    if (llvm::Error error = linkLibdevice(translated))
-      return error;
-    llvm::Error error = optimize(translated, *machine, own ? kOwnPasses : kPasses);
-    widenNarrowIntegers(translated);
-    return error;
+    llvm::Error error = linkLibdevice(translated);
+    return error ? std::move(error) : optimize(translated, *machine, own ? kOwnPasses : kPasses);
   };
-  return generateCode(module, *machine, prepare, form, llvm::CodeGenFileType::AssemblyFile);
+  auto code = generateCode(module, *machine, prepare, form, llvm::CodeGenFileType::AssemblyFile);
+  return succeeded(code) && form == CodeForm::Final ? widenNarrowIntegers(*code) : code;
 }
 
 } // namespace fusec::compiler
