@@ -29,6 +29,17 @@ TEST(Pitfalls, NarrowIntegersAreComparedAsTheyAreStored) {
   EXPECT_HOLDS(where(abs(x) < 0, 1, 0), {0, 0, 0, 0, 1, 0, 0, 0});
 }
 
+// One load gives both the sign and the elements that are kept, which LLVM's x86 back end got wrong.
+TEST(Pitfalls, ASignIsTakenFromABFloat16InMemory) {
+  const Array x = full({7}, -1, DType::BFloat16), other = full({5}, 3, DType::BFloat16);
+  eval(x, other);
+  jit([](Array to, Array sizes) {
+    to.at(range({}, 5)) = copysign(sizes, to(range({}, 5)));
+    return to + 1;
+  })(x, other);
+  EXPECT_HOLDS(x, {-3, -3, -3, -3, -3, -1, -1});
+}
+
 TEST(Pitfalls, DeferredReadAfterALaterWrite) {
   const Array x = asarray({1.0, 4, 9});
   const Array y = x * 10;

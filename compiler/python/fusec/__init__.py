@@ -25,23 +25,23 @@ from ._core import Device as Device
 from ._core import DeviceInfo as DeviceInfo
 from ._core import Geometry as Geometry
 from ._core import MemoryUsage as MemoryUsage
-from ._core import TimedRegion as TimedRegion
-from ._core import Transfer as Transfer
-from ._core import Transfers as Transfers
-from ._core import gpu_count as gpu_count
-from ._core import memory_usage as memory_usage
-from ._core import set_memory_limit as set_memory_limit
-from ._core import trim_memory as trim_memory
 from ._core import Program as Program
 from ._core import Spec as Spec
 from ._core import Stats as Stats
 from ._core import Stream as Stream
+from ._core import TimedRegion as TimedRegion
+from ._core import Transfer as Transfer
+from ._core import Transfers as Transfers
 from ._core import current_stream as current_stream
 from ._core import default_device as default_device
 from ._core import devices as devices
+from ._core import gpu_count as gpu_count
+from ._core import memory_usage as memory_usage
 from ._core import set_default_device as set_default_device
+from ._core import set_memory_limit as set_memory_limit
 from ._core import stats as stats
 from ._core import synchronize as synchronize
+from ._core import trim_memory as trim_memory
 from ._creation import *
 from ._debug import *
 from ._dtypes import *

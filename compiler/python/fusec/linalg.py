@@ -10,8 +10,7 @@ from ._core import Array
 from ._linear import cross, matmul, tensordot, vecdot
 from ._ufunc import deliver
 from ._views import expand_dims, matrix_transpose, moveaxis
-from .exceptions import DTypeError
-from .exceptions import ArgumentError
+from .exceptions import ArgumentError, DTypeError
 
 __all__ = [
     "LinAlgError", "cross", "diagonal", "matmul", "matrix_norm", "matrix_power", "matrix_transpose",

@@ -51,7 +51,6 @@ public:
     };
     for (const rt::HostSymbol &symbol : rt::simSymbols())
       define(symbol.name, symbol.address);
-    define("__truncsfbf2", convert<DType::Float32, DType::BFloat16>);
     define("__truncsfhf2", convert<DType::Float32, DType::Float16>);
     define("__extendhfsf2", convert<DType::Float16, DType::Float32>);
     orThrow(library.define(orc::absoluteSymbols(std::move(symbols))));

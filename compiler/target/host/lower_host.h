@@ -21,5 +21,7 @@ mlir::Value underMask(mlir::ImplicitLocOpBuilder &builder, const Access &access,
 
 /// Replaces the simt ops that only compute.
 void lowerHostArithmetic(mlir::Operation *root);
+/// The last step: convertToLlvm, after which no bfloat16 is left.
+mlir::LogicalResult convertForHost(mlir::gpu::GPUModuleOp module);
 
 } // namespace fusec::compiler

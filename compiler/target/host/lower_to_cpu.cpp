@@ -19,36 +19,6 @@ namespace LLVM = mlir::LLVM;
 using mlir::ImplicitLocOpBuilder;
 using mlir::Value;
 
-/// Few processors convert bfloat16, and LLVM would leave such a loop scalar. As integer arithmetic,
-/// this and the next vectorise.
-Value lowerTruncation(ImplicitLocOpBuilder &builder, arith::TruncFOp op) {
-  Value input = op.getIn();
-  if (!op.getType().isBF16())
-    return LLVM::FPTruncOp::create(builder, op.getType(), input);
-  auto word = [&](int value) -> Value { return arith::ConstantIntOp::create(builder, value, 32); };
-  Value bits = arith::BitcastOp::create(builder, builder.getI32Type(), input);
-  Value odd =
-      arith::AndIOp::create(builder, arith::ShRUIOp::create(builder, bits, word(16)), word(1));
-  Value rounded =
-      arith::AddIOp::create(builder, bits, arith::AddIOp::create(builder, odd, word(0x7fff)));
-  Value isNan = arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO, input, input);
-  Value high = arith::ShRUIOp::create(
-      builder, arith::SelectOp::create(builder, isNan, word(0x7fc00000), rounded), word(16));
-  return arith::BitcastOp::create(builder, op.getType(),
-                                  arith::TruncIOp::create(builder, builder.getI16Type(), high));
-}
-
-Value lowerExtension(ImplicitLocOpBuilder &builder, arith::ExtFOp op) {
-  if (!op.getIn().getType().isBF16())
-    return LLVM::FPExtOp::create(builder, op.getType(), op.getIn());
-  Value bits =
-      arith::ExtUIOp::create(builder, builder.getI32Type(),
-                             arith::BitcastOp::create(builder, builder.getI16Type(), op.getIn()));
-  return arith::BitcastOp::create(
-      builder, op.getType(),
-      arith::ShLIOp::create(builder, bits, arith::ConstantIntOp::create(builder, 16, 32)));
-}
-
 void markParallel(mlir::scf::ForOp loop) {
   mlir::MLIRContext *context = loop.getContext();
   mlir::Builder builder(context);
@@ -121,8 +91,6 @@ public:
     replaceEach<simt::SharedOp>(module, [&](ImplicitLocOpBuilder &builder, simt::SharedOp op) {
       return LLVM::GEPOp::create(builder, pointer, builder.getI8Type(), shared, op.getOffset());
     });
-    replaceEach<arith::ExtFOp>(module, lowerExtension);
-    replaceEach<arith::TruncFOp>(module, lowerTruncation);
     lowerHostArithmetic(module);
     replaceAccesses(module, [](ImplicitLocOpBuilder &builder, const Access &access) {
       return underMask(builder, access,
@@ -135,7 +103,7 @@ public:
       else if (hasLanes)
         markParallel(loop);
     });
-    if (failed(convertToLlvm(module)))
+    if (failed(convertForHost(module)))
       signalPassFailure();
   }
 };

@@ -227,7 +227,7 @@ public:
       return lowerCopyTile(builder, op, slots);
     });
     module.walk([](simt::PrefetchOp op) { op.erase(); });
-    if (failed(convertToLlvm(module)))
+    if (failed(convertForHost(module)))
       signalPassFailure();
   }
 

@@ -24,11 +24,8 @@ constexpr llvm::StringLiteral kCpuPasses =
 const std::string &hostFeatures() {
   static const std::string features = [] {
     llvm::SmallVector<std::string> all;
-    for (const auto &[name, present] : llvm::sys::getHostCPUFeatures()) {
-      // These instructions flush subnormals when they round to bfloat16.
-      bool inexact = name == "avx512bf16" || name == "avxneconvert";
-      all.push_back((present && !inexact ? "+" : "-") + name.str());
-    }
+    for (const auto &[name, present] : llvm::sys::getHostCPUFeatures())
+      all.push_back((present ? "+" : "-") + name.str());
     llvm::sort(all);
     return llvm::join(all, ",");
   }();
