@@ -13,7 +13,7 @@ Row: TypeAlias = dict[str, Any]
 ByEngine: TypeAlias = dict[str, Row]
 
 OURS = ("fusec", "fusec-cpu")
-NOT_PEERS = (*OURS, "by-hand", "target")
+NOT_PEERS = (*OURS, "target")
 LEGEND = (
     "Microseconds a call. floor: inputs and results moved once at copy speed. "
     "lead: best peer / fusec."
