@@ -188,6 +188,11 @@ TEST_P(Replays, GraphsAndEventsOutliveALostContextUntilExit) {
     GTEST_SKIP() << "only the fake can lose its context, and a child of a GPU's user has none";
   for (const CUresult loss : {CUDA_ERROR_CONTEXT_IS_DESTROYED, CUDA_ERROR_DEINITIALIZED})
     EXPECT_TRUE(childSucceeds(startChild([&]() -> bool {
+      // This runs after the destructors below. It spares the child a check for leaks, which would
+      // find the memory of its parent's threads.
+      static bool passed = false;
+      if (std::atexit([] { std::_Exit(passed ? 0 : 1); }) != 0)
+        return false;
       static const Stream own{Device(*gpu)};
       static const Event event(own);
       static const Allocation memory = ints(0);
@@ -197,7 +202,8 @@ TEST_P(Replays, GraphsAndEventsOutliveALostContextUntilExit) {
         enqueue(program, memory);
       card().contextResult = loss;
       const bool refused = fails(ErrorKind::Device, [&] { enqueue(program, memory); }, {"cuda:0"});
-      std::exit(refused && stats().replays > before ? 0 : 1);
+      passed = refused && stats().replays > before;
+      std::exit(1);
     })));
 }
 
