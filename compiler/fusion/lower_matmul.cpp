@@ -43,7 +43,7 @@ bool gainsFromLibrary(MatmulOp op, const CostModel &cost) {
   if (!is_float(dtype) || batches > rt::kMaxBlasBatches || std::min({rows, columns, depth}) == 1 ||
       std::max({rows, columns, depth}) > rt::kMaxBlasExtent)
     return false;
-  // cuBLASLt promises bfloat16 only from sm_80 on.
+  // Before sm_80, cuBLASLt may have no algorithm for bfloat16, and that would be an error.
   if (dtype == DType::BFloat16 && cost.target.kind == rt::TargetKind::Cuda && cost.target.arch < 80)
     return false;
   auto padded = [](int64_t extent, int64_t tile) { return 1.0 * llvm::alignTo(extent, tile); };

@@ -3,9 +3,9 @@
 //   max.s16 d, a, b  ->  d = truncate(max.s32(extend(a), extend(b)))
 //
 // ptxas 13.0 gives `max.s16` to an instruction for pairs, and may then take a comparison of its
-// result from the other half. It compares the result of `neg.s16` before that has wrapped
-// (llvm-project issue 160482). This works on the text, since LLVM's instruction selection makes
-// such instructions out of others, and does 8-bit integers in 16 bits.
+// result from the other half. It may compare the result of `neg.s16` before that has wrapped.
+// This works on the text, since LLVM's instruction selection makes such instructions out of others,
+// and does 8-bit integers in 16 bits.
 
 #include "compiler/target/nvptx/narrow_integers.h"
 
